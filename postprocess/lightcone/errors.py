@@ -1,0 +1,10 @@
+"""The error that a user can put right."""
+
+from pathlib import Path
+
+
+class InputError(Exception):
+    """A file that cannot be read or written. The message is one line: the file, then the cause."""
+
+    def __init__(self, path: Path, cause: str) -> None:
+        super().__init__(" ".join(f"{path}: {cause}".splitlines()))

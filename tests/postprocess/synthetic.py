@@ -1,0 +1,116 @@
+"""A results file of format 1, small enough to work by hand."""
+
+import h5py
+import numpy as np
+
+NAN = float("nan")
+TEXT = h5py.string_dtype()
+DAY = 86_400
+
+# Three replicas of 2.5 days. A healthy step takes 2 s and holds 10 million tokens.
+CELLS = {
+    "points": {
+        "healthy_step_time_s": 2.0,
+        "checkpoint_interval_s": 600.0,
+        "sync_time_s": 0.0,
+        "gpus": 1024,
+        "sites": 1,
+    },
+    "replicas": {
+        "goodput": [0.78, 0.80, 0.82],
+        "steps": [84_240, 86_400, 88_560],
+        "duration_s": [2.5 * DAY] * 3,
+        "steps_per_second": [0.39, 0.40, 0.41],
+        "tokens_per_second": [3.9e6, 4.0e6, 4.1e6],
+        "interruptions": [13, 12, 11],
+        "nodes_down": [3, 2, 1],
+        "finished": [1, 1, 1],
+    },
+    "time_budget": {
+        "productive": [0.78, 0.80, 0.82],
+        "slowed": [0.01] * 3,
+        "stalled": [0] * 3,
+        "checkpoint": [0.05] * 3,
+        "sync": [0] * 3,
+        "lost": [0.12, 0.10, 0.08],
+        "detect": [0.01] * 3,
+        "restart": [0.03] * 3,
+        "waiting": [0] * 3,
+    },
+    "failures": {"count": [[4, 13, 0], [4, 12, 0], [4, 11, 0]]},
+    "series": {
+        "goodput": [[0.7, 0.8, 0.9], [0.8, 0.8, 0.8], [0.9, 0.8, 0.7]],
+        "step_time": [[2.0, NAN, 2.1]] * 3,
+        "nodes_down": [[3] * 3, [2] * 3, [1] * 3],
+        "links_down": [[0] * 3] * 3,
+    },
+}
+AUDITS = [(0, 1, 2.2, 2.25)]
+EVENTS = [(0, 0, 100.0, "fault", "gpu", "node/3"), (0, 0, 460.0, "restart", "gpu", "site/0")]
+
+
+def write_results(
+    folder,
+    *,
+    name="small run",
+    scenario="seed = 1\n",
+    causes=("laser", "gpu", "switch"),
+    audits=AUDITS,
+    events=EVENTS,
+    rows=((0, 1, 2),),
+    **changes,
+):
+    """Writes folder/results.h5.
+
+    rows[point][replica] picks a replica of CELLS, or is None for one that was not reached. Each other keyword is a
+    group of CELLS, with datasets to replace; None leaves one out.
+    """
+    points, replicas = np.arange(len(rows)), np.arange(len(rows[0]))
+    scales = {
+        "points": {"point": points},
+        "replicas": {"point": points, "replica": replicas},
+        "time_budget": {"point": points, "replica": replicas},
+        "failures": {"point": points, "replica": replicas, "cause": np.array(causes, TEXT)},
+        "series": {"point": points, "replica": replicas, "time": np.arange(3.0) * DAY},
+    }
+    path = folder / "results.h5"
+    with h5py.File(path, "w") as file:
+        file.attrs.update(format="lightcone-results", format_version=1, name=name)
+        file["scenario"] = scenario
+        file.create_group("provenance").attrs.update(
+            version="0.1.0", ranks=2, threads=1, wall_s=1.5, command="lightcone run small.toml -o out"
+        )
+        for group, cells in CELLS.items():
+            datasets = {
+                key: np.full(len(rows), values) if group == "points" else pick(values, rows)
+                for key, values in (cells | changes.get(group, {})).items()
+                if values is not None
+            }
+            write_group(file, group, scales[group], datasets)
+        write_rows(file, "audit", audits, point=int, replica=int, estimate_s=float, simulated_s=float)
+        write_rows(file, "event", events, point=int, replica=int, time=float, kind=TEXT, cause=TEXT, target=TEXT)
+    return path
+
+
+def pick(values, rows):
+    values = np.array(values, float)
+    return np.array([[np.full_like(values[0], NAN) if i is None else values[i] for i in row] for row in rows])
+
+
+def write_rows(file, dimension, rows, **types):
+    columns = {key: np.array([row[i] for row in rows], dtype) for i, (key, dtype) in enumerate(types.items())}
+    write_group(file, dimension + "s", {dimension: np.arange(len(rows))}, columns)
+
+
+def write_group(file, name, scales, datasets):
+    group = file.create_group(name)
+    for key, values in (scales | datasets).items():
+        group[key] = values
+        if values.dtype != TEXT:
+            group[key].attrs["units"] = (
+                "s" if key.endswith(("_s", "time")) else "1/s" if key.endswith("per_second") else "1"
+            )
+    for axis, scale in enumerate(scales):
+        group[scale].make_scale(scale)
+        for key in datasets:
+            group[key].dims[axis].attach_scale(group[scale])
