@@ -1,0 +1,254 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <stdexcept>
+#include <utility>
+#include <vector>
+
+#include "lightcone/event_queue.hpp"
+#include "lightcone/partition.hpp"
+#include "lightcone/team.hpp"
+#include "lightcone/time.hpp"
+
+namespace lightcone {
+
+/// How a run was shared out. Unlike results, these differ between layouts.
+struct EngineCounts {
+  std::vector<std::uint64_t> events_per_rank;
+  std::uint64_t remote_events = 0;
+  std::uint64_t windows = 0;
+};
+
+/// A conservative parallel discrete-event engine.
+///
+/// 1. A process changes only its own state, and reaches others only by events.
+/// 2. An event for another process lies at least the lookahead ahead. So all events before the earliest pending
+///    time plus the lookahead are independent between processes: they are one window.
+/// 3. A process gets its events in the order of (time, zero-delay depth, sender, sender's serial).
+///
+/// Results are therefore the same on any number of ranks and threads. A model is a type with
+/// `void handle(Context&, const Message&)`, which threads call at once for different processes. It may also have
+/// `void end_window()`, which every rank's main thread calls when its events of a window are done.
+template <class Tick, Plain Message>
+class Engine {
+  using Item = Event<Tick, Message>;
+  struct Worker;
+
+ public:
+  using Time = Instant<Tick>;
+
+  /// What a process sees of the engine while it runs.
+  class Context {
+   public:
+    Time now() const { return now_; }
+    ProcessId self() const { return self_; }
+    Tick lookahead() const { return engine_.lookahead_; }
+
+    void send(ProcessId target, Time at, const Message& message) {
+      if (at < (target == self_ ? now_ : now_ + lookahead())) {
+        throw std::logic_error("an event was sent into the past, or to another process inside the lookahead");
+      }
+      if (at >= never<Tick>) return;
+      const std::uint64_t serial = engine_.serials_[self_ - engine_.partition_.first_process()]++;
+      engine_.deliver(worker_, Item{at, at == now_ ? depth_ + 1 : 0, self_, serial, target, message});
+    }
+
+    /// Ends the run, on all ranks, with the present window.
+    void stop() { worker_.stop = true; }
+
+   private:
+    friend Engine;
+    Context(Engine& engine, Worker& worker, ProcessId self, Time now, std::uint32_t depth)
+        : engine_(engine), worker_(worker), now_(now), self_(self), depth_(depth) {}
+
+    Engine& engine_;
+    Worker& worker_;
+    Time now_;
+    ProcessId self_;
+    std::uint32_t depth_;
+  };
+
+  Engine(Team team, Partition partition)
+      : team_(std::move(team)),
+        partition_(std::move(partition)),
+        workers_(team_.threads()),
+        serials_(partition_.end_process() - partition_.first_process()),
+        outgoing_(team_.size()) {
+    for (int thread = 0; thread < team_.threads(); ++thread) {
+      Worker& worker = workers_[thread];
+      worker.thread = thread;
+      worker.first_block = partition_.first_block(thread);
+      worker.queues.resize(partition_.first_block(thread + 1) - worker.first_block);
+      worker.next_times.assign(worker.queues.size(), never<Tick>);
+      for (auto& mail : worker.mail) mail.resize(team_.threads());
+      worker.remote.resize(team_.size());
+    }
+  }
+
+  /// Calls `begin(context)` for each of this rank's processes at `from`, then runs the events before `until`.
+  /// Later ones stay pending, and a further call may go on from there with another lookahead. Collective.
+  template <class Model, class Begin>
+  void run(Model& model, Tick lookahead, Time from, Time until, Begin begin) {
+    if (lookahead <= Tick::zero()) throw std::logic_error("the lookahead must be at least one tick");
+    lookahead_ = lookahead;
+    on_workers(true, [&](Worker& worker) {
+      const ProcessId end = partition_.first_of(partition_.first_block(worker.thread + 1));
+      for (ProcessId process = partition_.first_of(worker.first_block); process < end; ++process) {
+        Context context(*this, worker, process, from, 0);
+        begin(context);
+      }
+    });
+    bool busy = true;
+    for (Time earliest = agree(); earliest < until; earliest = agree()) {
+      const Time horizon = std::min(earliest + lookahead, until);
+      const std::uint64_t before = events();
+      on_workers(busy, [&](Worker& worker) { run_window(model, worker, horizon); });
+      if constexpr (requires { model.end_window(); }) model.end_window();
+      busy = events() - before >= events_worth_threads;
+      ++windows_;
+    }
+  }
+
+  /// Collective.
+  EngineCounts counts() const {
+    EngineCounts counts{team_.gather(std::vector{events()}), 0, windows_};
+    for (const std::uint64_t sent : team_.gather(std::vector{remote_events_})) counts.remote_events += sent;
+    return counts;
+  }
+
+ private:
+  /// Waking the threads costs more than a window with fewer events takes.
+  static constexpr std::uint64_t events_worth_threads = 64;
+
+  /// One thread's share. Only that thread touches it within a window, but for last window's mail.
+  struct alignas(64) Worker {
+    int thread = 0;
+    std::uint32_t first_block = 0;
+    std::vector<EventQueue<Tick, Message>> queues;
+    std::vector<Time> next_times;                        // of `queues`, side by side for a quick scan
+    std::array<std::vector<std::vector<Item>>, 2> mail;  // to each other thread; windows use the two in turn
+    std::vector<std::vector<Item>> remote;               // to each other rank
+    Time earliest = never<Tick>;                         // of what it holds or has just sent
+    std::uint64_t events = 0;
+    bool stop = false;
+
+    void push(std::uint32_t block, const Item& event) {
+      queues[block - first_block].push(event);
+      next_times[block - first_block] = std::min(next_times[block - first_block], event.time);
+    }
+  };
+
+  /// What one rank tells another between two windows.
+  struct Report {
+    Time earliest;
+    int events_for_you;
+    bool sends_any;
+    bool stop;
+  };
+
+  void deliver(Worker& from, const Item& event) {
+    const std::uint32_t block = partition_.block_of(event.target);
+    if (block - from.first_block < from.queues.size()) {
+      from.push(block, event);
+      return;
+    }
+    from.earliest = std::min(from.earliest, event.time);
+    if (partition_.is_local(event.target)) {
+      from.mail[turn_][partition_.thread_of(event.target)].push_back(event);
+    } else {
+      from.remote[partition_.rank_of(event.target)].push_back(event);
+    }
+  }
+
+  template <class Work>
+  void on_workers(bool threaded, Work work) {
+    turn_ = 1 - turn_;
+    const auto take_turn = [&](std::size_t thread) {
+      Worker& worker = workers_[thread];
+      for (Worker& sender : workers_) {
+        std::vector<Item>& mail = sender.mail[1 - turn_][thread];
+        for (const Item& event : mail) worker.push(partition_.block_of(event.target), event);
+        mail.clear();
+      }
+      worker.earliest = never<Tick>;
+      work(worker);
+      for (const Time next : worker.next_times) worker.earliest = std::min(worker.earliest, next);
+    };
+    if (threaded && workers_.size() > 1) {
+      team_.parallel(workers_.size(), take_turn);
+    } else {
+      for (std::size_t thread = 0; thread < workers_.size(); ++thread) take_turn(thread);
+    }
+  }
+
+  template <class Model>
+  void run_window(Model& model, Worker& worker, Time horizon) {
+    for (std::size_t block = 0; block < worker.queues.size(); ++block) {
+      if (worker.next_times[block] >= horizon) continue;
+      EventQueue<Tick, Message>& queue = worker.queues[block];
+      while (queue.next_time() < horizon) {
+        const Item event = queue.pop();
+        Context context(*this, worker, event.target, event.time, event.depth);
+        model.handle(context, event.message);
+        ++worker.events;
+      }
+      worker.next_times[block] = queue.next_time();
+    }
+  }
+
+  /// Moves events between ranks, and returns the earliest pending time of all: `never` once a process said stop.
+  Time agree() {
+    Report all{never<Tick>, 0, false, false};
+    for (Worker& worker : workers_) {
+      all.earliest = std::min(all.earliest, worker.earliest);
+      all.stop |= std::exchange(worker.stop, false);
+    }
+    if (team_.size() > 1) exchange(all);
+    return all.stop ? never<Tick> : all.earliest;
+  }
+
+  void exchange(Report& all) {
+    for (int rank = 0; rank < team_.size(); ++rank) {
+      outgoing_[rank].clear();
+      for (Worker& worker : workers_) {
+        outgoing_[rank].insert(outgoing_[rank].end(), worker.remote[rank].begin(), worker.remote[rank].end());
+        worker.remote[rank].clear();
+      }
+      remote_events_ += outgoing_[rank].size();
+      all.sends_any |= !outgoing_[rank].empty();
+    }
+    std::vector<Report> reports(team_.size(), all);
+    for (int rank = 0; rank < team_.size(); ++rank) {
+      reports[rank].events_for_you = static_cast<int>(outgoing_[rank].size());
+    }
+    std::vector<int> incoming;
+    for (const Report& report : team_.trade(std::move(reports))) {
+      all = {std::min(all.earliest, report.earliest), 0, all.sends_any || report.sends_any, all.stop || report.stop};
+      incoming.push_back(report.events_for_you);
+    }
+    if (!all.sends_any) return;
+    for (const Item& event : team_.exchange(outgoing_, incoming)) {
+      workers_.front().mail[turn_][partition_.thread_of(event.target)].push_back(event);
+    }
+  }
+
+  std::uint64_t events() const {
+    std::uint64_t sum = 0;
+    for (const Worker& worker : workers_) sum += worker.events;
+    return sum;
+  }
+
+  Team team_;
+  Partition partition_;
+  std::vector<Worker> workers_;
+  std::vector<std::uint64_t> serials_;  // of this rank's processes
+  std::vector<std::vector<Item>> outgoing_;
+  Tick lookahead_{};
+  int turn_ = 0;
+  std::uint64_t remote_events_ = 0;
+  std::uint64_t windows_ = 0;
+};
+
+}  // namespace lightcone

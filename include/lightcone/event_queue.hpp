@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstdint>
+#include <queue>
+#include <tuple>
+#include <vector>
+
+#include "lightcone/partition.hpp"
+#include "lightcone/time.hpp"
+
+namespace lightcone {
+
+template <class Tick, Plain Message>
+struct Event {
+  Instant<Tick> time;
+  std::uint32_t depth;  // how many sends without delay led to it
+  ProcessId sender;
+  std::uint64_t serial;  // among the sender's events
+  ProcessId target;
+  Message message;
+
+  /// A total order, in which nothing depends on ranks or threads.
+  friend bool operator>(const Event& a, const Event& b) {
+    if (a.time != b.time) return a.time > b.time;
+    return std::tie(a.depth, a.sender, a.serial) > std::tie(b.depth, b.sender, b.serial);
+  }
+};
+
+/// The pending events of one block of processes, earliest first.
+template <class Tick, Plain Message>
+class EventQueue {
+ public:
+  using Item = Event<Tick, Message>;
+
+  Instant<Tick> next_time() const { return heap_.empty() ? never<Tick> : heap_.top().time; }
+  void push(const Item& event) { heap_.push(event); }
+
+  Item pop() {
+    const Item event = heap_.top();
+    heap_.pop();
+    return event;
+  }
+
+ private:
+  std::priority_queue<Item, std::vector<Item>, std::greater<>> heap_;
+};
+
+}  // namespace lightcone

@@ -1,0 +1,106 @@
+#pragma once
+
+#include <cstdint>
+#include <initializer_list>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include "lightcone/units.hpp"
+
+namespace lightcone {
+
+struct SettingNode;
+class Settings;
+
+enum class Zero : bool { refused, allowed };
+
+/// One value of a scenario. Each getter refuses a wrong type, unit or range, naming file, line and key.
+class Value {
+ public:
+  Value(SettingNode& node, SettingNode& catalogue, std::string path)
+      : node_(&node), catalogue_(&catalogue), path_(std::move(path)) {}
+
+  bool is_table() const;
+  bool is_list() const;
+  bool is(std::string_view word) const;
+
+  bool boolean() const;
+  std::string text() const;
+  double number(double least, double most) const;
+  std::int64_t integer(std::int64_t least, std::int64_t most) const;
+  std::uint32_t count(std::uint32_t least, std::uint32_t most) const {
+    return static_cast<std::uint32_t>(integer(least, most));
+  }
+
+  Seconds time(Zero zero = Zero::allowed) const { return Seconds{quantity(Dimension::time, zero)}; }
+  Bytes bytes(Zero zero = Zero::allowed) const { return {quantity(Dimension::size, zero)}; }
+  Rate rate() const { return {quantity(Dimension::rate, Zero::refused)}; }
+  Metres length() const { return {quantity(Dimension::length, Zero::allowed)}; }
+  Watts power() const { return {quantity(Dimension::power, Zero::allowed)}; }
+  FailureRate failure_rate() const { return {quantity(Dimension::failure_rate, Zero::allowed)}; }
+
+  /// The position of this value among `names`, as an enumerator. A name in `unbuilt` is refused as not built yet.
+  template <class Enum = std::size_t>
+  Enum choice(std::initializer_list<std::string_view> names,
+              std::initializer_list<std::string_view> unbuilt = {}) const {
+    return static_cast<Enum>(position({names.begin(), names.end()}, unbuilt));
+  }
+
+  /// The table that this value names in the catalogue's `section`, such as "gpus".
+  Settings catalogue_entry(std::string_view section) const;
+
+  Settings table() const;
+  std::vector<Value> list() const;
+
+  /// Throws "FILE:LINE: KEY = VALUE: cause".
+  [[noreturn]] void refuse(std::string_view cause) const;
+
+ private:
+  double quantity(Dimension dimension, Zero zero) const;
+  std::size_t position(const std::vector<std::string_view>& names, std::span<const std::string_view> unbuilt) const;
+
+  SettingNode* node_;
+  SettingNode* catalogue_;
+  std::string path_;
+};
+
+/// One table of a scenario. It notes which keys are asked for, so that the others can be refused, and it records
+/// the defaults that are taken, so that the resolved scenario is whole.
+class Settings {
+ public:
+  using Default = std::variant<bool, std::int64_t, double, std::string>;
+
+  Settings(SettingNode& node, SettingNode& catalogue, std::string path)
+      : node_(&node), catalogue_(&catalogue), path_(std::move(path)) {}
+
+  std::optional<Value> find(std::string_view key) const;
+  Value need(std::string_view key) const;
+  Value get(std::string_view key, const Default& fallback) const;
+
+  /// The table under `key`, which is empty if the scenario has none.
+  Settings table(std::string_view key) const;
+  std::vector<std::string> keys() const;
+
+  /// Refuses `key`, which belongs to a feature that is not built, unless its value is `only`.
+  void unbuilt(std::string_view key, const std::optional<Default>& only = std::nullopt) const;
+
+  /// Refuses the first key that nobody has asked for, naming the nearest that somebody has.
+  void finish() const;
+
+  /// Throws "FILE:LINE: TABLE: cause".
+  [[noreturn]] void refuse(std::string_view cause) const;
+
+ private:
+  std::string path_of(std::string_view key) const;
+
+  SettingNode* node_;
+  SettingNode* catalogue_;
+  std::string path_;
+};
+
+}  // namespace lightcone

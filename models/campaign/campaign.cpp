@@ -1,0 +1,87 @@
+#include "campaign/campaign.hpp"
+
+#include <fmt/core.h>
+
+#include <cmath>
+
+#include "network/flow_model.hpp"
+
+namespace lightcone {
+namespace {
+
+constexpr double most_faults = 1e8;
+constexpr double most_bins = 1e6;
+constexpr double usual_bins = 200;
+
+/// Without a duration, a run to a target is given up after this many times its length without faults.
+constexpr double patience = 20;
+
+void check_size(const CampaignSpec& spec, const FailureClocks& clocks, Seconds duration) {
+  for (std::uint32_t cause = 0; cause < clocks.causes().size(); ++cause) {
+    const double faults = clocks.faults_per_second(cause) * duration.count();
+    if (faults <= most_faults) continue;
+    spec.scenario.table("failures").refuse(fmt::format("{} would strike {:.2g} times a replica, and the limit is {:g}",
+                                                       clocks.causes()[cause].name, faults, most_faults));
+  }
+  if (spec.series_interval && duration / *spec.series_interval > most_bins) {
+    spec.scenario.table("output").need("interval").refuse(fmt::format("makes over {:g} bins", most_bins));
+  }
+}
+
+Rules make_rules(const CampaignSpec& spec, const Fabric& fabric, const Job& job, Seconds healthy_step) {
+  Rules rules{healthy_step, spec.checkpoint, spec.recovery, plan_sync(spec, fabric, job), spec.steps, {}, {}, {}};
+  if (healthy_step < std::chrono::microseconds(1)) spec.scenario.table("job").refuse("a step must take at least 1 us");
+  if (spec.tokens) rules.target_steps = std::ceil(*spec.tokens / job.model->tokens_per_step);
+  rules.planned_duration = rules.time_limit = spec.duration.value_or(longest_campaign);
+  if (rules.target_steps) {
+    const Seconds step = healthy_step + rules.sync.all_reduce / rules.sync.inner_steps.value_or(1);
+    const Seconds pauses = step * (spec.checkpoint.pause / std::max(spec.checkpoint.interval, step));
+    const Seconds undisturbed = *rules.target_steps * (step + pauses);
+    rules.planned_duration = std::min(rules.time_limit, undisturbed);
+    if (!spec.duration) {
+      rules.time_limit = std::clamp<Seconds>(patience * undisturbed, std::chrono::days(30), longest_campaign);
+    }
+  }
+  const Seconds usual_bin = std::max(rules.planned_duration / usual_bins, rules.time_limit / most_bins);
+  rules.series_interval = spec.series_interval.value_or(std::chrono::ceil<Nanoseconds>(usual_bin));
+  return rules;
+}
+
+}  // namespace
+
+void check_campaign(const CampaignSpec& spec, const Fabric& fabric, const Job& job, const FailureClocks& clocks) {
+  const Settings campaign = spec.scenario.table("campaign");
+  if (!spec.has_end()) campaign.refuse("needs a duration, or a target of steps or tokens");
+  if (spec.tokens && !job.model) campaign.need("tokens").refuse("a measured job has no tokens; use steps");
+  plan_sync(spec, fabric, job);
+  if (spec.duration) check_size(spec, clocks, *spec.duration);
+}
+
+SyncPlan plan_sync(const CampaignSpec& spec, const Fabric& fabric, const Job& job) {
+  return spec.long_haul.plan(fabric.cluster().sites,
+                             job.model ? std::optional(value_size * job.model->parameters) : std::nullopt);
+}
+
+Campaign::Campaign(const Team& team, const CampaignSpec& spec, const Fabric& fabric, const Job& job,
+                   std::vector<ScriptedFault> scripted, std::uint64_t seed)
+    : spec_(spec),
+      fabric_(fabric),
+      job_(job),
+      scripted_(std::move(scripted)),
+      clocks_(fabric, spec.causes, job.gpus / fabric.cluster().sites, seed) {
+  check_campaign(spec, fabric, job, clocks_);
+  const Outcome healthy = simulate_flows(team, job.step, fabric, Placement(fabric), {}, {.keep_uses = !spec.exact_steps});
+  healthy_counts_ = healthy.counts;
+  rules_ = make_rules(spec, fabric, job, healthy.duration);
+  if (!spec.duration) check_size(spec, clocks_, rules_.planned_duration);
+  if (!spec.exact_steps) estimate_.emplace(team, fabric, job, healthy);
+}
+
+std::vector<std::string> Campaign::cause_names() const {
+  std::vector<std::string> names;
+  for (const Cause& cause : clocks_.causes()) names.push_back(cause.name);
+  if (!scripted_.empty()) names.emplace_back(scripted_cause);
+  return names;
+}
+
+}  // namespace lightcone

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "campaign/estimate/step_estimate.hpp"
+#include "campaign/replica_result.hpp"
+#include "campaign/rules.hpp"
+#include "fabric/scripted_fault.hpp"
+#include "reliability/failure_clocks.hpp"
+#include "workload/job.hpp"
+
+namespace lightcone {
+
+/// Refuses a campaign that this job and fabric cannot run, as far as that shows without simulating a step.
+void check_campaign(const CampaignSpec& spec, const Fabric& fabric, const Job& job, const FailureClocks& clocks);
+
+SyncPlan plan_sync(const CampaignSpec& spec, const Fabric& fabric, const Job& job);
+
+/// What all replicas of one design share. It never changes, so threads may run replicas at once.
+class Campaign {
+ public:
+  /// Simulates the healthy step. Collective.
+  Campaign(const Team& team, const CampaignSpec& spec, const Fabric& fabric, const Job& job,
+           std::vector<ScriptedFault> scripted, std::uint64_t seed);
+
+  const Rules& rules() const { return rules_; }
+  const EngineCounts& healthy_counts() const { return healthy_counts_; }
+
+  /// Of the random causes, and then of scripted faults if there are any.
+  std::vector<std::string> cause_names() const;
+
+  /// Collective over `team`, whose root gets the result.
+  std::optional<ReplicaResult> run_replica(const Team& team, std::uint32_t replica) const;
+
+ private:
+  class Replica;
+
+  const CampaignSpec& spec_;
+  const Fabric& fabric_;
+  const Job& job_;
+  std::vector<ScriptedFault> scripted_;
+  FailureClocks clocks_;
+  Rules rules_{};
+  EngineCounts healthy_counts_;
+  std::optional<StepEstimate> estimate_;  // in the healthy state; each replica takes a copy
+};
+
+}  // namespace lightcone

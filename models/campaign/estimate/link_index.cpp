@@ -1,0 +1,122 @@
+#include "campaign/estimate/link_index.hpp"
+
+#include <algorithm>
+#include <limits>
+
+namespace lightcone {
+
+bool is_inert(const Pattern& pattern, const Cluster& cluster) {
+  return std::ranges::all_of(pattern.transfers, [&](const Transfer& transfer) {
+    return !transfer.avoids_scale_up && cluster.node_of(transfer.from) == cluster.node_of(transfer.to) &&
+           cluster.domain_of(transfer.from) == cluster.domain_of(transfer.to);
+  });
+}
+
+template <class Add>
+void LinkIndex::route(std::uint32_t transfer, const Router& router, Add add) {
+  const PatternId pattern = numbering_->patterns[transfer];
+  const std::vector<Transfer>& transfers = program_->patterns()[pattern].transfers;
+  router.find(transfers[transfer - numbering_->first_transfers[pattern]], pattern.index, route_);
+  latencies_[transfer] = route_.exists ? static_cast<float>(route_.latency.count()) : std::numeric_limits<float>::infinity();
+  for (const CableId cable : route_.avoided) route_.spans.push_back({{fabric_->inventory().link(cable, Direction::up), 1}, 0});
+  // Queue pairs share their NICs' links, and one entry does for all.
+  std::ranges::sort(route_.spans, {}, [](const LinkSpan& span) { return std::pair(span.links.first, span.links.count); });
+  for (auto span = route_.spans.begin(); span != route_.spans.end();) {
+    Entry entry{transfer, pattern, {span->links, 0}};
+    for (; span != route_.spans.end() && span->links == entry.span.links; ++span) entry.span.share += span->share;
+    add(cell_of(entry.span.links.first), entry);
+  }
+}
+
+LinkIndex::LinkIndex(const Program& program, const Router& router, Reach& reach)
+    : program_(&program),
+      fabric_(&router.fabric),
+      numbering_(number_transfers(program, router.fabric)),
+      entries_({}),
+      cells_({}),
+      latencies_(numbering_->patterns.size()),
+      stale_(latencies_.size()) {
+  std::vector<std::pair<std::uint32_t, Entry>> entries;
+  std::vector<std::pair<std::uint32_t, std::uint32_t>> cells;
+  for (std::uint32_t transfer = 0; transfer < latencies_.size(); ++transfer) {
+    reach.patterns.insert(numbering_->patterns[transfer].index);
+    route(transfer, router, [&](std::uint32_t cell, const Entry& entry) {
+      entries.emplace_back(cell, entry);
+      cells.emplace_back(transfer, cell);
+      reach.cells.insert(cell);
+    });
+  }
+  entries_ = SharedLists(Lists(fabric_->links(), entries));
+  cells_ = SharedLists(Lists(latencies_.size(), cells));
+}
+
+void LinkIndex::touch(CableId cable, Reach& reach) {
+  for (const Direction direction : {Direction::up, Direction::down}) {
+    const std::uint32_t cell = cell_of(fabric_->inventory().link(cable, direction));
+    reach.cells.insert(cell);
+    for (const Entry& entry : entries_[cell]) stale_.insert(entry.transfer);
+  }
+}
+
+void LinkIndex::touch(NodeId home) {
+  for (const std::uint32_t transfer : numbering_->transfers[home.index]) stale_.insert(transfer);
+}
+
+void LinkIndex::reroute(const Router& router, Reach& reach) {
+  stale_.drain([&](std::uint32_t transfer) {
+    const PatternId pattern = numbering_->patterns[transfer];
+    reach.patterns.insert(pattern.index);
+    std::vector<std::uint32_t>& cells = cells_.edit(transfer);
+    for (const std::uint32_t cell : cells) {
+      std::vector<Entry>& entries = entries_.edit(cell);
+      const auto own = std::ranges::equal_range(entries, transfer, {}, &Entry::transfer);
+      entries.erase(own.begin(), own.end());
+      reach.cells.insert(cell);
+      reach.vacated.emplace_back(pattern, cell);
+    }
+    cells.clear();
+    route(transfer, router, [&](std::uint32_t cell, const Entry& entry) {
+      std::vector<Entry>& entries = entries_.edit(cell);
+      entries.insert(std::ranges::upper_bound(entries, transfer, {}, &Entry::transfer), entry);
+      cells.push_back(cell);
+      reach.cells.insert(cell);
+    });
+  });
+}
+
+Seconds LinkIndex::latency_of(PatternId pattern) const {
+  const auto first = latencies_.begin() + numbering_->first_transfers[pattern];
+  const auto last = latencies_.begin() + numbering_->first_transfers[pattern + 1];
+  if (!program_->patterns()[pattern].pipelined) return Seconds{*std::max_element(first, last)};
+  return Seconds{std::accumulate(first, last, 0.0) / static_cast<double>(last - first)};
+}
+
+std::shared_ptr<const LinkIndex::Numbering> LinkIndex::number_transfers(const Program& program, const Fabric& fabric) {
+  auto numbering = std::make_shared<Numbering>();
+  std::vector<std::pair<std::uint32_t, std::uint32_t>> by_node;
+  for (const PatternId id : program.patterns().ids()) {
+    numbering->first_transfers.push_back(size32(numbering->patterns));
+    if (is_inert(program.patterns()[id], fabric.cluster())) continue;
+    for (const Transfer& transfer : program.patterns()[id].transfers) {
+      const std::uint32_t number = size32(numbering->patterns);
+      numbering->patterns.push_back(id);
+      for (const auto& [gpu, nic] : {std::pair(transfer.from, transfer.from_nic), std::pair(transfer.to, transfer.to_nic)}) {
+        const NodeId node = fabric.cluster().node_of(gpu);
+        by_node.emplace_back(node.index, number);
+        if (fabric.node_of(nic) != node) by_node.emplace_back(fabric.node_of(nic).index, number);
+      }
+    }
+  }
+  numbering->first_transfers.push_back(size32(numbering->patterns));
+  numbering->transfers = Lists(fabric.cluster().nodes(), by_node);
+  return numbering;
+}
+
+std::uint32_t LinkIndex::cell_of(LinkId link) const {
+  const Inventory& inventory = fabric_->inventory();
+  if (fabric_->spec().routing == Routing::ecmp || inventory.is_scale_up(link)) return link.index;
+  const CableId cable = inventory.cable_of(link);
+  return link.index - (cable - fabric_->topology().bundle_of(cable).first);
+}
+
+}  // namespace lightcone

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "campaign/estimate/index_set.hpp"
+#include "campaign/estimate/lists.hpp"
+#include "network/program.hpp"
+
+namespace lightcone {
+
+/// True if a pattern stays inside its nodes, so that no fault of the fabric and no spare changes it.
+bool is_inert(const Pattern& pattern, const Cluster& cluster);
+
+/// The present route of every transfer, indexed by link, so that a change finds what it touches.
+///
+/// Links are indexed by cell: one link under ECMP, and under adaptive routing one direction of a bundle. A cell goes
+/// by the number of its first link.
+class LinkIndex {
+ public:
+  /// A transfer's share of some links. With a share of zero, it would take them if they were repaired.
+  struct Entry {
+    std::uint32_t transfer;
+    PatternId pattern;
+    LinkSpan span;
+  };
+
+  /// What a change has reached.
+  struct Reach {
+    IndexSet cells;
+    IndexSet patterns;
+    std::vector<std::pair<PatternId, std::uint32_t>> vacated;  // cells that a transfer of the pattern has left
+  };
+
+  /// Routes everything. All of it is then `reach`.
+  LinkIndex(const Program& program, const Router& router, Reach& reach);
+
+  /// Notes that a cable's capacity, or a home's host, has changed.
+  void touch(CableId cable, Reach& reach);
+  void touch(NodeId home);
+
+  /// Routes the transfers again that those changes concern.
+  void reroute(const Router& router, Reach& reach);
+
+  /// Sorted by transfer, and so by pattern.
+  std::span<const Entry> entries_of(std::uint32_t cell) const { return entries_[cell]; }
+
+  /// Of one step of a pattern. Infinite if a transfer has no path.
+  Seconds latency_of(PatternId pattern) const;
+
+ private:
+  struct Numbering {
+    IdVector<PatternId, std::uint32_t> first_transfers;
+    std::vector<PatternId> patterns;  // of each transfer
+    Lists<std::uint32_t> transfers;   // of each home node
+  };
+
+  static std::shared_ptr<const Numbering> number_transfers(const Program& program, const Fabric& fabric);
+  std::uint32_t cell_of(LinkId link) const;
+
+  /// Routes one transfer, and calls `add(cell, entry)` for each of its entries.
+  template <class Add>
+  void route(std::uint32_t transfer, const Router& router, Add add);
+
+  const Program* program_;
+  const Fabric* fabric_;
+  std::shared_ptr<const Numbering> numbering_;
+  SharedLists<Entry> entries_;        // by cell
+  SharedLists<std::uint32_t> cells_;  // by transfer
+  std::vector<float> latencies_;      // by transfer, in seconds
+  IndexSet stale_;
+  Route route_;
+};
+
+}  // namespace lightcone

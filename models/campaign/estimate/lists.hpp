@@ -1,0 +1,74 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <numeric>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "lightcone/id.hpp"
+
+namespace lightcone {
+
+/// Numbered lists, end to end in one array.
+template <class T>
+class Lists {
+ public:
+  Lists() = default;
+
+  /// `count` lists, from pairs of list number and item. Items keep their order.
+  Lists(std::size_t count, const std::vector<std::pair<std::uint32_t, T>>& pairs) : starts_(count + 1), items_(pairs.size()) {
+    for (const auto& pair : pairs) ++starts_[pair.first];
+    std::partial_sum(starts_.begin(), starts_.end(), starts_.begin());
+    for (auto pair = pairs.rbegin(); pair != pairs.rend(); ++pair) items_[--starts_[pair->first]] = pair->second;
+  }
+
+  void push_back(std::span<const T> list) {
+    items_.insert(items_.end(), list.begin(), list.end());
+    starts_.push_back(size32(items_));
+  }
+
+  std::uint32_t size() const { return size32(starts_) - 1; }
+  std::span<const T> operator[](std::size_t list) const {
+    return {items_.data() + starts_[list], items_.data() + starts_[list + 1]};
+  }
+
+ private:
+  std::vector<std::uint32_t> starts_{0};
+  std::vector<T> items_;
+};
+
+/// Lists that copies share, until a copy edits one.
+template <class T>
+class SharedLists {
+ public:
+  explicit SharedLists(Lists<T> lists) : shared_(std::make_shared<Lists<T>>(std::move(lists))), places_(shared_->size()) {}
+
+  std::span<const T> operator[](std::size_t list) const {
+    return places_[list] == 0 ? (*shared_)[list] : own_[places_[list] - 1];
+  }
+
+  /// The reference lasts until the next edit.
+  std::vector<T>& edit(std::size_t list) {
+    if (places_[list] == 0) {
+      own_.emplace_back((*shared_)[list].begin(), (*shared_)[list].end());
+      places_[list] = size32(own_);
+    }
+    return own_[places_[list] - 1];
+  }
+
+  /// Makes all edits shared with the copies to come.
+  void freeze() {
+    Lists<T> lists;
+    for (std::size_t list = 0; list < places_.size(); ++list) lists.push_back((*this)[list]);
+    *this = SharedLists(std::move(lists));
+  }
+
+ private:
+  std::shared_ptr<const Lists<T>> shared_;
+  std::vector<std::uint32_t> places_;  // in `own_`, from 1
+  std::vector<std::vector<T>> own_;
+};
+
+}  // namespace lightcone

@@ -1,0 +1,46 @@
+#include "campaign/estimate/overlap.hpp"
+
+#include <algorithm>
+#include <bit>
+
+#include "lightcone/random.hpp"
+
+namespace lightcone {
+
+Overlap::Overlap(const Outcome& healthy) : answers_(std::min<std::size_t>(std::bit_ceil(16 * healthy.uses.size()), 1 << 14)) {
+  auto history = std::make_shared<History>();
+  std::vector<Busy> busy;
+  for (const std::vector<Use>& uses : healthy.uses) {
+    busy.clear();
+    Picoseconds total{};
+    for (const Use& use : uses) {
+      busy.push_back({use.start, use.end});
+      total += use.end - use.start;
+    }
+    history->busy.push_back(busy);
+    auto& moments = history->moments.emplace_back();
+    auto use = uses.begin();
+    Picoseconds before{};
+    for (std::size_t sample = 0; sample < samples && total > Picoseconds::zero(); ++sample) {
+      const Picoseconds offset = total / (2 * std::ssize(moments)) * static_cast<std::int64_t>((2 * sample) + 1);
+      for (; before + (use->end - use->start) <= offset; ++use) before += use->end - use->start;
+      moments[sample] = use->start + (offset - before);
+    }
+  }
+  history_ = std::move(history);
+}
+
+Overlap::Moments Overlap::busy_during(ChannelId channel, ChannelId rival) {
+  Answer& answer = answers_[mix(channel.index, rival.index) & (answers_.size() - 1)];
+  if (answer.channel == channel && answer.rival == rival) return answer.moments;
+  answer = {channel, rival, {}};
+  const std::span<const Busy> busy = history_->busy[rival.index];
+  for (std::size_t sample = 0; sample < samples && rival != channel; ++sample) {
+    const StepTime moment = history_->moments[channel][sample];
+    const auto next = std::ranges::upper_bound(busy, moment, {}, &Busy::end);
+    answer.moments[sample] = next != busy.end() && next->start <= moment;
+  }
+  return answer.moments;
+}
+
+}  // namespace lightcone

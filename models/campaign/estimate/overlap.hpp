@@ -1,0 +1,47 @@
+#pragma once
+
+#include <array>
+#include <bitset>
+#include <memory>
+#include <vector>
+
+#include "campaign/estimate/lists.hpp"
+#include "network/outcome.hpp"
+
+namespace lightcone {
+
+/// Which channels ran at the same time in the healthy step. Each is sampled at a few moments, evenly spread over the
+/// time that it was busy.
+class Overlap {
+ public:
+  static constexpr std::size_t samples = 8;
+  using Moments = std::bitset<samples>;
+
+  explicit Overlap(const Outcome& healthy);
+
+  /// The samples of `channel` at which `rival` was busy too.
+  Moments busy_during(ChannelId channel, ChannelId rival);
+
+ private:
+  struct Busy {
+    StepTime start;
+    StepTime end;
+  };
+
+  struct History {
+    Lists<Busy> busy;
+    IdVector<ChannelId, std::array<StepTime, samples>> moments;
+  };
+
+  /// A cache, in which each pair has one place. A channel never overlaps itself, so the default entry is true.
+  struct Answer {
+    ChannelId channel;
+    ChannelId rival;
+    Moments moments;
+  };
+
+  std::shared_ptr<const History> history_;
+  std::vector<Answer> answers_;
+};
+
+}  // namespace lightcone

@@ -1,0 +1,125 @@
+#include "campaign/estimate/pace.hpp"
+
+#include <algorithm>
+
+#include "network/link_pools.hpp"
+
+namespace lightcone {
+namespace {
+
+using Entry = LinkIndex::Entry;
+
+IdVector<PatternId, float> floors_of(const Program& program, const Fabric& fabric, const LinkIndex& index) {
+  const Inventory& inventory = fabric.inventory();
+  IdVector<PatternId, float> floors(program.patterns().size());
+  for (const LinkId link : IdRange<LinkId>{{0}, fabric.links()}) {
+    if (!inventory.is_scale_up(link) && inventory.cables[inventory.cable_of(link)].position.tier > 0) continue;
+    const std::span<const Entry> entries = index.entries_of(link.index);
+    double share = 0;
+    for (std::size_t entry = 0; entry < entries.size(); ++entry) {
+      const PatternId pattern = entries[entry].pattern;
+      share = entries[entry].span.share + (entry > 0 && entries[entry - 1].pattern == pattern ? share : 0);
+      floors[pattern] = std::max(floors[pattern], static_cast<float>(share / fabric.payload_rate(link).value));
+    }
+  }
+  return floors;
+}
+
+}  // namespace
+
+Pace::Pace(const Program& program, const Router& router, const LinkIndex& index, const Outcome& healthy,
+           LinkIndex::Reach& reach)
+    : program_(&program),
+      floors_(std::make_shared<IdVector<PatternId, float>>(floors_of(program, router.fabric, index))),
+      overlap_(healthy),
+      crowded_(Lists<Crowded>(program.patterns().size(), {})) {
+  update(index, router.health, reach);
+  crowded_.freeze();
+}
+
+void Pace::update(const LinkIndex& index, const Health& health, LinkIndex::Reach& reach) {
+  for (const auto& [pattern, cell] : reach.vacated) store(pattern, cell, nullptr);
+  reach.vacated.clear();
+  reach.cells.drain([&](std::uint32_t cell) {
+    const std::span<const Entry> entries = index.entries_of(cell);
+    measure(entries, health);
+    for (std::size_t entry = 0; entry < entries.size(); ++entry) {
+      const PatternId pattern = entries[entry].pattern;
+      if (entry > 0 && entries[entry - 1].pattern == pattern) continue;
+      const auto found = std::ranges::find(measured_, pattern, &std::pair<PatternId, Samples>::first);
+      if (store(pattern, cell, found == measured_.end() ? nullptr : &found->second)) reach.patterns.insert(pattern.index);
+    }
+  });
+}
+
+double Pace::seconds_per_byte(PatternId pattern) const {
+  Samples slowest{};
+  slowest.fill((*floors_)[pattern]);
+  for (const Crowded& crowded : crowded_[pattern.index]) {
+    for (std::size_t sample = 0; sample < slowest.size(); ++sample) {
+      slowest[sample] = std::max(slowest[sample], crowded.pace[sample]);
+    }
+  }
+  double rates = 0;
+  for (const float pace : slowest) rates += 1.0 / pace;
+  return Overlap::samples / rates;
+}
+
+void Pace::measure(std::span<const Entry> entries, const Health& health) {
+  measured_.clear();
+  if (entries.empty()) return;
+  const IdRange<LinkId> first = entries.front().span.links;
+  if (std::ranges::all_of(entries, [&](const Entry& entry) { return entry.span.links == first; })) {
+    measure_pool(entries, first, health);
+    return;
+  }
+  const LinkPools pools(entries, [](const Entry& entry) { return entry.span.links; });
+  for (std::size_t pool = 0; pool < pools.size(); ++pool) measure_pool(entries, pools.links(pool), health);
+}
+
+void Pace::measure_pool(std::span<const Entry> entries, IdRange<LinkId> pool, const Health& health) {
+  shares_.clear();
+  double total = 0;
+  for (const Entry& entry : entries) {
+    if (entry.span.share == 0 || !entry.span.links.contains(pool.first)) continue;
+    if (shares_.empty() || shares_.back().pattern != entry.pattern) shares_.push_back({entry.pattern, 0});
+    shares_.back().share += entry.span.share;
+    total += entry.span.share;
+  }
+  const double capacity = health.least_rate(pool).value;
+  for (const auto& [pattern, own] : shares_) {
+    const double least_felt = (*floors_)[pattern] * capacity * (1 + 1e-6);
+    if (total <= least_felt) continue;
+    std::array<double, Overlap::samples> crowd{};
+    crowd.fill(own);
+    for (const auto& [rival, share] : shares_) {
+      const Overlap::Moments busy = overlap_.busy_during(program_->channel_of(pattern), program_->channel_of(rival));
+      for (std::size_t sample = 0; busy.any() && sample < crowd.size(); ++sample) crowd[sample] += busy[sample] ? share : 0;
+    }
+    if (std::ranges::max(crowd) <= least_felt) continue;
+    auto found = std::ranges::find(measured_, pattern, &std::pair<PatternId, Samples>::first);
+    if (found == measured_.end()) found = measured_.insert(found, {pattern, {}});
+    for (std::size_t sample = 0; sample < crowd.size(); ++sample) {
+      found->second[sample] = std::max(found->second[sample], static_cast<float>(crowd[sample] / capacity));
+    }
+  }
+}
+
+/// Sets a pattern's pace in a cell, or with none forgets it. True if that is a change.
+bool Pace::store(PatternId pattern, std::uint32_t cell, const Samples* pace) {
+  const std::span<const Crowded> known = crowded_[pattern.index];
+  const auto place = std::ranges::lower_bound(known, cell, {}, &Crowded::cell) - known.begin();
+  const bool present = place < std::ssize(known) && known[place].cell == cell;
+  if (pace == nullptr ? !present : present && known[place].pace == *pace) return false;
+  std::vector<Crowded>& list = crowded_.edit(pattern.index);
+  if (pace == nullptr) {
+    list.erase(list.begin() + place);
+  } else if (present) {
+    list[place].pace = *pace;
+  } else {
+    list.insert(list.begin() + place, {cell, *pace});
+  }
+  return true;
+}
+
+}  // namespace lightcone

@@ -1,0 +1,85 @@
+#include "campaign/estimate/step_estimate.hpp"
+
+#include <cmath>
+
+namespace lightcone {
+namespace {
+
+Lists<ActorId> actors_by_node(const Program& program, const Cluster& cluster) {
+  std::vector<std::pair<std::uint32_t, ActorId>> pairs;
+  for (const ActorId id : program.actors().ids()) {
+    for (const GpuId gpu : program.actors()[id].gpus) {
+      const std::pair pair(cluster.node_of(gpu).index, id);
+      if (pairs.empty() || pairs.back() != pair) pairs.push_back(pair);
+    }
+  }
+  return {cluster.nodes(), pairs};
+}
+
+}  // namespace
+
+StepEstimate::StepEstimate(const Team& team, const Fabric& fabric, const Job& job, const Outcome& healthy)
+    : program_(&job.step),
+      reach_{IndexSet(fabric.links()), IndexSet(job.step.patterns().size()), {}},
+      costs_(job.step.patterns().size()) {
+  std::vector<Seconds> by_graph;
+  const auto index_links = [&] {
+    const Health health(fabric);
+    const Placement placement(fabric);
+    const Router router{fabric, health, placement};
+    index_.emplace(job.step, router, reach_);
+    pace_.emplace(job.step, router, *index_, healthy, reach_);
+    reach_.patterns.drain([&](std::uint32_t pattern) { costs_[{pattern}] = cost_of({pattern}); });
+  };
+  const auto time_graph = [&] {
+    times_.emplace(std::make_shared<StepGraph>(job.step, fabric.cluster(), healthy));
+    for (std::uint32_t site = 0; site < fabric.cluster().sites; ++site) by_graph.push_back(times_->end_of(site));
+  };
+  team.parallel(2, [&](std::size_t task) { task == 0 ? index_links() : time_graph(); });
+  baseline_ = std::make_shared<Baseline>(Baseline{costs_, site_step_times(job, fabric.cluster(), healthy), by_graph,
+                                                  actors_by_node(job.step, fabric.cluster())});
+}
+
+Seconds StepEstimate::step_time(std::uint32_t site, const ClusterState& state, const SiteChanges& changes) {
+  const Router router = state.router();
+  for (const NodeId home : changes.moved) {
+    index_->touch(home);
+    update_speeds(home, router);
+  }
+  for (const Impairment& impairment : changes.impairments) {
+    const Footprint footprint = footprint_of(router.fabric, impairment);
+    for (const CableId cable : footprint.cables) index_->touch(cable, reach_);
+    for (const GpuId gpu : footprint.gpus) {
+      if (const auto home = router.placement.home_of(router.fabric.cluster().node_of(gpu))) update_speeds(*home, router);
+    }
+  }
+  index_->reroute(router, reach_);
+  pace_->update(*index_, router.health, reach_);
+  reach_.patterns.drain([&](std::uint32_t pattern) {
+    costs_[{pattern}] = cost_of({pattern});
+    update_operations(program_->channel_of({pattern}));
+  });
+  return baseline_->simulated[site] + (times_->end_of(site) - baseline_->by_graph[site]);
+}
+
+void StepEstimate::update_speeds(NodeId home, const Router& router) {
+  for (const ActorId actor : baseline_->actors[home.index]) {
+    times_->set_speed(actor, router.placement.speed_of(program_->actors()[actor].gpus, router.health));
+  }
+}
+
+void StepEstimate::update_operations(ChannelId channel) {
+  const std::vector<Schedule>& operations = program_->channels()[channel].operations;
+  for (std::uint32_t operation = 0; operation < operations.size(); ++operation) {
+    Seconds extra{};
+    for (const Phase& phase : operations[operation]) {
+      const Cost& now = costs_[phase.pattern];
+      const Cost& before = baseline_->costs[phase.pattern];
+      extra += Seconds{phase.all_bytes().value * (now.seconds_per_byte - before.seconds_per_byte)};
+      extra += std::isinf(now.latency.count()) ? now.latency : phase.delay(now.latency) - phase.delay(before.latency);
+    }
+    times_->set_extra(channel, operation, extra);
+  }
+}
+
+}  // namespace lightcone

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <array>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "fabric/part.hpp"
+
+namespace lightcone {
+
+using CampaignTime = Instant<Nanoseconds>;
+
+/// The time budget: where the job's GPU time goes.
+enum class Spent : std::uint8_t { productive, slowed, stalled, checkpoint, sync, lost, detect, restart, waiting };
+
+inline constexpr std::array<std::string_view, 9> spent_names{"productive", "slowed", "stalled", "checkpoint", "sync",
+                                                             "lost",       "detect", "restart", "waiting"};
+
+struct Incident {
+  enum class Kind : std::uint8_t { fault, repair, restart };
+
+  Seconds time;
+  Kind kind;
+  std::uint32_t cause;  // for a restart, that of the stop
+  Part target;
+};
+
+inline constexpr std::array<std::string_view, 3> incident_names{"fault", "repair", "restart"};
+
+/// One state's step time by both models.
+struct Audit {
+  Seconds estimate;
+  Seconds simulated;
+};
+
+/// Means over bins of time.
+struct ReplicaSeries {
+  std::vector<double> goodput;
+  std::vector<double> step_time;  // NaN where nothing trained
+  std::vector<double> nodes_down;
+  std::vector<double> links_down;
+};
+
+struct ReplicaResult {
+  Seconds duration{};
+  bool finished = true;  // false if it met its time limit before its target
+  double steps = 0;      // kept, as a mean over sites
+  double interruptions = 0;
+  double nodes_down = 0;  // mean over time
+  std::array<double, spent_names.size()> time_budget{};
+  std::vector<double> failures;  // by cause
+  ReplicaSeries series;
+  std::vector<Incident> incidents;
+  std::optional<Audit> audit;
+
+  double share(Spent account) const { return time_budget[static_cast<std::size_t>(account)]; }
+};
+
+}  // namespace lightcone

@@ -1,0 +1,1 @@
+lightcone_library(collectives SOURCES ring.cpp PUBLIC network)

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "network/program.hpp"
+
+namespace lightcone {
+
+/// Adds a channel whose one operation sends `size` from each of some GPUs to its peer among as many others.
+/// The sender posts it, and the receiver waits for it.
+inline ChannelId add_send_channel(Program& program, const Fabric& fabric, IdRange<GpuId> from, GpuId first_peer,
+                                  Bytes size) {
+  Pattern pattern;
+  for (const GpuId gpu : from) pattern.transfers.push_back(direct_transfer(fabric, gpu, first_peer + (gpu - from.first)));
+  return program.add_channel({std::move(pattern)}, {{Phase{{0}, size, 1, fabric.spec().transport.launch}}});
+}
+
+}  // namespace lightcone

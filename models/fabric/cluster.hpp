@@ -1,0 +1,46 @@
+#pragma once
+
+#include "fabric/ids.hpp"
+#include "lightcone/settings.hpp"
+
+namespace lightcone {
+
+struct GpuModel {
+  double peak_flops;  // a second, dense, in 16 bits
+  double efficiency;  // the share of peak that training reaches
+  Bytes memory;
+  Rate memory_rate;
+};
+
+/// The sites, nodes and GPUs. All sites are alike.
+struct Cluster {
+  std::uint32_t sites;
+  std::uint32_t nodes_per_site;
+  std::uint32_t gpus_per_node;
+  std::uint32_t scale_up_gpus;
+  Rate scale_up_rate;
+  GpuModel gpu;
+
+  std::uint32_t nodes() const { return sites * nodes_per_site; }
+  std::uint32_t gpus() const { return nodes() * gpus_per_node; }
+  std::uint32_t gpus_per_site() const { return nodes_per_site * gpus_per_node; }
+
+  NodeId node_of(GpuId id) const { return {id.index / gpus_per_node}; }
+  std::uint32_t site_of(NodeId node) const { return node.index / nodes_per_site; }
+  std::uint32_t site_of(GpuId id) const { return id.index / gpus_per_site(); }
+  IdRange<NodeId> nodes_of(std::uint32_t site) const { return {{site * nodes_per_site}, nodes_per_site}; }
+  IdRange<GpuId> gpus_of(IdRange<NodeId> range) const {
+    return {{range.first.index * gpus_per_node}, range.count * gpus_per_node};
+  }
+  IdRange<GpuId> gpus_of(NodeId node) const { return gpus_of({node, 1}); }
+
+  /// The first GPU of the scale-up domain that holds this one.
+  GpuId domain_of(GpuId id) const { return {id.index - (id.index % gpus_per_site() % scale_up_gpus)}; }
+};
+
+inline constexpr std::uint32_t most_gpus = 4'000'000;
+
+/// Reads [cluster].
+Cluster read_cluster(const Settings& settings);
+
+}  // namespace lightcone

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "fabric/fabric.hpp"
+
+namespace lightcone {
+
+/// What can fail. A link is a cable, and a job is the software of one site.
+enum class PartKind : std::uint8_t { gpu, node, nic, transceiver, link, network_switch, job, site };
+
+constexpr bool is_network(PartKind kind) { return kind >= PartKind::nic && kind <= PartKind::network_switch; }
+
+struct Part {
+  PartKind kind;
+  std::uint32_t index;  // the id that goes with the kind; for a job, its site
+
+  friend auto operator<=>(const Part&, const Part&) = default;
+};
+
+/// A part that has only `capacity` of its speed left.
+struct Impairment {
+  Part part;
+  float capacity = 0;
+
+  /// It ends whatever runs on the part. Any other impairment only slows a job, or cuts its paths.
+  bool is_crash() const { return capacity == 0 && !is_network(part.kind); }
+
+  friend auto operator<=>(const Impairment&, const Impairment&) = default;
+};
+
+/// The GPUs and cables whose speed an impairment sets.
+struct Footprint {
+  IdRange<GpuId> gpus;
+  std::vector<CableId> cables;
+};
+
+Footprint footprint_of(const Fabric& fabric, const Impairment& impairment);
+
+std::uint32_t count_parts(const Fabric& fabric, PartKind kind);
+RegionId region_of(const Fabric& fabric, Part part);
+std::uint32_t site_of(const Fabric& fabric, Part part);
+
+/// A number that is the same for this part in any design that has it, and differs from all others of its kind.
+std::uint64_t lasting_key(const Fabric& fabric, Part part);
+
+}  // namespace lightcone

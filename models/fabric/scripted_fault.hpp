@@ -1,0 +1,19 @@
+#pragma once
+
+#include <vector>
+
+#include "fabric/part.hpp"
+#include "lightcone/settings.hpp"
+
+namespace lightcone {
+
+struct ScriptedFault {
+  Impairment impairment;
+  Seconds at;
+  Seconds duration;  // infinite if it is never repaired
+};
+
+/// Reads [[fault]].
+std::vector<ScriptedFault> read_scripted_faults(const Settings& scenario, const Fabric& fabric);
+
+}  // namespace lightcone

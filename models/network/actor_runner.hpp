@@ -1,0 +1,60 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "network/channel_owner.hpp"
+
+namespace lightcone {
+
+/// Runs the scripts of one region's actors. An actor runs ahead of the engine's clock until it must wait or the epoch
+/// ends, so compute costs no events, and owners hear of most arrivals before they happen.
+class ActorRunner {
+ public:
+  struct Finish {
+    ActorId actor;
+    StepTime at;
+  };
+
+  ActorRunner(const Layout& layout, RegionId region, ChannelOwner& owner);
+
+  void begin_epoch(StepContext& context, const Epoch& epoch, const Router& router);
+  void wake(StepContext& context, const Channel::Seat& seat);
+
+  /// Of the actors that are done.
+  const std::vector<Finish>& finishes() const { return finishes_; }
+
+  /// The time booked to each account, summed over actors.
+  const std::vector<Seconds>& accounts() const { return accounts_; }
+
+ private:
+  struct Slot {
+    std::uint32_t posted = 0;
+    std::uint32_t unclaimed = 0;  // operations that are over, and not yet waited for
+  };
+
+  struct State {
+    ActorId id;
+    std::vector<Slot> slots;
+    double speed = 1;
+    StepTime clock{};
+    std::uint32_t next = 0;            // instruction
+    std::optional<Seconds> work_left;  // of a compute instruction that an epoch's end cut short
+    bool has_posted = false;           // the call that it is in
+    bool done = false;
+  };
+
+  void run(StepContext& context, State& state);
+  bool execute(StepContext& context, State& state, const Instruction& instruction);
+  bool compute(State& state, const Instruction& instruction);
+  void spend(State& state, const Instruction& instruction, StepTime until);
+
+  const Layout& layout_;
+  ChannelOwner& owner_;
+  StepTime horizon_{};
+  std::vector<State> states_;
+  std::vector<Seconds> accounts_;
+  std::vector<Finish> finishes_;
+};
+
+}  // namespace lightcone

@@ -1,0 +1,149 @@
+#include "network/channel_owner.hpp"
+
+namespace lightcone {
+
+void ChannelOwner::State::progress_to(StepTime time) {
+  if (time <= as_of) return;
+  left.value = std::max(0.0, left.value - (rate * Seconds(time - as_of)).value);
+  as_of = time;
+}
+
+ChannelOwner::ChannelOwner(const Layout& layout, RegionId region, LinkSharing& sharing, bool keeps_uses)
+    : layout_(layout), region_(region), sharing_(sharing), keeps_uses_(keeps_uses) {
+  for (const ChannelId id : layout.channels.in(region)) states_.push_back({id});
+}
+
+void ChannelOwner::begin_epoch(StepContext& context, const Epoch& epoch) {
+  epoch_ = &epoch;
+  for (State& state : states_) {
+    const Channel& channel = layout_.program.channels()[state.id];
+    state.foldable = channel.is_private() && !epoch.crosses(state.id);
+    for (const PatternId pattern : channel.patterns) {
+      state.foldable &= epoch.summary(pattern).rate.value > 0 && !sharing_.is_contested(pattern);
+    }
+    if (state.schedule == nullptr) continue;
+    state.progress_to(context.now());
+    launch(context, state);
+  }
+}
+
+void ChannelOwner::post(StepContext& context, const message::Post& post) {
+  State& state = state_of(post.channel);
+  const std::size_t place = post.use - state.use;
+  if (place >= state.queue.size()) state.queue.resize(place + 1);
+  Waiting& waiting = state.queue[place];
+  waiting = {waiting.posts + 1, post.operation, std::max(waiting.latest, post.at)};
+  if (state.schedule == nullptr) advance(context, state, state.free_at);
+}
+
+void ChannelOwner::hear(StepContext& context, const message::Offer& offer) {
+  const ChannelId channel = layout_.program.channel_of(offer.pattern);
+  if (layout_.channels.region_of(channel) != region_) return;
+  State& state = state_of(channel);
+  if (state.schedule == nullptr || state.run != offer.run) return;
+  // The first offers also stand for the time before the regions could know of the phase.
+  if (const StepTime made = context.now() - context.lookahead(); made > state.joined) state.progress_to(made);
+  state.offers.note(offer);
+  state.rate = state.offers.least(epoch_->summary(offer.pattern).rate);
+  set_alarm(context, state);
+}
+
+void ChannelOwner::set_rate(StepContext& context, const LinkSharing::LocalRate& change) {
+  State& state = state_of(layout_.program.channel_of(change.pattern));
+  if (state.rate == change.rate) return;
+  state.progress_to(context.now());
+  state.rate = change.rate;
+  set_alarm(context, state);
+}
+
+void ChannelOwner::check(StepContext& context, ChannelId channel) {
+  State& state = state_of(channel);
+  if (state.wake != context.now()) return;
+  state.wake = never<Picoseconds>;
+  const StepTime soonest = context.now() + notice(context, state);
+  const StepTime end = state.end();
+  if (end > soonest) {
+    set_alarm(context, state);
+    return;
+  }
+  const Phase& phase = (*state.schedule)[state.phase++];
+  const message::Leave leave{phase.pattern, state.run};
+  for (const RegionId region : epoch_->audience(channel)) context.send(region, soonest, leave);
+  if (!epoch_->crosses(channel)) sharing_.leave(context, leave);
+  advance(context, state, std::max(after(end, phase.delay(epoch_->summary(phase.pattern).latency)), soonest));
+}
+
+std::optional<StepTime> ChannelOwner::fold(const message::Post& post) {
+  if (layout_.channels.region_of(post.channel) != region_) return std::nullopt;
+  State& state = state_of(post.channel);
+  if (!state.foldable || state.use != post.use || state.free_at > post.at) return std::nullopt;
+  StepTime end = post.at;
+  for (const Phase& phase : layout_.program.channels()[post.channel].operations[post.operation]) {
+    const auto [rate, latency] = epoch_->summary(phase.pattern);
+    end = after(end, uncontended_time(phase, rate, latency));
+  }
+  if (end >= epoch_->end()) return std::nullopt;
+  if (keeps_uses_) uses_.push_back({post.channel, state.use, post.at, end});
+  ++state.use;
+  return state.free_at = end;
+}
+
+std::optional<PatternId> ChannelOwner::stuck() const {
+  for (const State& state : states_) {
+    if (state.schedule != nullptr && epoch_->summary(state.pattern()).rate.value == 0) return state.pattern();
+  }
+  return std::nullopt;
+}
+
+Picoseconds ChannelOwner::notice(const StepContext& context, const State& state) const {
+  return epoch_->crosses(state.id) ? context.lookahead() : Picoseconds{};
+}
+
+/// Starts the channel's next phase, no earlier than `at`, if there is one that is ready.
+void ChannelOwner::advance(StepContext& context, State& state, StepTime at) {
+  const Channel& channel = layout_.program.channels()[state.id];
+  while (state.schedule == nullptr || state.phase == state.schedule->size()) {
+    if (state.schedule != nullptr) complete(context, state, at);
+    if (state.queue.empty() || state.queue.front().posts < channel.posters.size()) return;
+    state.schedule = &channel.operations[state.queue.front().operation];
+    state.phase = 0;
+    state.started = at = std::max(at, state.queue.front().latest);
+  }
+  state.left = (*state.schedule)[state.phase].all_bytes();
+  state.as_of = at;
+  launch(context, state);
+}
+
+void ChannelOwner::complete(StepContext& context, State& state, StepTime at) {
+  const StepTime known = std::max(at, context.now() + notice(context, state));
+  for (const Channel::Seat& seat : layout_.program.channels()[state.id].waiters) {
+    context.send(layout_.actors.region_of(seat.actor), known, message::Finished{seat});
+  }
+  if (keeps_uses_) uses_.push_back({state.id, state.use, state.started, known});
+  state.queue.erase(state.queue.begin());
+  ++state.use;
+  state.free_at = at;
+  state.schedule = nullptr;
+}
+
+void ChannelOwner::launch(StepContext& context, State& state) {
+  const message::Join join{state.pattern(), ++state.run, epoch_->number()};
+  state.offers.clear();
+  state.rate = epoch_->summary(join.pattern).rate;
+  state.joined = std::max(state.as_of, context.now() + notice(context, state));
+  for (const RegionId region : epoch_->audience(state.id)) context.send(region, state.joined, join);
+  if (!epoch_->crosses(state.id) && sharing_.is_contested(join.pattern)) context.send(region_, state.joined, join);
+  state.wake = never<Picoseconds>;
+  set_alarm(context, state);
+}
+
+/// An alarm that has become too early is left to ring, which is cheaper than a new one for each change of rate.
+void ChannelOwner::set_alarm(StepContext& context, State& state) const {
+  const StepTime end = state.end();
+  const StepTime due = std::max(context.now(), end - notice(context, state));
+  if (end == never<Picoseconds> || due >= state.wake) return;
+  state.wake = due;
+  context.send(region_, due, message::Due{state.id});
+}
+
+}  // namespace lightcone

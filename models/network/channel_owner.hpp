@@ -1,0 +1,83 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "network/link_sharing.hpp"
+#include "network/outcome.hpp"
+
+namespace lightcone {
+
+/// Runs the operations of the channels that one region owns.
+///
+/// An operation starts at its last poster's true time. A phase moves all its bytes at the rate that the links allow,
+/// and then pays its latency. Where it crosses regions, offers arrive one feedback delay old and count from when they
+/// were made, and the end is announced one delay ahead, which is final. So an uncontended operation takes exactly its
+/// closed-form time.
+class ChannelOwner {
+ public:
+  ChannelOwner(const Layout& layout, RegionId region, LinkSharing& sharing, bool keeps_uses);
+
+  /// Starts all running phases again, on the new routes.
+  void begin_epoch(StepContext& context, const Epoch& epoch);
+
+  void post(StepContext& context, const message::Post& post);
+  void hear(StepContext& context, const message::Offer& offer);
+  void set_rate(StepContext& context, const LinkSharing::LocalRate& change);
+  void check(StepContext& context, ChannelId channel);
+
+  /// Runs an operation in closed form, if it concerns one actor alone and nothing can disturb it. Returns its end.
+  std::optional<StepTime> fold(const message::Post& post);
+
+  /// The first pattern that is running with no path.
+  std::optional<PatternId> stuck() const;
+  const std::vector<Use>& uses() const { return uses_; }
+
+ private:
+  struct Waiting {
+    std::uint32_t posts = 0;
+    std::uint32_t operation = 0;
+    StepTime latest{};
+  };
+
+  struct State {
+    ChannelId id;
+    bool foldable = false;
+    std::vector<Waiting> queue;  // the first is use number `use`
+    std::uint32_t use = 0;
+    StepTime free_at{};
+
+    const Schedule* schedule = nullptr;  // of the running operation
+    std::size_t phase = 0;
+    StepTime started{};
+
+    std::uint32_t run = 0;
+    Bytes left;  // of each transfer, at `as_of`
+    StepTime as_of{};
+    Rate rate;
+    StepTime joined{};  // when its regions began to share their links with it
+    StepTime wake = never<Picoseconds>;
+    Offers offers;
+
+    PatternId pattern() const { return (*schedule)[phase].pattern; }
+    StepTime end() const { return rate.value > 0 ? after(as_of, left / rate) : never<Picoseconds>; }
+    void progress_to(StepTime time);
+  };
+
+  State& state_of(ChannelId channel) { return states_[layout_.channels.place_of(channel)]; }
+  Picoseconds notice(const StepContext& context, const State& state) const;
+  void advance(StepContext& context, State& state, StepTime at);
+  void complete(StepContext& context, State& state, StepTime at);
+  void launch(StepContext& context, State& state);
+  void set_alarm(StepContext& context, State& state) const;
+
+  const Layout& layout_;
+  RegionId region_;
+  LinkSharing& sharing_;
+  const Epoch* epoch_ = nullptr;
+  std::vector<State> states_;
+  bool keeps_uses_;
+  std::vector<Use> uses_;
+};
+
+}  // namespace lightcone

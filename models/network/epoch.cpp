@@ -1,0 +1,130 @@
+#include "network/epoch.hpp"
+
+#include <algorithm>
+#include <numeric>
+#include <tuple>
+
+namespace lightcone {
+namespace {
+
+struct Follower {
+  ChannelId channel;
+  RegionId region;
+
+  friend auto operator<=>(const Follower&, const Follower&) = default;
+};
+
+/// A phase that crosses regions.
+struct Crossing {
+  double seconds;
+  double bytes;
+
+  friend auto operator<=>(const Crossing&, const Crossing&) = default;
+};
+
+/// What routing one region's channels gives.
+struct Routed {
+  std::vector<Epoch::Piece> own_pieces;
+  std::vector<Epoch::Piece> other_pieces;
+  std::vector<Follower> followers;
+  std::vector<Crossing> crossings;
+};
+
+void route_channel(const Layout& layout, const Router& router, ChannelId id,
+                   IdVector<PatternId, Epoch::Summary>& summaries, Routed& routed) {
+  const Channel& channel = layout.program.channels()[id];
+  const RegionId owner = layout.channels.region_of(id);
+  std::vector<RegionId> others;
+  for (const PatternId pattern : channel.patterns) {
+    const Load load = route_pattern(layout.program, pattern, router);
+    summaries[pattern] = {load.rate, load.latency};
+    for (const LinkSpan& span : load.spans) {
+      const RegionId region = router.fabric.region_of(span.links.first);
+      (region == owner ? routed.own_pieces : routed.other_pieces).push_back({region, pattern, span, load.rate});
+      if (region != owner && (others.empty() || others.back() != region)) others.push_back(region);
+    }
+  }
+  const auto is_remote = [&](ActorId actor) { return layout.actors.region_of(actor) != owner; };
+  if (others.empty() && std::ranges::none_of(channel.posters, is_remote) &&
+      std::ranges::none_of(channel.waiters, is_remote, &Channel::Seat::actor)) {
+    return;
+  }
+
+  others.push_back(owner);
+  std::ranges::sort(others);
+  others.erase(std::unique(others.begin(), others.end()), others.end());
+  for (const RegionId region : others) routed.followers.push_back({id, region});
+  for (const Schedule& schedule : channel.operations) {
+    for (const Phase& phase : schedule) {
+      const auto [rate, latency] = summaries[phase.pattern];
+      if (rate.value == 0) continue;
+      const double transfers = size32(layout.program.patterns()[phase.pattern].transfers);
+      routed.crossings.push_back({uncontended_time(phase, rate, latency).count(),
+                                  phase.all_bytes().value * transfers * channel.uses / size32(channel.operations)});
+    }
+  }
+}
+
+/// 1% of the byte-weighted median duration of what crosses regions, and at most a share of the shortest.
+Seconds choose_delay(std::vector<Crossing> crossings, double share_of_shortest) {
+  if (crossings.empty()) return Seconds{0};
+  std::ranges::sort(crossings);
+  double half = 0;
+  for (const Crossing& crossing : crossings) half += crossing.bytes / 2;
+  const auto median = std::find_if(crossings.begin(), crossings.end() - 1,
+                                   [&](const Crossing& crossing) { return (half -= crossing.bytes) <= 0; });
+  return Seconds{std::min(median->seconds / 100, crossings.front().seconds * share_of_shortest)};
+}
+
+template <class T>
+void append(std::vector<T>& to, const std::vector<T>& more) {
+  to.insert(to.end(), more.begin(), more.end());
+}
+
+}  // namespace
+
+Epoch::Epoch(const Team& team, const Layout& layout, const Router& router, std::uint32_t number, StepTime end,
+             double delay_share)
+    : number_(number),
+      end_(end),
+      summaries_(layout.program.patterns().size()),
+      first_audience_(layout.program.channels().size() + 1),
+      pieces_(router.fabric.inventory().regions) {
+  const RegionId first = layout.partition.first_process();
+  std::vector<Routed> routed(layout.partition.end_process() - first);
+  team.parallel(routed.size(), [&](std::size_t index) {
+    for (const ChannelId id : layout.channels.in(first + index)) route_channel(layout, router, id, summaries_, routed[index]);
+    pieces_[first + index] = std::move(routed[index].own_pieces);
+  });
+
+  std::vector<std::vector<Piece>> outgoing(team.size());
+  Routed all;
+  for (const Routed& region : routed) {
+    for (const Piece& piece : region.other_pieces) outgoing[layout.partition.rank_of(piece.region)].push_back(piece);
+    append(all.followers, region.followers);
+    append(all.crossings, region.crossings);
+  }
+  for (const Piece& piece : team.exchange(outgoing)) pieces_[piece.region].push_back(piece);
+
+  all.followers = team.gather(std::move(all.followers));
+  std::ranges::sort(all.followers);
+  for (const auto& [channel, region] : all.followers) {
+    ++first_audience_[channel + 1];
+    audiences_.push_back(region);
+  }
+  std::partial_sum(first_audience_.begin(), first_audience_.end(), first_audience_.begin());
+
+  // With nothing between regions any delay would do, and a long one makes few windows.
+  constexpr Seconds longest_delay = std::chrono::hours(1);
+  const Seconds chosen = choose_delay(team.gather(std::move(all.crossings)), delay_share);
+  const Seconds delay = router.fabric.spec().feedback_delay.value_or(audiences_.empty() ? longest_delay : chosen);
+  feedback_delay_ = std::max(Picoseconds{1}, to_ticks<Picoseconds>(std::min(delay, longest_delay)));
+}
+
+std::vector<Epoch::Piece> Epoch::take_pieces(RegionId region) {
+  std::vector<Piece> pieces = std::move(pieces_[region]);
+  std::ranges::sort(pieces, {}, [](const Piece& piece) { return std::tuple(piece.pattern, piece.span.links.first); });
+  return pieces;
+}
+
+}  // namespace lightcone

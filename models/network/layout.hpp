@@ -1,0 +1,47 @@
+#pragma once
+
+#include <vector>
+
+#include "lightcone/partition.hpp"
+#include "network/program.hpp"
+
+namespace lightcone {
+
+/// The region that holds each of some things, and each region's things.
+template <class IdType>
+class Homes {
+ public:
+  explicit Homes(std::uint32_t regions) : residents_(regions) {}
+
+  /// Things are added in the order of their ids.
+  void add(RegionId region) {
+    const IdType id = homes_.next_id();
+    homes_.push_back({region, size32(residents_[region])});
+    residents_[region].push_back(id);
+  }
+
+  RegionId region_of(IdType id) const { return homes_[id].region; }
+  std::uint32_t place_of(IdType id) const { return homes_[id].place; }
+  const std::vector<IdType>& in(RegionId region) const { return residents_[region]; }
+
+ private:
+  struct Home {
+    RegionId region;
+    std::uint32_t place;  // among that region's
+  };
+
+  IdVector<IdType, Home> homes_;
+  std::vector<std::vector<IdType>> residents_;
+};
+
+/// Where the parts of a program run. An actor lives with its first GPU, and a channel is owned by one poster's region.
+struct Layout {
+  Layout(const Team& team, const Program& given, const Fabric& fabric, const Placement& placement);
+
+  const Program& program;
+  Homes<ActorId> actors;
+  Homes<ChannelId> channels;
+  Partition partition;
+};
+
+}  // namespace lightcone

@@ -1,0 +1,36 @@
+#include "network/load.hpp"
+
+#include <limits>
+
+#include "network/link_pools.hpp"
+
+namespace lightcone {
+
+Load route_pattern(const Program& program, PatternId id, const Router& router) {
+  const Pattern& pattern = program.patterns()[id];
+  std::vector<LinkSpan> spans;
+  Seconds longest{};
+  Seconds total{};
+  Route route;
+  for (const Transfer& transfer : pattern.transfers) {
+    router.find(transfer, id.index, route);
+    if (!route.exists) return {};
+    spans.insert(spans.end(), route.spans.begin(), route.spans.end());
+    longest = std::max(longest, route.latency);
+    total += route.latency;
+  }
+
+  const LinkPools pools(spans, &LinkSpan::links);
+  std::vector<double> shares(pools.size());
+  for (const LinkSpan& span : spans) pools.for_each_in(span.links, [&](std::size_t pool) { shares[pool] += span.share; });
+
+  Load load{{}, pattern.pipelined ? total / pattern.transfers.size() : longest, {std::numeric_limits<double>::infinity()}};
+  for (std::size_t pool = 0; pool < pools.size(); ++pool) {
+    if (shares[pool] == 0) continue;
+    load.spans.push_back({pools.links(pool), shares[pool]});
+    load.rate = std::min(load.rate, router.health.least_rate(pools.links(pool)) / shares[pool]);
+  }
+  return load;
+}
+
+}  // namespace lightcone

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <variant>
+
+#include "lightcone/engine.hpp"
+#include "network/program.hpp"
+
+namespace lightcone {
+
+using StepTime = Instant<Picoseconds>;
+
+/// What regions tell one another, and themselves, during a step.
+namespace message {
+
+/// To a channel's owner: an actor is ready at `at`, which may lie ahead or a feedback delay back.
+struct Post {
+  ChannelId channel;
+  std::uint32_t use;
+  std::uint32_t operation;
+  StepTime at;
+};
+
+/// From the owner to the regions that a pattern touches. A `run` is one phase of it, under one routing.
+struct Join {
+  PatternId pattern;
+  std::uint32_t run;
+  std::uint32_t epoch;
+};
+
+struct Leave {
+  PatternId pattern;
+  std::uint32_t run;
+};
+
+/// From a region to the others of a pattern, and its owner: the rate that its links allow. Infinity withdraws it.
+struct Offer {
+  PatternId pattern;
+  std::uint32_t run;
+  RegionId region;
+  Rate rate;
+};
+
+/// A region to itself: share the links out again, now that all changes of this instant are in.
+struct Solve {};
+
+/// An owner to itself: see whether the end of the running phase is due.
+struct Due {
+  ChannelId channel;
+};
+
+/// To a waiting actor, at the moment that an operation is over.
+struct Finished {
+  Channel::Seat seat;
+};
+
+}  // namespace message
+
+using StepMessage = std::variant<message::Post, message::Join, message::Leave, message::Offer, message::Solve,
+                                 message::Due, message::Finished>;
+using StepEngine = Engine<Picoseconds, StepMessage>;
+using StepContext = StepEngine::Context;
+
+}  // namespace lightcone

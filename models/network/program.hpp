@@ -1,0 +1,117 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "fabric/router.hpp"
+
+namespace lightcone {
+
+using PatternId = Id<struct PatternTag>;
+using ChannelId = Id<struct ChannelTag>;
+using ActorId = Id<struct ActorTag>;
+using ScriptId = Id<struct ScriptTag>;
+
+/// One step of a collective: transfers of equal size that run together. It belongs to one channel.
+struct Pattern {
+  std::vector<Transfer> transfers;
+  bool pipelined = false;  // a step then pays its transfers' mean latency, and not the longest
+};
+
+/// A run of identical steps, folded into one with a count.
+struct Phase {
+  PatternId pattern;
+  Bytes bytes;  // of each transfer, in each step
+  std::uint64_t steps = 1;
+  Seconds overhead{};  // the software's time, on top of the steps
+
+  Bytes all_bytes() const { return bytes * static_cast<double>(steps); }
+  Seconds delay(Seconds step_latency) const { return static_cast<double>(steps) * step_latency + overhead; }
+};
+
+/// One operation, such as an all-reduce: phases that run one after another.
+using Schedule = std::vector<Phase>;
+
+struct Instruction {
+  enum class Kind : std::uint8_t {
+    compute,  // take `time`
+    post,     // be ready for the channel's next operation, and go on
+    wait,     // until the next operation of the channel that this actor has not yet waited for is over
+    call,     // post, and wait
+  };
+
+  Kind kind;
+  std::uint8_t account = 0;     // where the time spent here is booked
+  std::uint8_t slot = 0;        // among the actor's channels
+  std::uint32_t operation = 0;  // among that channel's
+  Seconds time{};
+
+  bool posts() const { return kind == Kind::post || kind == Kind::call; }
+  bool waits() const { return kind == Kind::wait || kind == Kind::call; }
+};
+
+/// What an actor does, in order. Actors that do the same on different channels share one.
+using Script = std::vector<Instruction>;
+
+/// GPUs that act as one, such as a tensor-parallel group.
+struct Actor {
+  ScriptId script;
+  IdRange<GpuId> gpus;  // the slowest sets the pace of compute; with none, it takes plain time at `gpus.first`
+  std::vector<ChannelId> channels;
+};
+
+/// A communicator. Its operations run one at a time, each when all its posters have posted it.
+struct Channel {
+  struct Seat {
+    ActorId actor;
+    std::uint8_t slot;
+  };
+
+  IdRange<PatternId> patterns;
+  std::vector<Schedule> operations;
+  std::vector<ActorId> posters;
+  std::vector<Seat> waiters;
+  std::uint32_t uses = 0;  // how many operations run on it
+
+  bool is_private() const { return posters.size() == 1 && waiters.size() == 1 && waiters[0].actor == posters[0]; }
+};
+
+/// Compute and communication with their dependencies: a training step, one collective, or a list of flows.
+class Program {
+ public:
+  /// The `operations` number their patterns from 0.
+  ChannelId add_channel(std::vector<Pattern> patterns, std::vector<Schedule> operations);
+  ScriptId add_script(Script script);
+  void add_actor(Actor actor);
+
+  /// Makes each compute time lognormal around its mean, with this relative spread.
+  void set_jitter(double spread, std::uint64_t seed);
+
+  const IdVector<PatternId, Pattern>& patterns() const { return patterns_; }
+  const IdVector<ChannelId, Channel>& channels() const { return channels_; }
+  const IdVector<ActorId, Actor>& actors() const { return actors_; }
+  const Script& script_of(ActorId actor) const { return scripts_[actors_[actor].script]; }
+  ChannelId channel_of(PatternId pattern) const { return pattern_channels_[pattern]; }
+  std::size_t accounts() const { return accounts_; }
+
+  /// What a compute instruction takes on healthy GPUs.
+  Seconds compute_time(ActorId actor, std::uint32_t instruction) const;
+
+ private:
+  struct SlotUse {
+    std::uint32_t posts = 0;
+    bool waits = false;
+  };
+
+  IdVector<PatternId, Pattern> patterns_;
+  IdVector<PatternId, ChannelId> pattern_channels_;
+  IdVector<ChannelId, Channel> channels_;
+  IdVector<ScriptId, Script> scripts_;
+  IdVector<ScriptId, std::vector<SlotUse>> slot_uses_;
+  IdVector<ActorId, Actor> actors_;
+  std::size_t accounts_ = 1;
+  double log_spread_ = 0;
+  std::uint64_t jitter_key_ = 0;
+};
+
+}  // namespace lightcone

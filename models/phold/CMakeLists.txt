@@ -1,0 +1,1 @@
+lightcone_library(phold SOURCES phold.cpp PUBLIC engine)

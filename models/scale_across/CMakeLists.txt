@@ -1,0 +1,1 @@
+lightcone_library(scale_across SOURCES long_haul.cpp PUBLIC fabric)

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <optional>
+
+#include "fabric/transport.hpp"
+#include "lightcone/settings.hpp"
+
+namespace lightcone {
+
+/// How sites keep their models together.
+struct SyncPlan {
+  std::optional<std::uint32_t> inner_steps;  // DiLoCo's; without, the sites are one job that syncs in every step
+  Seconds all_reduce{};                      // of the payload, between the sites
+  Seconds fetch{};                           // of the payload, from one peer
+};
+
+/// [scale_across]: sites in a ring, each joined to the next at one rate.
+class LongHaul {
+ public:
+  explicit LongHaul(const Settings& settings);
+
+  /// `model_size` is the default payload, where the job has a model.
+  SyncPlan plan(std::uint32_t sites, std::optional<Bytes> model_size) const;
+
+ private:
+  Settings settings_;
+  bool described_;
+  std::optional<std::uint32_t> inner_steps_;
+  std::optional<Bytes> payload_;
+  Rate rate_;
+  Seconds latency_{};
+};
+
+}  // namespace lightcone

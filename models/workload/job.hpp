@@ -1,0 +1,50 @@
+#pragma once
+
+#include <optional>
+#include <variant>
+
+#include "network/outcome.hpp"
+#include "workload/memory_model.hpp"
+#include "workload/training_spec.hpp"
+
+namespace lightcone {
+
+struct MeasuredSpec {
+  Seconds step_time;
+  std::optional<std::uint32_t> nodes;  // in each site; by default all
+};
+
+/// [job], as far as it can be checked without a cluster.
+struct JobSpec {
+  Settings settings;
+  std::variant<TrainingSpec, MeasuredSpec> kind;
+};
+
+JobSpec read_job(const Settings& job);
+
+/// What is known only of a job that has a model.
+struct ModelFacts {
+  double parameters;
+  double tokens_per_step;
+  double flops_per_step;
+  MemoryUse memory;
+};
+
+/// A job, placed on each site's first nodes.
+struct Job {
+  Program step;
+  std::uint32_t nodes_per_site;
+  std::uint32_t gpus;
+  std::optional<ModelFacts> model;
+};
+
+/// Refuses a job that does not divide, or does not fit the cluster or its GPUs' memory.
+Job place_job(const JobSpec& spec, const Fabric& fabric, std::uint64_t seed);
+
+/// When the last actor of each site is done with a step.
+std::vector<Seconds> site_step_times(const Job& job, const Cluster& cluster, const Outcome& outcome);
+
+/// The parts of a step's time, by StepAccount, as means over the job's GPUs.
+std::vector<Seconds> step_breakdown(const Outcome& outcome);
+
+}  // namespace lightcone

@@ -1,0 +1,160 @@
+#include "scenario/document.hpp"
+
+#include <fmt/core.h>
+#include <toml++/toml.h>
+
+#include <functional>
+#include <sstream>
+
+#include "lightcone/error.hpp"
+#include "scenario/catalogue.hpp"
+#include "scenario/text_file.hpp"
+
+namespace lightcone {
+namespace {
+
+using Map = SettingNode::Map;
+using List = SettingNode::List;
+using OriginOf = std::function<std::string(const toml::node&)>;
+
+constexpr int most_bases = 32;
+
+SettingNode from_toml(const toml::node& source, const OriginOf& origin_of) {
+  SettingNode node{Map{}, origin_of(source), {}};
+  source.visit([&]<class Source>(const Source& item) {
+    if constexpr (toml::is_table<Source>) {
+      for (const auto& [key, child] : item) std::get<Map>(node.value).emplace(key.str(), from_toml(child, origin_of));
+    } else if constexpr (toml::is_array<Source>) {
+      List& list = node.value.emplace<List>();
+      for (const toml::node& child : item) list.push_back(from_toml(child, origin_of));
+    } else if constexpr (toml::is_date<Source> || toml::is_time<Source> || toml::is_date_time<Source>) {
+      node.value = (std::ostringstream() << item).str();
+    } else {
+      node.value = item.get();
+    }
+  });
+  return node;
+}
+
+SettingNode parse_toml(std::string_view text, const std::string& name) {
+  try {
+    return from_toml(toml::parse(text),
+                     [&](const toml::node& node) { return fmt::format("{}:{}", name, node.source().begin.line); });
+  } catch (const toml::parse_error& error) {
+    std::istringstream lines{std::string(text)};
+    std::string line;
+    for (toml::source_index number = 0; number < error.source().begin.line; ++number) std::getline(lines, line);
+    line = line.substr(0, std::min<std::size_t>(line.find_first_of(std::string_view("\r\0", 2)), 80));
+    throw InputError(fmt::format("{}:{}: {}: not TOML: {}. Save the file as UTF-8, with text and quantities in quotes",
+                                 name, error.source().begin.line, line, error.description()));
+  }
+}
+
+/// Tables merge key by key; anything else is replaced.
+void lay_over(SettingNode& base, SettingNode top) {
+  Map* const below = std::get_if<Map>(&base.value);
+  Map* const above = std::get_if<Map>(&top.value);
+  if (below == nullptr || above == nullptr || below->empty()) {
+    base = std::move(top);
+    return;
+  }
+  for (auto& [key, child] : *above) lay_over((*below)[key], std::move(child));
+}
+
+SettingNode with_bases(std::string_view text, const std::filesystem::path& file, int depth) {
+  SettingNode root = parse_toml(text, file.string());
+  auto entry = std::get<Map>(root.value).extract("base");
+  if (entry.empty()) return root;
+  const Value base(entry.mapped(), root, "base");
+  if (depth == most_bases) base.refuse(fmt::format("bases nest over {} deep; does one name itself?", most_bases));
+  const std::filesystem::path base_file = (file.parent_path() / base.text()).lexically_normal();
+  if (std::error_code ignored; !exists(base_file, ignored)) base.refuse("there is no file " + base_file.string());
+  SettingNode merged = with_bases(read_text_file(base_file), base_file, depth + 1);
+  merged.origin = root.origin;
+  lay_over(merged, std::move(root));
+  return merged;
+}
+
+SettingNode parse_override(const std::string& assignment) {
+  const OriginOf origin = [](const toml::node&) { return "--set"; };
+  const std::size_t equals = assignment.find('=');
+  if (equals != std::string::npos) {
+    const std::string key = assignment.substr(0, equals);
+    const std::string value = assignment.substr(equals + 1);
+    const std::string quoted = (std::ostringstream() << toml::value<std::string>(value)).str();
+    for (const std::string& spelling : {value, quoted}) {
+      try {
+        return from_toml(toml::parse(fmt::format("{} = {}", key, spelling)), origin);
+      } catch (const toml::parse_error&) {
+        continue;
+      }
+    }
+  }
+  throw InputError(fmt::format("--set {}: expected KEY=VALUE, such as fabric.radix=128", assignment));
+}
+
+/// Hands `add` the TOML form of a node, unless it is a table with nothing in it.
+template <class Add>
+void convert(const SettingNode& node, const Add& add);
+
+toml::table to_table(const Map& map) {
+  toml::table table;
+  for (const auto& entry : map) convert(entry.second, [&](auto value) { table.insert(entry.first, std::move(value)); });
+  return table;
+}
+
+toml::array to_array(const List& list) {
+  toml::array array;
+  for (const SettingNode& child : list) convert(child, [&](auto value) { array.push_back(std::move(value)); });
+  return array;
+}
+
+template <class Add>
+void convert(const SettingNode& node, const Add& add) {
+  std::visit(
+      [&]<class Item>(const Item& item) {
+        if constexpr (std::is_same_v<Item, Map>) {
+          if (toml::table table = to_table(item); !table.empty()) add(std::move(table));
+        } else if constexpr (std::is_same_v<Item, List>) {
+          add(to_array(item));
+        } else {
+          add(item);
+        }
+      },
+      node.value);
+}
+
+}  // namespace
+
+Document::Document(SettingNode root)
+    : root_(std::make_unique<SettingNode>(std::move(root))), catalogue_(std::make_unique<SettingNode>()) {
+  for (const auto& [section, text] : catalogue_files()) {
+    std::get<Map>(catalogue_->value).emplace(section, parse_toml(text, fmt::format("catalogue/{}.toml", section)));
+  }
+}
+
+Document Document::load(const std::filesystem::path& file, const std::vector<std::string>& overrides) {
+  return parse(read_text_file(file), file.string(), overrides);
+}
+
+Document Document::parse(std::string_view text, const std::string& name, const std::vector<std::string>& overrides) {
+  SettingNode root = with_bases(text, name, 0);
+  for (const std::string& assignment : overrides) lay_over(root, parse_override(assignment));
+  return Document(std::move(root));
+}
+
+std::string Document::to_toml() const {
+  const toml::table table = to_table(std::get<Map>(root_->value));
+  std::ostringstream text;
+  text << toml::toml_formatter(table, toml::format_flags::allow_unicode_strings) << '\n';
+  return text.str();
+}
+
+std::string Document::to_json() const {
+  const toml::table table = to_table(std::get<Map>(root_->value));
+  std::ostringstream text;
+  text << toml::json_formatter(table);
+  return text.str();
+}
+
+}  // namespace lightcone

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "lightcone/settings.hpp"
+#include "scenario/setting_node.hpp"
+
+namespace lightcone {
+
+/// A scenario as written: its file laid over its bases, and the command line's overrides over both.
+class Document {
+ public:
+  /// Each override is "KEY=VALUE", with a TOML value or a bare string.
+  static Document load(const std::filesystem::path& file, const std::vector<std::string>& overrides = {});
+
+  /// From text, which messages call `name`. A base is looked for beside that name.
+  static Document parse(std::string_view text, const std::string& name, const std::vector<std::string>& overrides = {});
+
+  /// A view that lasts as long as the document.
+  Settings settings() const { return {*root_, *catalogue_, ""}; }
+
+  /// With every default that readers have taken, and no base.
+  std::string to_toml() const;
+  std::string to_json() const;
+
+ private:
+  explicit Document(SettingNode root);
+
+  std::unique_ptr<SettingNode> root_;
+  std::unique_ptr<SettingNode> catalogue_;
+};
+
+}  // namespace lightcone

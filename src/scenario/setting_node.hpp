@@ -1,0 +1,23 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <set>
+#include <string>
+#include <variant>
+#include <vector>
+
+namespace lightcone {
+
+/// A value, list or table of a scenario, and where it was written.
+struct SettingNode {
+  using List = std::vector<SettingNode>;
+  using Map = std::map<std::string, SettingNode, std::less<>>;
+
+  std::variant<Map, List, bool, std::int64_t, double, std::string> value;
+  std::string origin;                        // "file:line", or the option that set it
+  std::set<std::string, std::less<>> asked;  // of a table: the keys that a reader has looked for
+};
+
+}  // namespace lightcone

@@ -1,0 +1,187 @@
+#include "lightcone/settings.hpp"
+
+#include <fmt/format.h>
+
+#include <cmath>
+
+#include "lightcone/error.hpp"
+#include "scenario/setting_node.hpp"
+#include "scenario/spelling.hpp"
+
+namespace lightcone {
+namespace {
+
+using Map = SettingNode::Map;
+using List = SettingNode::List;
+
+std::string shown(const SettingNode& node) {
+  return std::visit(
+      []<class Item>(const Item& item) -> std::string {
+        if constexpr (std::is_same_v<Item, Map>) {
+          return "{...}";
+        } else if constexpr (std::is_same_v<Item, List>) {
+          std::vector<std::string> items(item.size());
+          std::ranges::transform(item, items.begin(), shown);
+          return fmt::format("[{}]", fmt::join(items, ", "));
+        } else if constexpr (std::is_same_v<Item, std::string>) {
+          return fmt::format("\"{}\"", item);
+        } else {
+          return fmt::format("{}", item);
+        }
+      },
+      node.value);
+}
+
+std::optional<double> as_number(const SettingNode& node) {
+  if (const auto* whole = std::get_if<std::int64_t>(&node.value)) return static_cast<double>(*whole);
+  if (const auto* real = std::get_if<double>(&node.value)) return *real;
+  return std::nullopt;
+}
+
+SettingNode node_of(const Settings::Default& value, const std::string& origin) {
+  return std::visit([&](const auto& item) { return SettingNode{item, origin, {}}; }, value);
+}
+
+}  // namespace
+
+bool Value::is_table() const { return std::holds_alternative<Map>(node_->value); }
+bool Value::is_list() const { return std::holds_alternative<List>(node_->value); }
+
+bool Value::is(std::string_view word) const {
+  const auto* text = std::get_if<std::string>(&node_->value);
+  return text != nullptr && *text == word;
+}
+
+bool Value::boolean() const {
+  if (const auto* flag = std::get_if<bool>(&node_->value)) return *flag;
+  refuse("expected true or false, without quotes");
+}
+
+std::string Value::text() const {
+  if (const auto* text = std::get_if<std::string>(&node_->value)) return *text;
+  refuse("expected text in quotes");
+}
+
+double Value::number(double least, double most) const {
+  const std::optional<double> number = as_number(*node_);
+  if (!number) refuse("expected a number, without quotes");
+  if (std::isnan(*number) || *number < least || *number > most) refuse(fmt::format("must be {:g} to {:g}", least, most));
+  return *number;
+}
+
+std::int64_t Value::integer(std::int64_t least, std::int64_t most) const {
+  const std::optional<double> number = as_number(*node_);
+  if (!number || *number != std::floor(*number)) refuse("expected a whole number, without quotes");
+  const auto* written = std::get_if<std::int64_t>(&node_->value);
+  const auto whole = written != nullptr ? *written : static_cast<std::int64_t>(std::clamp(*number, -9e18, 9e18));
+  if (whole < least || whole > most) refuse(fmt::format("must be {} to {}", least, with_commas(most)));
+  return whole;
+}
+
+double Value::quantity(Dimension dimension, Zero zero) const {
+  const auto* text = std::get_if<std::string>(&node_->value);
+  double amount = 0;
+  try {
+    amount = parse_quantity(text != nullptr ? *text : shown(*node_), dimension);
+  } catch (const InputError& error) {
+    refuse(error.what());
+  }
+  if (amount == 0 && zero == Zero::refused) refuse("must be more than zero");
+  return amount;
+}
+
+std::size_t Value::position(const std::vector<std::string_view>& names,
+                            std::span<const std::string_view> unbuilt) const {
+  const std::string name = text();
+  const auto found = std::ranges::find(names, name);
+  if (found != names.end()) return found - names.begin();
+  const bool planned = std::ranges::find(unbuilt, name) != unbuilt.end();
+  refuse(fmt::format("{}; use one of: {}", planned ? "not built yet" : "unknown", fmt::join(names, ", ")));
+}
+
+Settings Value::catalogue_entry(std::string_view section) const {
+  const Settings entries = Settings(*catalogue_, *catalogue_, "").table(section);
+  const std::vector<std::string> names = entries.keys();
+  return entries.table(names[position({names.begin(), names.end()}, {})]);
+}
+
+Settings Value::table() const {
+  if (!is_table()) refuse("expected a table");
+  return {*node_, *catalogue_, path_};
+}
+
+std::vector<Value> Value::list() const {
+  if (is_table()) refuse(fmt::format("expected a list; a list of tables is written [[{}]]", path_));
+  if (!is_list()) refuse("expected a list, in square brackets");
+  std::vector<Value> items;
+  for (SettingNode& item : std::get<List>(node_->value)) {
+    items.emplace_back(item, *catalogue_, fmt::format("{}[{}]", path_, items.size()));
+  }
+  return items;
+}
+
+void Value::refuse(std::string_view cause) const {
+  throw InputError(fmt::format("{}: {} = {}: {}", node_->origin, path_, shown(*node_), cause));
+}
+
+std::optional<Value> Settings::find(std::string_view key) const {
+  node_->asked.emplace(key);
+  Map& map = std::get<Map>(node_->value);
+  const auto found = map.find(key);
+  if (found == map.end()) return std::nullopt;
+  return Value(found->second, *catalogue_, path_of(key));
+}
+
+Value Settings::need(std::string_view key) const {
+  if (std::optional<Value> value = find(key)) return *value;
+  for (const auto& [written, child] : std::get<Map>(node_->value)) {
+    if (!node_->asked.contains(written) && edit_distance(written, key) <= std::min(written.size(), key.size()) / 4) {
+      throw InputError(fmt::format("{}: {}: unknown key; did you mean {}?", child.origin, path_of(written), key));
+    }
+  }
+  throw InputError(fmt::format("{}: {} is missing", node_->origin, path_of(key)));
+}
+
+Value Settings::get(std::string_view key, const Default& fallback) const {
+  std::get<Map>(node_->value).emplace(key, node_of(fallback, node_->origin));
+  return need(key);
+}
+
+Settings Settings::table(std::string_view key) const {
+  std::get<Map>(node_->value).emplace(key, SettingNode{Map{}, node_->origin, {}});
+  return need(key).table();
+}
+
+std::vector<std::string> Settings::keys() const {
+  std::vector<std::string> keys;
+  for (const auto& entry : std::get<Map>(node_->value)) keys.push_back(entry.first);
+  return keys;
+}
+
+void Settings::unbuilt(std::string_view key, const std::optional<Default>& only) const {
+  const std::optional<Value> value = find(key);
+  if (!value) return;
+  if (!only) value->refuse("not built yet; leave it out");
+  const std::string allowed = shown(node_of(*only, ""));
+  if (shown(std::get<Map>(node_->value).find(key)->second) != allowed) {
+    value->refuse(fmt::format("not built yet; only {} is", allowed));
+  }
+}
+
+void Settings::finish() const {
+  for (const auto& [key, child] : std::get<Map>(node_->value)) {
+    if (node_->asked.contains(key)) continue;
+    throw InputError(
+        fmt::format("{}: {}: unknown key; did you mean {}?", child.origin, path_of(key), nearest(key, node_->asked)));
+  }
+}
+
+void Settings::refuse(std::string_view cause) const {
+  throw InputError(fmt::format("{}: {}: {}", node_->origin, path_, cause));
+}
+
+std::string Settings::path_of(std::string_view key) const {
+  return path_.empty() ? std::string(key) : fmt::format("{}.{}", path_, key);
+}
+
+}  // namespace lightcone
