@@ -19,6 +19,13 @@ struct EngineCounts {
   std::vector<std::uint64_t> events_per_rank;
   std::uint64_t remote_events = 0;
   std::uint64_t windows = 0;
+
+  void operator+=(const EngineCounts& other) {
+    events_per_rank.resize(other.events_per_rank.size());
+    std::ranges::transform(events_per_rank, other.events_per_rank, events_per_rank.begin(), std::plus{});
+    remote_events += other.remote_events;
+    windows += other.windows;
+  }
 };
 
 /// A conservative parallel discrete-event engine.

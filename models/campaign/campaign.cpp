@@ -20,8 +20,9 @@ void check_size(const CampaignSpec& spec, const FailureClocks& clocks, Seconds d
   for (std::uint32_t cause = 0; cause < clocks.causes().size(); ++cause) {
     const double faults = clocks.faults_per_second(cause) * duration.count();
     if (faults <= most_faults) continue;
-    spec.scenario.table("failures").refuse(fmt::format("{} would strike {:.2g} times a replica, and the limit is {:g}",
-                                                       clocks.causes()[cause].name, faults, most_faults));
+    spec.scenario.table("failures")
+        .refuse(fmt::format("{} would strike {:.2g} times a replica, and the limit is {:g}",
+                            clocks.causes()[cause].name, faults, most_faults));
   }
   if (spec.series_interval && duration / *spec.series_interval > most_bins) {
     spec.scenario.table("output").need("interval").refuse(fmt::format("makes over {:g} bins", most_bins));
@@ -70,7 +71,8 @@ Campaign::Campaign(const Team& team, const CampaignSpec& spec, const Fabric& fab
       scripted_(std::move(scripted)),
       clocks_(fabric, spec.causes, job.gpus / fabric.cluster().sites, seed) {
   check_campaign(spec, fabric, job, clocks_);
-  const Outcome healthy = simulate_flows(team, job.step, fabric, Placement(fabric), {}, {.keep_uses = !spec.exact_steps});
+  const Outcome healthy =
+      simulate_flows(team, job.step, fabric, Placement(fabric), {}, {.keep_uses = !spec.exact_steps});
   healthy_counts_ = healthy.counts;
   rules_ = make_rules(spec, fabric, job, healthy.duration);
   if (!spec.duration) check_size(spec, clocks_, rules_.planned_duration);

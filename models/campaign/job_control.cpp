@@ -44,7 +44,8 @@ void JobControl::fail(const Fault& fault) {
   Unit& unit = unit_at(impairment.part);
   if (!unit.worker.is_placed()) return;
   const bool network = is_network(impairment.part.kind);
-  const bool fatal = network ? rules_.recovery.stops_on_link_fault : impairment.is_crash() && state_.job_uses(impairment.part);
+  const bool fatal =
+      network ? rules_.recovery.stops_on_link_fault : impairment.is_crash() && state_.job_uses(impairment.part);
   const bool had_paths = unit.worker.timeout() == never<Nanoseconds>;
   if (!unit.worker.is_recovering() && (fatal || had_paths)) unit.blamed = fault.cause;
   if (fatal) {
@@ -83,7 +84,8 @@ void JobControl::set_clock(CampaignTime time) {
 }
 
 void JobControl::expire(Unit& unit) {
-  if (unit.worker.state() == State::restarting) log(Incident::Kind::restart, unit.blamed, {PartKind::job, unit.first_site});
+  if (unit.worker.state() == State::restarting)
+    log(Incident::Kind::restart, unit.blamed, {PartKind::job, unit.first_site});
   unit.worker.expire();
   if (unit.worker.state() == State::awaiting_nodes) try_restart(unit);
   if (all_are(State::awaiting_peers)) {

@@ -50,7 +50,8 @@ class Campaign::Replica {
     StepModel* steps = &exact_;
     if (campaign.estimate_) {
       steps = &estimate_.emplace(*campaign.estimate_);
-      if (number < audited_replicas) steps = &audited_.emplace(*estimate_, static_cast<AuditedStep::Choice>(number % 2));
+      if (number < audited_replicas)
+        steps = &audited_.emplace(*estimate_, static_cast<AuditedStep::Choice>(number % 2));
     }
     control_.emplace(campaign.rules_, ClusterState(campaign.fabric_, campaign.job_.nodes_per_site), *steps,
                      campaign.cause_names().size(), number < campaign.spec_.event_replicas);
@@ -118,9 +119,11 @@ class Campaign::Replica {
 
   void react(Context& context, const FailureClocks::Life& life) const {
     const Seconds repair = campaign_.clocks_.fate_of(life, number_).repair;
-    context.send(control_process, context.now() + notice, Failure{{{life.part}, life.cause}, to_ticks<Nanoseconds>(repair)});
+    context.send(control_process, context.now() + notice,
+                 Failure{{{life.part}, life.cause}, to_ticks<Nanoseconds>(repair)});
     const FailureClocks::Life next{life.cause, life.part, life.number + 1};
-    context.send(context.self(), after(after(context.now(), repair), campaign_.clocks_.fate_of(next, number_).lifetime), next);
+    context.send(context.self(), after(after(context.now(), repair), campaign_.clocks_.fate_of(next, number_).lifetime),
+                 next);
   }
 
   void react(Context& context, const Failure& failure) {

@@ -37,7 +37,8 @@ void add_ring(const Fabric& fabric, const std::vector<Island>& islands, std::siz
     }
     const Island& next = islands[(index + 1) % islands.size()];
     const GpuId entry = next.gpus[next.entries[ring % next.entries.size()]];
-    pattern.transfers.push_back({member(island.gpus.size() - 1), entry, fabric.nic_of(member(0)), fabric.nic_of(entry)});
+    pattern.transfers.push_back(
+        {member(island.gpus.size() - 1), entry, fabric.nic_of(member(0)), fabric.nic_of(entry)});
   }
 }
 

@@ -9,7 +9,8 @@ namespace lightcone {
 inline ChannelId add_send_channel(Program& program, const Fabric& fabric, IdRange<GpuId> from, GpuId first_peer,
                                   Bytes size) {
   Pattern pattern;
-  for (const GpuId gpu : from) pattern.transfers.push_back(direct_transfer(fabric, gpu, first_peer + (gpu - from.first)));
+  for (const GpuId gpu : from)
+    pattern.transfers.push_back(direct_transfer(fabric, gpu, first_peer + (gpu - from.first)));
   return program.add_channel({std::move(pattern)}, {{Phase{{0}, size, 1, fabric.spec().transport.launch}}});
 }
 

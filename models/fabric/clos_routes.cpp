@@ -46,7 +46,8 @@ class Clos::Spreader {
     const Mark end{level, (index + 1) * up};
     double paths = 0;
     std::uint32_t position = index * up;
-    for (auto mark = std::ranges::lower_bound(marks_, Mark{level, position}); mark != marks_.end() && *mark < end; ++mark) {
+    for (auto mark = std::ranges::lower_bound(marks_, Mark{level, position}); mark != marks_.end() && *mark < end;
+         ++mark) {
       if (mark->second < position) continue;
       const auto [first, last] = clos_.twins(level, mark->second);
       paths += add_healthy(level, position, first);
@@ -84,7 +85,8 @@ class Clos::Spreader {
   double add_twins(std::size_t level, std::uint32_t first, std::uint32_t last) {
     const auto alive = [&](Direction direction) {
       const auto hit = health_.impaired({climb_.levels[level][direction][first], last - first});
-      return static_cast<double>(last - first - std::ranges::count_if(hit, [&](CableId id) { return !health_.alive(id); }));
+      return static_cast<double>(last - first -
+                                 std::ranges::count_if(hit, [&](CableId id) { return !health_.alive(id); }));
     };
     const BothEnds<double> counts{alive(Direction::up), alive(Direction::down)};
     if (counts.up == 0 || counts.down == 0) return 0;

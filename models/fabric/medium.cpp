@@ -4,13 +4,15 @@ namespace lightcone {
 
 Medium read_medium(const Settings& settings) {
   Medium medium{};
-  medium.has_transceivers = settings.need("kind").choice<bool>({"copper", "pluggable"}, {"lpo", "cpo", "aoc", "coherent"});
+  medium.has_transceivers =
+      settings.need("kind").choice<bool>({"copper", "pluggable"}, {"lpo", "cpo", "aoc", "coherent"});
   if (const auto rate = settings.find("rate")) medium.rate = rate->rate();
   medium.reach = settings.need("reach").length();
   medium.power = settings.get("power", "0 W").power();
   medium.price = settings.get("price", 0).number(0, 1e9);
   medium.latency = settings.get("latency", "0 ns").time();
-  const Value failures = medium.has_transceivers ? settings.need("failure_rate") : settings.get("failure_rate", "0 FIT");
+  const Value failures =
+      medium.has_transceivers ? settings.need("failure_rate") : settings.get("failure_rate", "0 FIT");
   medium.failure_rate = failures.failure_rate();
   settings.finish();
   if (!medium.has_transceivers && medium.failure_rate.value > 0) {

@@ -61,7 +61,8 @@ std::optional<Part> take_part(const Fabric& fabric, NameReader& reader) {
   if (const auto leaf = reader.take("leaf", size32(inventory.leaves))) {
     return switch_or_uplink(inventory, reader, inventory.leaves[*leaf]);
   }
-  if (const auto id = reader.take("switch", size32(inventory.switches))) return switch_or_uplink(inventory, reader, {*id});
+  if (const auto id = reader.take("switch", size32(inventory.switches)))
+    return switch_or_uplink(inventory, reader, {*id});
   const auto node = reader.take("node", cluster.nodes());
   if (!node) return std::nullopt;
   if (const auto gpu = reader.take("gpu", cluster.gpus_per_node)) {
@@ -97,7 +98,8 @@ std::string name_of(const Fabric& fabric, Part part) {
     }
     case PartKind::network_switch:
       if (inventory.switches[{index}].position.tier > 0) return fmt::format("switch/{}", index);
-      return fmt::format("leaf/{}", std::ranges::lower_bound(inventory.leaves, SwitchId{index}) - inventory.leaves.begin());
+      return fmt::format("leaf/{}",
+                         std::ranges::lower_bound(inventory.leaves, SwitchId{index}) - inventory.leaves.begin());
     default: return fmt::format("site/{}", index);
   }
 }

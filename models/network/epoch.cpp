@@ -93,7 +93,8 @@ Epoch::Epoch(const Team& team, const Layout& layout, const Router& router, std::
   const RegionId first = layout.partition.first_process();
   std::vector<Routed> routed(layout.partition.end_process() - first);
   team.parallel(routed.size(), [&](std::size_t index) {
-    for (const ChannelId id : layout.channels.in(first + index)) route_channel(layout, router, id, summaries_, routed[index]);
+    for (const ChannelId id : layout.channels.in(first + index))
+      route_channel(layout, router, id, summaries_, routed[index]);
     pieces_[first + index] = std::move(routed[index].own_pieces);
   });
 

@@ -114,7 +114,9 @@ class FlowModel {
   }
 
   std::string why_stuck(const Router& router) const {
-    const auto name = [&](GpuId gpu) { return name_of(router.fabric, {PartKind::gpu, router.placement.host_of(gpu).index}); };
+    const auto name = [&](GpuId gpu) {
+      return name_of(router.fabric, {PartKind::gpu, router.placement.host_of(gpu).index});
+    };
     const auto stuck_patterns = [](const Region& one) {
       const std::optional<PatternId> pattern = one.owner.stuck();
       return pattern ? std::vector{*pattern} : std::vector<PatternId>{};
@@ -126,7 +128,8 @@ class FlowModel {
         if (route.exists) continue;
         const std::string cause =
             route.avoided.empty() ? "a GPU" : name_of(router.fabric, {PartKind::link, route.avoided.front().index});
-        return fmt::format("no path is left from {} to {}: {} is down for ever", name(transfer.from), name(transfer.to), cause);
+        return fmt::format("no path is left from {} to {}: {} is down for ever", name(transfer.from), name(transfer.to),
+                           cause);
       }
     }
     for (const Actor& actor : layout_.program.actors()) {

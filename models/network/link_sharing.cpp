@@ -17,7 +17,8 @@ std::map<Users, double> contested_pools(const std::vector<Epoch::Piece>& pieces,
   const LinkPools pools(pieces, [](const Epoch::Piece& piece) { return piece.span.links; });
   std::vector<double> demand(pools.size());
   for (const Epoch::Piece& piece : pieces) {
-    pools.for_each_in(piece.span.links, [&](std::size_t pool) { demand[pool] += piece.span.share * piece.uncontended.value; });
+    pools.for_each_in(piece.span.links,
+                      [&](std::size_t pool) { demand[pool] += piece.span.share * piece.uncontended.value; });
   }
   const auto capacity = [&](std::size_t pool) { return health.least_rate(pools.links(pool)).value; };
   std::vector<Users> users(pools.size());
@@ -117,7 +118,8 @@ void LinkSharing::update_offer(StepContext& context, MaxMin::Index variable) {
   User& user = users_[variable];
   const Rate rate{solver_.rate(variable)};
   const bool bottleneck = solver_.has_bottleneck(variable) && rate < user.uncontended * (1 - MaxMin::tolerance);
-  if (bottleneck ? std::abs((user.offered / rate) - 1) < least_change : user.offered > rate * (1 + least_change)) return;
+  if (bottleneck ? std::abs((user.offered / rate) - 1) < least_change : user.offered > rate * (1 + least_change))
+    return;
   user.offered = bottleneck ? rate : no_offer;
   const message::Offer offer{patterns_[variable], *user.run, context.self(), user.offered};
   for (const RegionId region : user.audience) context.send(region, context.now() + context.lookahead(), offer);

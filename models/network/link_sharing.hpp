@@ -22,7 +22,8 @@ class LinkSharing {
   };
 
   LinkSharing() = default;
-  LinkSharing(const Program& program, const Epoch& epoch, const std::vector<Epoch::Piece>& pieces, const Health& health);
+  LinkSharing(const Program& program, const Epoch& epoch, const std::vector<Epoch::Piece>& pieces,
+              const Health& health);
 
   /// False if nothing that runs here can ever slow the pattern.
   bool is_contested(PatternId pattern) const { return find(pattern).has_value(); }

@@ -22,9 +22,11 @@ Load route_pattern(const Program& program, PatternId id, const Router& router) {
 
   const LinkPools pools(spans, &LinkSpan::links);
   std::vector<double> shares(pools.size());
-  for (const LinkSpan& span : spans) pools.for_each_in(span.links, [&](std::size_t pool) { shares[pool] += span.share; });
+  for (const LinkSpan& span : spans)
+    pools.for_each_in(span.links, [&](std::size_t pool) { shares[pool] += span.share; });
 
-  Load load{{}, pattern.pipelined ? total / pattern.transfers.size() : longest, {std::numeric_limits<double>::infinity()}};
+  Load load{
+      {}, pattern.pipelined ? total / pattern.transfers.size() : longest, {std::numeric_limits<double>::infinity()}};
   for (std::size_t pool = 0; pool < pools.size(); ++pool) {
     if (shares[pool] == 0) continue;
     load.spans.push_back({pools.links(pool), shares[pool]});

@@ -13,7 +13,8 @@ std::vector<Flow> read_flows(const std::filesystem::path& file, const Cluster& c
     const auto gpu = [&](Column column) {
       return GpuId{static_cast<std::uint32_t>(table.integer(row, column, 0, cluster.gpus() - 1))};
     };
-    const Flow flow{gpu(src), gpu(dst), {table.number(row, bytes, 0, 1e18)}, Seconds{table.number(row, start_s, 0, 4e6)}};
+    const Flow flow{
+        gpu(src), gpu(dst), {table.number(row, bytes, 0, 1e18)}, Seconds{table.number(row, start_s, 0, 4e6)}};
     if (cluster.site_of(flow.from) != cluster.site_of(flow.to)) {
       table.refuse(row, dst, "is in another site than src, and flows between sites are not built yet");
     }

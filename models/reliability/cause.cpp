@@ -6,7 +6,8 @@ namespace lightcone {
 namespace {
 
 Cause read_cause(const std::string& name, const Settings& settings) {
-  const auto part = settings.need("part").choice<PartKind>({"gpu", "node", "nic", "transceiver", "link", "switch", "job"});
+  const auto part =
+      settings.need("part").choice<PartKind>({"gpu", "node", "nic", "transceiver", "link", "switch", "job"});
   const std::optional<Value> rate = settings.find("rate");
   const std::optional<Value> mtbf = settings.find("mtbf");
   const std::optional<Value> per_gpu = settings.find("per_gpu");

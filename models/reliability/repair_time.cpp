@@ -18,8 +18,9 @@ RepairTime read_repair_time(const Value& value) {
   using Law = RepairTime::Law;
   if (!value.is_table()) return {Law::fixed, value.time()};
   const Settings settings = value.table();
-  RepairTime repair{settings.get("distribution", "exponential").choice<Law>({"exponential", "lognormal", "fixed"}, {"weibull"}),
-                    settings.need("mean").time()};
+  RepairTime repair{
+      settings.get("distribution", "exponential").choice<Law>({"exponential", "lognormal", "fixed"}, {"weibull"}),
+      settings.need("mean").time()};
   if (repair.law == Law::lognormal) {
     repair.median = settings.need("median").time(Zero::refused);
     if (repair.median > repair.mean) settings.need("median").refuse("a lognormal's median is at most its mean");

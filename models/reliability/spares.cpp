@@ -14,7 +14,8 @@ std::map<NodeId, Ailment> unfit_nodes(const Fabric& fabric, const Health& health
   std::map<NodeId, Ailment> unfit;
   for (const Impairment& impairment : health.impairments()) {
     if (!impairment.is_crash() || site_of(fabric, impairment.part) != site) continue;
-    for (const GpuId gpu : footprint_of(fabric, impairment).gpus) unfit.emplace(fabric.cluster().node_of(gpu), Ailment::down);
+    for (const GpuId gpu : footprint_of(fabric, impairment).gpus)
+      unfit.emplace(fabric.cluster().node_of(gpu), Ailment::down);
   }
   const auto dead = [&](CableId cable) { return !health.alive(cable); };
   const auto cut_off = [&](CableId nic_cable) {

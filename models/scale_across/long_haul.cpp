@@ -4,9 +4,9 @@
 
 namespace lightcone {
 
-LongHaul::LongHaul(const Settings& settings) : settings_(settings), described_(!settings.keys().empty()) {
-  if (!described_) return;
-  const bool diloco = settings.get("sync", "synchronous").choice<bool>({"synchronous", "diloco"}, {"streaming", "decoupled"});
+LongHaul::LongHaul(const Settings& settings) : settings_(settings) {
+  const bool diloco =
+      settings.get("sync", "synchronous").choice<bool>({"synchronous", "diloco"}, {"streaming", "decoupled"});
   const std::uint32_t inner_steps = settings.get("inner_steps", 500).count(1, 1'000'000'000);
   if (diloco) inner_steps_ = inner_steps;
   if (const auto payload = settings.find("payload")) payload_ = payload->bytes();
@@ -27,11 +27,7 @@ LongHaul::LongHaul(const Settings& settings) : settings_(settings), described_(!
 
 SyncPlan LongHaul::plan(std::uint32_t sites, std::optional<Bytes> model_size) const {
   // A step that was measured across sites holds its own all-reduce.
-  if (sites == 1 || (!described_ && !model_size)) return {};
-  if (!described_) {
-    settings_.get("sync", "synchronous");
-    return LongHaul(settings_).plan(sites, model_size);
-  }
+  if (sites == 1 || (!payload_ && !model_size && !inner_steps_)) return {};
   if (!payload_ && !model_size) settings_.refuse("needs a payload, since a measured job has no model to give one");
   const Bytes payload = payload_ ? *payload_ : *model_size;
   return {inner_steps_, 2 * (sites - 1) * (latency_ + payload / sites / rate_), latency_ + payload / rate_};

@@ -24,7 +24,6 @@ class LongHaul {
 
  private:
   Settings settings_;
-  bool described_;
   std::optional<std::uint32_t> inner_steps_;
   std::optional<Bytes> payload_;
   Rate rate_;

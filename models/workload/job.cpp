@@ -19,7 +19,8 @@ void check_layout(const TrainingSpec& spec, const Settings& job, const Cluster& 
                                       spec.pp, spec.dp, with_commas(gpus), with_commas(cluster.gpus())));
   }
   if (spec.global_batch % (std::uint64_t{spec.dp} * spec.micro_batch) != 0) {
-    job.need("global_batch").refuse(fmt::format("must be a multiple of dp × micro_batch = {} × {}", spec.dp, spec.micro_batch));
+    job.need("global_batch")
+        .refuse(fmt::format("must be a multiple of dp × micro_batch = {} × {}", spec.dp, spec.micro_batch));
   }
   if (spec.model.heads % spec.tp != 0) {
     job.need("tp").refuse(fmt::format("must divide the model's {} heads", spec.model.heads));
@@ -28,8 +29,9 @@ void check_layout(const TrainingSpec& spec, const Settings& job, const Cluster& 
   const std::uint64_t passes = 2ULL * std::max(pipeline.micro_batches, spec.pp) * pipeline.virtual_stages() * spec.dp;
   if (passes > most_passes) {
     job.need("global_batch")
-        .refuse(fmt::format("makes {} forward and backward passes a step, and the limit is {}; use a larger micro_batch",
-                            with_commas(passes), with_commas(most_passes)));
+        .refuse(
+            fmt::format("makes {} forward and backward passes a step, and the limit is {}; use a larger micro_batch",
+                        with_commas(passes), with_commas(most_passes)));
   }
 }
 
@@ -45,8 +47,9 @@ Job place(const TrainingSpec& spec, const Settings& settings, const Fabric& fabr
         to_text(memory.activations)));
   }
   const std::uint32_t gpus = spec.tp * spec.pp * spec.dp;
-  Job job{training_step(spec, fabric), ceil_div(gpus / cluster.sites, cluster.gpus_per_node), gpus,
-          ModelFacts{spec.model.parameters(), 1.0 * spec.global_batch * spec.sequence_length, model_flops(spec), memory}};
+  Job job{
+      training_step(spec, fabric), ceil_div(gpus / cluster.sites, cluster.gpus_per_node), gpus,
+      ModelFacts{spec.model.parameters(), 1.0 * spec.global_batch * spec.sequence_length, model_flops(spec), memory}};
   job.step.set_jitter(spec.jitter, seed);
   return job;
 }
@@ -91,7 +94,8 @@ std::vector<Seconds> site_step_times(const Job& job, const Cluster& cluster, con
 std::vector<Seconds> step_breakdown(const Outcome& outcome) {
   std::vector<Seconds> parts = outcome.accounts;
   parts.resize(step_account_names.size());
-  for (const Seconds finish : outcome.finishes) parts[bubble_account] += (outcome.duration - finish) / outcome.finishes.size();
+  for (const Seconds finish : outcome.finishes)
+    parts[bubble_account] += (outcome.duration - finish) / outcome.finishes.size();
   return parts;
 }
 

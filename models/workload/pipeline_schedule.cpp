@@ -18,7 +18,8 @@ std::vector<Pass> Pipeline::passes_of(std::uint32_t stage) const {
   // passes out of an order that cannot deadlock gives another.
   const std::uint32_t total = ceil_div(micro_batches, stages) * virtual_stages();
   const std::uint32_t later_stages = stages - stage - 1;
-  const std::uint32_t warm_up = std::min(total, chunks == 1 ? later_stages : (2 * later_stages) + ((chunks - 1) * stages));
+  const std::uint32_t warm_up =
+      std::min(total, chunks == 1 ? later_stages : (2 * later_stages) + ((chunks - 1) * stages));
   std::vector<Pass> passes;
   const auto add = [&](bool forward, std::uint32_t number) {
     const std::uint32_t micro_batch = (number / virtual_stages() * stages) + (number % stages);

@@ -44,13 +44,16 @@ class StepBuilder {
       const std::uint32_t place = pipeline_.virtual_stage(stage, pass.chunk);
       const bool first = place == 0;
       const bool last = place + 1 == pipeline_.virtual_stages();
-      if (pass.forward ? !first : !last) script.push_back({wait, bubble_account, pass.forward ? forward_in : backward_in});
+      if (pass.forward ? !first : !last)
+        script.push_back({wait, bubble_account, pass.forward ? forward_in : backward_in});
       script.push_back({.kind = compute, .account = compute_account, .time = pass_time(spec_, gpu, stage, pass)});
       if (spec_.tp > 1) script.push_back({call, tensor_account, tensor, tensor_operation(pass)});
-      if (pass.forward ? !last : !first) script.push_back({post, bubble_account, pass.forward ? forward_out : backward_out});
+      if (pass.forward ? !last : !first)
+        script.push_back({post, bubble_account, pass.forward ? forward_out : backward_out});
     }
     if (replicas_ > 1) script.push_back({call, data_account, data, 0});
-    script.push_back({.kind = compute, .account = optimizer_account, .time = optimizer_time(spec_, gpu, stage, replicas_)});
+    script.push_back(
+        {.kind = compute, .account = optimizer_account, .time = optimizer_time(spec_, gpu, stage, replicas_)});
     if (replicas_ > 1 && spec_.shards_optimizer) script.push_back({call, data_account, data, 1});
     return script;
   }
@@ -78,9 +81,10 @@ class StepBuilder {
     }
     const Ring ring(fabric_, groups);
     const Bytes size = value_size * spec_.parameters_of(stage);
-    if (!spec_.shards_optimizer) return program_.add_channel({ring.pattern()}, {ring.schedule(Collective::all_reduce, size)});
-    return program_.add_channel(
-        {ring.pattern()}, {ring.schedule(Collective::reduce_scatter, size), ring.schedule(Collective::all_gather, size)});
+    if (!spec_.shards_optimizer)
+      return program_.add_channel({ring.pattern()}, {ring.schedule(Collective::all_reduce, size)});
+    return program_.add_channel({ring.pattern()}, {ring.schedule(Collective::reduce_scatter, size),
+                                                   ring.schedule(Collective::all_gather, size)});
   }
 
   void add_pipeline(std::uint32_t replica, const std::vector<ChannelId>& data_channels) {

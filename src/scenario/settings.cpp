@@ -65,7 +65,8 @@ std::string Value::text() const {
 double Value::number(double least, double most) const {
   const std::optional<double> number = as_number(*node_);
   if (!number) refuse("expected a number, without quotes");
-  if (std::isnan(*number) || *number < least || *number > most) refuse(fmt::format("must be {:g} to {:g}", least, most));
+  if (std::isnan(*number) || *number < least || *number > most)
+    refuse(fmt::format("must be {:g} to {:g}", least, most));
   return *number;
 }
 

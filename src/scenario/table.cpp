@@ -95,8 +95,9 @@ Header find_header(std::string_view text, const Cells& columns) {
       std::optional<Record> record = records.next();
       if (!record) break;
       std::ranges::transform(record->cells, record->cells.begin(), letters_of);
-      const std::size_t matches = std::ranges::count_if(
-          columns, [&](const std::string& column) { return std::ranges::count(record->cells, letters_of(column)) > 0; });
+      const std::size_t matches = std::ranges::count_if(columns, [&](const std::string& column) {
+        return std::ranges::count(record->cells, letters_of(column)) > 0;
+      });
       if (matches > best.matches) best = {records, delimiter, record->line, record->cells, matches};
     }
   }
@@ -108,8 +109,9 @@ bool groups_thousands(const std::string& digits, char mark) {
   Cells groups;
   boost::split(groups, digits, [&](char letter) { return letter == mark; });
   return groups.size() > 1 && !groups[0].empty() && groups[0].size() <= 3 && groups[0][0] != '0' &&
-         std::all_of(groups.begin() + 1, groups.end(),
-                     [](const std::string& group) { return group.size() == 3 && boost::all(group, boost::is_digit()); });
+         std::all_of(groups.begin() + 1, groups.end(), [](const std::string& group) {
+           return group.size() == 3 && boost::all(group, boost::is_digit());
+         });
 }
 
 /// The number with a decimal point and no grouping; nothing if its one mark could be either. `decimal` is the mark

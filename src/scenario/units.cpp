@@ -34,8 +34,9 @@ constexpr double year = 365.25 * day;
 constexpr double fit = 1e-9 / hour;
 
 std::vector<Unit> prefixed(std::initializer_list<Unit> bases) {
-  const std::vector<Unit> prefixes{{"", 1},   {"k", 1e3},    {"K", 1e3},    {"M", 1e6},    {"G", 1e9},   {"T", 1e12},
-                                   {"P", 1e15}, {"Ki", 0x1p10}, {"Mi", 0x1p20}, {"Gi", 0x1p30}, {"Ti", 0x1p40}};
+  const std::vector<Unit> prefixes{{"", 1},        {"k", 1e3},     {"K", 1e3},    {"M", 1e6},
+                                   {"G", 1e9},     {"T", 1e12},    {"P", 1e15},   {"Ki", 0x1p10},
+                                   {"Mi", 0x1p20}, {"Gi", 0x1p30}, {"Ti", 0x1p40}};
   std::vector<Unit> units;
   for (const Unit& base : bases) {
     for (const Unit& prefix : prefixes) units.push_back({prefix.name + base.name, prefix.scale * base.scale});
@@ -51,10 +52,11 @@ std::vector<Unit> joined(std::vector<Unit> units, std::initializer_list<Unit> mo
 const Measure& measure_of(Dimension dimension) {
   static const std::array<Measure, 6> measures{{
       {R"(a time, such as "5 us", "10 min" or "54 d")",
-       {{"ps", 1e-12}, {"ns", 1e-9},    {"us", 1e-6},     {"µs", 1e-6},   {"μs", 1e-6},    {"ms", 1e-3}, {"s", 1},
-        {"sec", 1},    {"second", 1},   {"seconds", 1},   {"min", 60},    {"mins", 60},    {"minute", 60}, {"minutes", 60},
-        {"h", hour},   {"hr", hour},    {"hrs", hour},    {"hour", hour}, {"hours", hour}, {"d", day},   {"day", day},
-        {"days", day}, {"week", 7 * day}, {"weeks", 7 * day}, {"y", year},    {"year", year},  {"years", year}},
+       {{"ps", 1e-12},   {"ns", 1e-9},    {"us", 1e-6},   {"µs", 1e-6},   {"μs", 1e-6},      {"ms", 1e-3},
+        {"s", 1},        {"sec", 1},      {"second", 1},  {"seconds", 1}, {"min", 60},       {"mins", 60},
+        {"minute", 60},  {"minutes", 60}, {"h", hour},    {"hr", hour},   {"hrs", hour},     {"hour", hour},
+        {"hours", hour}, {"d", day},      {"day", day},   {"days", day},  {"week", 7 * day}, {"weeks", 7 * day},
+        {"y", year},     {"year", year},  {"years", year}},
        {"1 ps", 1e-12},
        {"10^12 hours", 1e12 * hour}},
       {R"(a size, such as "10 GB" or "1 GiB")",
@@ -66,8 +68,14 @@ const Measure& measure_of(Dimension dimension) {
               {{"G", 1e9 / 8}, {"T", 1e12 / 8}}),
        {"1 B/s", 1},
        {"1000 PB/s", 1e18}},
-      {R"(a length, such as "30 m" or "1000 km")", {{"cm", 0.01}, {"m", 1}, {"km", 1e3}}, {"1 mm", 1e-3}, {"10^6 km", 1e9}},
-      {R"(a power, such as "18 W")", {{"mW", 1e-3}, {"W", 1}, {"kW", 1e3}, {"MW", 1e6}}, {"0.001 W", 1e-3}, {"1 TW", 1e12}},
+      {R"(a length, such as "30 m" or "1000 km")",
+       {{"cm", 0.01}, {"m", 1}, {"km", 1e3}},
+       {"1 mm", 1e-3},
+       {"10^6 km", 1e9}},
+      {R"(a power, such as "18 W")",
+       {{"mW", 1e-3}, {"W", 1}, {"kW", 1e3}, {"MW", 1e6}},
+       {"0.001 W", 1e-3},
+       {"1 TW", 1e12}},
       {R"(a failure rate, such as "200 FIT")", {{"FIT", fit}}, {"10^-6 FIT", 1e-6 * fit}, {"10^12 FIT", 1e12 * fit}},
   }};
   return measures[static_cast<std::size_t>(dimension)];
@@ -84,7 +92,8 @@ double scale_of(const std::string& name, const Measure& measure) {
   if (name.empty()) throw InputError(fmt::format("needs a unit: expected {}", measure.example));
   if (alike.empty()) throw InputError(fmt::format("unknown unit \"{}\": expected {}", name, measure.example));
   if (alike.front()->scale != alike.back()->scale) {
-    throw InputError(fmt::format("\"{}\" could mean {} or {}; write one", name, alike.front()->name, alike.back()->name));
+    throw InputError(
+        fmt::format("\"{}\" could mean {} or {}; write one", name, alike.front()->name, alike.back()->name));
   }
   if (alike.front()->name.ends_with('B') && name.ends_with('b')) {
     throw InputError(fmt::format("\"{}\" could mean bits or bytes; write {} for bytes", name, alike.front()->name));

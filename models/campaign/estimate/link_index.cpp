@@ -17,10 +17,13 @@ void LinkIndex::route(std::uint32_t transfer, const Router& router, Add add) {
   const PatternId pattern = numbering_->patterns[transfer];
   const std::vector<Transfer>& transfers = program_->patterns()[pattern].transfers;
   router.find(transfers[transfer - numbering_->first_transfers[pattern]], pattern.index, route_);
-  latencies_[transfer] = route_.exists ? static_cast<float>(route_.latency.count()) : std::numeric_limits<float>::infinity();
-  for (const CableId cable : route_.avoided) route_.spans.push_back({{fabric_->inventory().link(cable, Direction::up), 1}, 0});
+  latencies_[transfer] =
+      route_.exists ? static_cast<float>(route_.latency.count()) : std::numeric_limits<float>::infinity();
+  for (const CableId cable : route_.avoided)
+    route_.spans.push_back({{fabric_->inventory().link(cable, Direction::up), 1}, 0});
   // Queue pairs share their NICs' links, and one entry does for all.
-  std::ranges::sort(route_.spans, {}, [](const LinkSpan& span) { return std::pair(span.links.first, span.links.count); });
+  std::ranges::sort(route_.spans, {},
+                    [](const LinkSpan& span) { return std::pair(span.links.first, span.links.count); });
   for (auto span = route_.spans.begin(); span != route_.spans.end();) {
     Entry entry{transfer, pattern, {span->links, 0}};
     for (; span != route_.spans.end() && span->links == entry.span.links; ++span) entry.span.share += span->share;
@@ -100,7 +103,8 @@ std::shared_ptr<const LinkIndex::Numbering> LinkIndex::number_transfers(const Pr
     for (const Transfer& transfer : program.patterns()[id].transfers) {
       const std::uint32_t number = size32(numbering->patterns);
       numbering->patterns.push_back(id);
-      for (const auto& [gpu, nic] : {std::pair(transfer.from, transfer.from_nic), std::pair(transfer.to, transfer.to_nic)}) {
+      for (const auto& [gpu, nic] :
+           {std::pair(transfer.from, transfer.from_nic), std::pair(transfer.to, transfer.to_nic)}) {
         const NodeId node = fabric.cluster().node_of(gpu);
         by_node.emplace_back(node.index, number);
         if (fabric.node_of(nic) != node) by_node.emplace_back(fabric.node_of(nic).index, number);

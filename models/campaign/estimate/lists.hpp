@@ -18,7 +18,8 @@ class Lists {
   Lists() = default;
 
   /// `count` lists, from pairs of list number and item. Items keep their order.
-  Lists(std::size_t count, const std::vector<std::pair<std::uint32_t, T>>& pairs) : starts_(count + 1), items_(pairs.size()) {
+  Lists(std::size_t count, const std::vector<std::pair<std::uint32_t, T>>& pairs)
+      : starts_(count + 1), items_(pairs.size()) {
     for (const auto& pair : pairs) ++starts_[pair.first];
     std::partial_sum(starts_.begin(), starts_.end(), starts_.begin());
     for (auto pair = pairs.rbegin(); pair != pairs.rend(); ++pair) items_[--starts_[pair->first]] = pair->second;
@@ -43,7 +44,8 @@ class Lists {
 template <class T>
 class SharedLists {
  public:
-  explicit SharedLists(Lists<T> lists) : shared_(std::make_shared<Lists<T>>(std::move(lists))), places_(shared_->size()) {}
+  explicit SharedLists(Lists<T> lists)
+      : shared_(std::make_shared<Lists<T>>(std::move(lists))), places_(shared_->size()) {}
 
   std::span<const T> operator[](std::size_t list) const {
     return places_[list] == 0 ? (*shared_)[list] : own_[places_[list] - 1];

@@ -7,7 +7,8 @@
 
 namespace lightcone {
 
-Overlap::Overlap(const Outcome& healthy) : answers_(std::min<std::size_t>(std::bit_ceil(16 * healthy.uses.size()), 1 << 14)) {
+Overlap::Overlap(const Outcome& healthy)
+    : answers_(std::min<std::size_t>(std::bit_ceil(16 * healthy.uses.size()), 1 << 14)) {
   auto history = std::make_shared<History>();
   std::vector<Busy> busy;
   for (const std::vector<Use>& uses : healthy.uses) {

@@ -47,7 +47,8 @@ void Pace::update(const LinkIndex& index, const Health& health, LinkIndex::Reach
       const PatternId pattern = entries[entry].pattern;
       if (entry > 0 && entries[entry - 1].pattern == pattern) continue;
       const auto found = std::ranges::find(measured_, pattern, &std::pair<PatternId, Samples>::first);
-      if (store(pattern, cell, found == measured_.end() ? nullptr : &found->second)) reach.patterns.insert(pattern.index);
+      if (store(pattern, cell, found == measured_.end() ? nullptr : &found->second))
+        reach.patterns.insert(pattern.index);
     }
   });
 }
@@ -94,7 +95,8 @@ void Pace::measure_pool(std::span<const Entry> entries, IdRange<LinkId> pool, co
     crowd.fill(own);
     for (const auto& [rival, share] : shares_) {
       const Overlap::Moments busy = overlap_.busy_during(program_->channel_of(pattern), program_->channel_of(rival));
-      for (std::size_t sample = 0; busy.any() && sample < crowd.size(); ++sample) crowd[sample] += busy[sample] ? share : 0;
+      for (std::size_t sample = 0; busy.any() && sample < crowd.size(); ++sample)
+        crowd[sample] += busy[sample] ? share : 0;
     }
     if (std::ranges::max(crowd) <= least_felt) continue;
     auto found = std::ranges::find(measured_, pattern, &std::pair<PatternId, Samples>::first);

@@ -46,7 +46,7 @@ class Pace {
   Overlap overlap_;
   SharedLists<Crowded> crowded_;  // by pattern, sorted by cell
 
-  std::vector<Share> shares_;                           // of the pool in hand
+  std::vector<Share> shares_;                            // of the pool in hand
   std::vector<std::pair<PatternId, Samples>> measured_;  // in the cell in hand, where above the floor
 };
 

@@ -50,7 +50,8 @@ Seconds StepEstimate::step_time(std::uint32_t site, const ClusterState& state, c
     const Footprint footprint = footprint_of(router.fabric, impairment);
     for (const CableId cable : footprint.cables) index_->touch(cable, reach_);
     for (const GpuId gpu : footprint.gpus) {
-      if (const auto home = router.placement.home_of(router.fabric.cluster().node_of(gpu))) update_speeds(*home, router);
+      if (const auto home = router.placement.home_of(router.fabric.cluster().node_of(gpu)))
+        update_speeds(*home, router);
     }
   }
   index_->reroute(router, reach_);

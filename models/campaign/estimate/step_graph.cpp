@@ -18,8 +18,9 @@ class Replay {
       : program_(program), healthy_(healthy), graph_(graph), ends_(program.channels().size()) {
     for (const Channel& channel : program.channels()) {
       const auto patterns = std::span(program.patterns()).subspan(channel.patterns.first.index, channel.patterns.count);
-      inert_.push_back(channel.is_private() &&
-                       std::ranges::all_of(patterns, [&](const Pattern& pattern) { return is_inert(pattern, cluster); }));
+      inert_.push_back(channel.is_private() && std::ranges::all_of(patterns, [&](const Pattern& pattern) {
+                         return is_inert(pattern, cluster);
+                       }));
     }
     for (const ActorId id : program.actors().ids()) {
       walkers_.push_back({{0, id}, std::vector<Slot>(program.actors()[id].channels.size())});

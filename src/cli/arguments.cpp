@@ -1,0 +1,117 @@
+#include <fmt/core.h>
+
+#include <CLI/CLI.hpp>
+#include <charconv>
+#include <map>
+
+#include "cli/commands.hpp"
+#include "lightcone/error.hpp"
+
+namespace lightcone {
+namespace {
+
+/// CLI11 would take -1 for a huge count, 010 for 8, and nan for a positive number.
+template <class Number, class Target>
+CLI::Option* add_number(CLI::App& app, const std::string& name, Target& target, Number least, Number most,
+                        const std::string& help) {
+  const auto read = [=, &target](const std::string& text) {
+    Number number{};
+    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+    const bool in_range = number >= least && number <= most;
+    if (error != std::errc{} || *end != '\0' || !in_range) {
+      throw InputError(fmt::format("{} {}: expected a {}number from {} to {}", name, text,
+                                   std::is_integral_v<Number> ? "whole " : "", least, most));
+    }
+    target = number;
+  };
+  return app.add_option_function<std::string>(name, read, help)->type_name("N");
+}
+
+constexpr std::uint32_t most = 10'000'000;
+
+void add_options(CLI::App& app, ScenarioSource& source) {
+  app.add_option("scenario", source.file, "The scenario, in TOML")->required()->type_name("FILE");
+  app.add_option("--set", source.overrides, "Override a key of the scenario")
+      ->type_name("KEY=VALUE")
+      ->allow_extra_args(false);
+}
+
+void add_options(CLI::App& app, RunCommand& run) {
+  add_options(app, run.scenario);
+  app.add_option("-o,--output", run.output, "The folder for the results; the same command resumes")
+      ->required()
+      ->type_name("DIR");
+  add_number(app, "--replicas", run.replicas, 1U, most, "Override study.replicas");
+  add_number(app, "--ranks-per-replica", run.ranks_per_replica, 1U, most, "Ranks that share each replica (default 1)");
+}
+
+void add_options(CLI::App& app, StepCommand& step) { add_options(app, step.scenario); }
+void add_options(CLI::App& app, CheckCommand& check) { add_options(app, check.scenario); }
+
+void add_options(CLI::App& app, CollectiveCommand& collective) {
+  static const std::map<std::string, Collective> ops{{"all-reduce", Collective::all_reduce},
+                                                     {"all-gather", Collective::all_gather},
+                                                     {"reduce-scatter", Collective::reduce_scatter}};
+  add_options(app, collective.scenario);
+  app.add_option("--op", collective.op, "The collective")
+      ->required()
+      ->check(CLI::IsMember(ops))
+      ->each([&](const std::string& name) { collective.collective = ops.at(name); });
+  app.add_option("--bytes", collective.sizes, "Sizes of the whole buffer, such as 1GiB")->required()->type_name("SIZE");
+  app.add_option("--algorithm", "The algorithm; auto picks the ring")
+      ->expected(1)
+      ->check(CLI::IsMember({"auto", "ring"}));
+  add_number(app, "--gpus", collective.gpus, 1U, most, "Use only the first N GPUs");
+  add_number(app, "--gpus-per-node", collective.gpus_per_node, 1U, most, "Use only the first N GPUs of each node");
+  app.add_flag("--unfolded", collective.unfolded, "Simulate every step of the ring by itself");
+}
+
+void add_options(CLI::App& app, TrafficCommand& traffic) {
+  add_options(app, traffic.scenario);
+  app.add_option("flows", traffic.flows, "CSV with the columns src, dst, bytes and start_s")
+      ->required()
+      ->type_name("FILE");
+}
+
+void add_options(CLI::App& app, PholdCommand& phold) {
+  add_number(app, "--processes", phold.processes, 1U, 10 * most, "Logical processes (default 1024)");
+  add_number(app, "--end", phold.end, 0.0, 1e9, "The time at which it stops (default 100)");
+  add_number(app, "--seed", phold.seed, 0U, UINT32_MAX, "The seed (default 1)");
+}
+
+template <class Command>
+void add_command(CLI::App& app, Request& request, const std::string& name, const std::string& help) {
+  const auto command = std::make_shared<Command>();
+  CLI::App& sub = *app.add_subcommand(name, help);
+  add_options(sub, *command);
+  sub.add_flag("--json", request.json, "Print one JSON object");
+  sub.callback([command, &request] { request.command = *command; });
+}
+
+}  // namespace
+
+Request parse_arguments(int argc, const char* const* argv) {
+  Request request;
+  CLI::App app("Lightcone simulates large training clusters, from one transfer to months of faults.", "lightcone");
+  app.set_version_flag("--version", "lightcone " LIGHTCONE_VERSION);
+  app.require_subcommand(0, 1);
+  add_command<RunCommand>(app, request, "run", "Simulate a training campaign, many times over");
+  add_command<StepCommand>(app, request, "step", "Simulate one training step");
+  add_command<CollectiveCommand>(app, request, "collective", "Time one collective, as nccl-tests would");
+  add_command<TrafficCommand>(app, request, "traffic", "Time a list of point-to-point flows");
+  add_command<CheckCommand>(app, request, "check", "Validate a scenario, and show it with its defaults");
+  add_command<PholdCommand>(app, request, "phold", "Run the engine's benchmark");
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::Success& success) {
+    std::ostringstream text;
+    app.exit(success, text);
+    return {PrintCommand{text.str()}};
+  } catch (const CLI::ParseError& error) {
+    throw InputError(fmt::format("{}; see lightcone --help", error.what()));
+  }
+  if (app.get_subcommands().empty()) throw InputError("needs a command\n\n" + app.help());
+  return request;
+}
+
+}  // namespace lightcone

@@ -1,0 +1,82 @@
+#include <fmt/core.h>
+
+#include "campaign/campaign.hpp"
+#include "cli/commands.hpp"
+#include "cli/json_output.hpp"
+#include "study/design.hpp"
+
+namespace lightcone {
+namespace {
+
+/// The size of the work, as JSON and as comments under the resolved scenario.
+struct Findings {
+  Json json;
+  std::string text;
+};
+
+void describe_fabric(const Fabric& fabric, Findings& findings) {
+  const Inventory& inventory = fabric.inventory();
+  Watts power;
+  double price = 0;
+  for (const CableId cable : inventory.cables.ids()) {
+    power = power + fabric.tier_of(cable).medium.power * 2;
+    price += 2 * fabric.tier_of(cable).medium.price;
+  }
+  findings.json["fabric"] = {{"gpus", fabric.cluster().gpus()},  {"tiers", fabric.spec().tiers.size()},
+                             {"regions", inventory.regions},     {"switches", inventory.switches.size()},
+                             {"links", inventory.cables.size()}, {"transceivers", inventory.transceivers.size()},
+                             {"media_power_w", power.value},     {"media_cost", price}};
+  findings.text += fmt::format(
+      "# Fabric: {} GPUs, {} tiers, {} regions, {} switches, {} cables, {} transceivers\n"
+      "# Cables and transceivers draw {} and cost {}\n",
+      with_commas(fabric.cluster().gpus()), fabric.spec().tiers.size(), with_commas(inventory.regions),
+      with_commas(inventory.switches.size()), with_commas(inventory.cables.size()),
+      with_commas(inventory.transceivers.size()), to_text(power), with_commas(std::llround(price)));
+}
+
+void describe_job(const Job& job, const Cluster& cluster, Findings& findings) {
+  std::uint64_t operations = 0;
+  for (const Channel& channel : job.step.channels()) operations += channel.uses;
+  const std::uint32_t spares = cluster.nodes_per_site - job.nodes_per_site;
+  findings.json["job"] = {{"gpus", job.gpus}, {"spare_nodes_per_site", spares}, {"operations_per_step", operations}};
+  findings.text += fmt::format("# Job: {} GPUs, {} spare nodes a site, {} collectives and sends a step\n",
+                               with_commas(job.gpus), with_commas(spares), with_commas(operations));
+  if (!job.model) return;
+  findings.json["parameters"] = std::llround(job.model->parameters);
+  findings.json["job"]["memory_bytes"] = job.model->memory.total().value;
+  findings.text += fmt::format("# Model: {:.4g} billion parameters, {} on the fullest GPU\n",
+                               job.model->parameters / 1e9, to_text(job.model->memory.total()));
+}
+
+void describe_campaign(const Design& design, const Job& job, Findings& findings) {
+  const FailureClocks clocks(design.fabric, design.campaign.causes, job.gpus / design.fabric.cluster().sites,
+                             design.seed);
+  check_campaign(design.campaign, design.fabric, job, clocks);
+  double faults = 0;
+  for (std::uint32_t cause = 0; cause < clocks.causes().size(); ++cause)
+    faults += clocks.faults_per_second(cause) * 86400;
+  findings.json["campaign"] = {{"replicas", design.replicas}, {"faults_per_day", faults}};
+  findings.text +=
+      fmt::format("# Campaign: {} replicas, about {:.3g} random faults a day\n", with_commas(design.replicas), faults);
+}
+
+}  // namespace
+
+void execute(const CheckCommand& command, const Invocation& invocation) {
+  const Design design = command.scenario.load();
+  Findings findings;
+  describe_fabric(design.fabric, findings);
+  if (design.job) {
+    const Job job = design.place_job();
+    describe_job(job, design.fabric.cluster(), findings);
+    if (design.campaign.has_end()) describe_campaign(design, job, findings);
+  }
+  if (invocation.wants_json()) {
+    findings.json["scenario"] = Json::parse(design.document.to_json());
+    print_json(invocation, findings.json, {});
+  } else {
+    invocation.print(design.document.to_toml() + "\n" + findings.text);
+  }
+}
+
+}  // namespace lightcone

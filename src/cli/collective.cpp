@@ -1,0 +1,78 @@
+#include <fmt/core.h>
+
+#include <cmath>
+
+#include "cli/commands.hpp"
+#include "cli/json_output.hpp"
+#include "collectives/lone_collective.hpp"
+#include "lightcone/error.hpp"
+#include "network/flow_model.hpp"
+#include "study/design.hpp"
+
+namespace lightcone {
+namespace {
+
+Group choose_gpus(const CollectiveCommand& command, const Cluster& cluster) {
+  const std::uint32_t per_node = command.gpus_per_node.value_or(cluster.gpus_per_node);
+  if (per_node > cluster.gpus_per_node) {
+    throw InputError(fmt::format("--gpus-per-node {}: a node has only {}", per_node, cluster.gpus_per_node));
+  }
+  const std::uint32_t count = command.gpus.value_or(cluster.nodes() * per_node);
+  const std::uint32_t in_site = cluster.nodes_per_site * per_node;
+  if (count > cluster.nodes() * per_node) {
+    throw InputError(fmt::format("--gpus {}: the cluster has only {} to use", count, cluster.nodes() * per_node));
+  }
+  if (count > in_site) {
+    throw InputError(
+        fmt::format("a collective across sites is not built yet; use --gpus {} for the first site", in_site));
+  }
+  Group group;
+  for (std::uint32_t rank = 0; rank < count; ++rank)
+    group.push_back(cluster.gpus_of(NodeId{rank / per_node})[rank % per_node]);
+  return group;
+}
+
+std::vector<Bytes> read_sizes(const std::vector<std::string>& texts) {
+  std::vector<Bytes> sizes;
+  for (const std::string& text : texts) {
+    try {
+      sizes.push_back({std::round(parse_quantity(text, Dimension::size))});
+    } catch (const InputError& error) {
+      throw InputError(fmt::format("--bytes {}: {}", text, error.what()));
+    }
+  }
+  return sizes;
+}
+
+}  // namespace
+
+void execute(const CollectiveCommand& command, const Invocation& invocation) {
+  const std::vector<Bytes> sizes = read_sizes(command.sizes);
+  const Design design = command.scenario.load();
+  const Group group = choose_gpus(command, design.fabric.cluster());
+  Json rows = Json::array();
+  std::string table =
+      fmt::format("# {} on {} GPUs\n#{:>15} {:>10} {:>14} {:>13} {:>13}\n", command.op, with_commas(group.size()),
+                  "size (B)", "algorithm", "time (us)", "algbw (GB/s)", "busbw (GB/s)");
+  EngineCounts counts;
+  for (const Bytes size : sizes) {
+    const Program program = lone_collective(design.fabric, group, command.collective, size, !command.unfolded);
+    const Outcome outcome =
+        simulate_flows(invocation.team(), program, design.fabric, Placement(design.fabric), design.faults);
+    counts += outcome.counts;
+    const double seconds = outcome.duration.count();
+    const double algbw = seconds > 0 ? size.value / seconds / 1e9 : 0;
+    const double busbw = algbw * bus_factor(command.collective, size32(group));
+    const auto bytes = static_cast<std::uint64_t>(size.value);
+    rows.push_back(
+        {{"bytes", bytes}, {"time_s", seconds}, {"algbw_GBps", algbw}, {"busbw_GBps", busbw}, {"algorithm", "ring"}});
+    table += fmt::format("{:16} {:>10} {:14.2f} {:13.2f} {:13.2f}\n", bytes, "ring", seconds * 1e6, algbw, busbw);
+  }
+  if (invocation.wants_json()) {
+    print_json(invocation, {{"op", command.op}, {"gpus", group.size()}, {"rows", rows}}, counts);
+  } else {
+    invocation.print(table);
+  }
+}
+
+}  // namespace lightcone

@@ -1,0 +1,83 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "collectives/operation.hpp"
+
+namespace lightcone {
+
+struct Design;
+class Invocation;
+
+/// A scenario file, with the command line's "KEY=VALUE" overrides.
+struct ScenarioSource {
+  std::filesystem::path file;
+  std::vector<std::string> overrides;
+
+  Design load() const;
+};
+
+struct RunCommand {
+  ScenarioSource scenario;
+  std::filesystem::path output;
+  std::optional<std::uint32_t> replicas;
+  std::uint32_t ranks_per_replica = 1;
+};
+
+struct StepCommand {
+  ScenarioSource scenario;
+};
+
+struct CollectiveCommand {
+  ScenarioSource scenario;
+  std::string op;
+  Collective collective{};
+  std::vector<std::string> sizes;
+  std::optional<std::uint32_t> gpus;
+  std::optional<std::uint32_t> gpus_per_node;
+  bool unfolded = false;
+};
+
+struct TrafficCommand {
+  ScenarioSource scenario;
+  std::filesystem::path flows;
+};
+
+struct CheckCommand {
+  ScenarioSource scenario;
+};
+
+struct PholdCommand {
+  std::uint32_t processes = 1024;
+  double end = 100;
+  std::uint32_t seed = 1;
+};
+
+/// Help, or the version.
+struct PrintCommand {
+  std::string text;
+};
+
+struct Request {
+  std::variant<PrintCommand, RunCommand, StepCommand, CollectiveCommand, TrafficCommand, CheckCommand, PholdCommand>
+      command;
+  bool json = false;
+};
+
+/// Throws an InputError for a bad command line.
+Request parse_arguments(int argc, const char* const* argv);
+
+// All are collective.
+void execute(const RunCommand& command, const Invocation& invocation);
+void execute(const StepCommand& command, const Invocation& invocation);
+void execute(const CollectiveCommand& command, const Invocation& invocation);
+void execute(const TrafficCommand& command, const Invocation& invocation);
+void execute(const CheckCommand& command, const Invocation& invocation);
+void execute(const PholdCommand& command, const Invocation& invocation);
+
+}  // namespace lightcone

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <nlohmann/json.hpp>
+
+#include "cli/invocation.hpp"
+#include "lightcone/engine.hpp"
+
+namespace lightcone {
+
+using Json = nlohmann::ordered_json;
+
+/// Prints a command's answer, with all that may differ between two runs under "provenance".
+void print_json(const Invocation& invocation, Json answer, const EngineCounts& counts);
+
+}  // namespace lightcone

@@ -1,0 +1,68 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <boost/algorithm/string/replace.hpp>
+#include <cstdio>
+#include <new>
+#include <span>
+
+#include "cli/commands.hpp"
+#include "cli/invocation.hpp"
+#include "engine/world.hpp"
+#include "lightcone/error.hpp"
+#include "study/design.hpp"
+
+namespace lightcone {
+
+Design ScenarioSource::load() const { return Design(Document::load(file, overrides)); }
+
+namespace {
+
+constexpr int failed = 1;
+constexpr int bad_input = 2;
+
+void execute(const PrintCommand& command, const Invocation& invocation) { invocation.print(command.text); }
+
+/// As a shell would need it.
+std::string command_line(std::span<char*> arguments) {
+  const auto is_plain = [](unsigned char letter) {
+    return std::isalnum(letter) != 0 ||
+           std::string_view("_-./=:,+").find(static_cast<char>(letter)) != std::string::npos;
+  };
+  std::vector<std::string> words(arguments.begin(), arguments.end());
+  for (std::string& word : words) {
+    if (word.empty() || !std::ranges::all_of(word, is_plain))
+      word = fmt::format("'{}'", boost::replace_all_copy(word, "'", R"('\'')"));
+  }
+  return fmt::format("{}", fmt::join(words, " "));
+}
+
+/// Where all ranks fail alike, the root speaks for them and they end in order. A rank that finds itself alone speaks
+/// for itself and ends the others. Bad input is nearly always common, but ranks may take unequal times to find it.
+int end_with(const World& world, int exit_code, const char* message) {
+  const Team& team = world.team();
+  if (team.is_root()) std::fprintf(stderr, "lightcone: %s\n", message);
+  if (world.all_fail(std::chrono::seconds(exit_code == bad_input ? 10 : 2))) return exit_code;
+  if (!team.is_root()) std::fprintf(stderr, "lightcone: rank %d: %s\n", team.rank(), message);
+  world.abort(exit_code);
+}
+
+}  // namespace
+}  // namespace lightcone
+
+int main(int argc, char** argv) {
+  using namespace lightcone;
+  const World world;
+  try {
+    const Request request = parse_arguments(argc, argv);
+    const Invocation invocation(world.team(), request.json, command_line({argv, argv + argc}));
+    std::visit([&](const auto& command) { execute(command, invocation); }, request.command);
+    return 0;
+  } catch (const InputError& error) {
+    return end_with(world, bad_input, error.what());
+  } catch (const std::bad_alloc&) {
+    return end_with(world, failed, "out of memory");
+  } catch (const std::exception& error) {
+    return end_with(world, failed, error.what());
+  }
+}

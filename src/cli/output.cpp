@@ -1,0 +1,26 @@
+#include <cstdio>
+#include <system_error>
+
+#include "cli/json_output.hpp"
+
+namespace lightcone {
+
+void Invocation::print(std::string_view text) const {
+  if (!team_.is_root()) return;
+  if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size() || std::fflush(stdout) != 0) {
+    throw std::system_error(errno, std::generic_category(), "cannot write to standard output");
+  }
+}
+
+void print_json(const Invocation& invocation, Json answer, const EngineCounts& counts) {
+  answer["provenance"] = {{"version", LIGHTCONE_VERSION},
+                          {"ranks", invocation.team().size()},
+                          {"threads", invocation.team().threads()},
+                          {"wall_s", invocation.wall_seconds()},
+                          {"events_per_rank", counts.events_per_rank},
+                          {"remote_events", counts.remote_events},
+                          {"windows", counts.windows}};
+  invocation.print(answer.dump(2) + "\n");
+}
+
+}  // namespace lightcone

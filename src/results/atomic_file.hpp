@@ -1,0 +1,28 @@
+#pragma once
+
+#include <filesystem>
+#include <string_view>
+
+namespace lightcone {
+
+/// A file that appears under its name only when it is whole. Until then it has a hidden name beside that one.
+class AtomicFile {
+ public:
+  explicit AtomicFile(std::filesystem::path path);
+  AtomicFile(const AtomicFile&) = delete;
+  AtomicFile& operator=(const AtomicFile&) = delete;
+  ~AtomicFile();
+
+  const std::filesystem::path& draft() const { return draft_; }
+
+  /// Once the draft is closed: syncs it to disk, and renames it.
+  void publish();
+
+ private:
+  std::filesystem::path path_;
+  std::filesystem::path draft_;
+};
+
+void publish_text(const std::filesystem::path& path, std::string_view text);
+
+}  // namespace lightcone

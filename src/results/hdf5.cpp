@@ -1,0 +1,217 @@
+#include "results/hdf5.hpp"
+
+#include <fmt/core.h>
+#include <hdf5.h>
+#include <hdf5_hl.h>
+
+#include <cerrno>
+#include <cstring>
+#include <limits>
+#include <map>
+#include <stdexcept>
+#include <utility>
+
+namespace lightcone::hdf5 {
+namespace {
+
+/// Any of HDF5's identifiers.
+class Handle {
+ public:
+  explicit Handle(hid_t id) : id_(id) {}
+  Handle(Handle&& other) noexcept : id_(std::exchange(other.id_, H5I_INVALID_HID)) {}
+  Handle& operator=(Handle&&) = delete;
+  ~Handle() { close(); }
+
+  operator hid_t() const { return id_; }  // NOLINT(google-explicit-constructor): it stands for the identifier
+  int close() { return id_ < 0 ? 0 : H5Idec_ref(std::exchange(id_, H5I_INVALID_HID)); }
+
+ private:
+  hid_t id_;
+};
+
+template <Cell T>
+Handle type_of() {
+  if constexpr (std::is_same_v<T, std::string>) {
+    Handle type(H5Tcopy(H5T_C_S1));
+    H5Tset_size(type, H5T_VARIABLE);
+    H5Tset_cset(type, H5T_CSET_UTF8);
+    return type;
+  } else {
+    return Handle(H5Tcopy(std::is_same_v<T, double> ? H5T_NATIVE_DOUBLE : H5T_NATIVE_INT64));
+  }
+}
+
+/// Values in the form in which HDF5 takes them.
+template <Cell T>
+auto buffer_of(const std::vector<T>& values) {
+  if constexpr (std::is_same_v<T, std::string>) {
+    std::vector<const char*> pointers;
+    pointers.reserve(values.size());
+    for (const std::string& text : values) pointers.push_back(text.c_str());
+    return pointers;
+  } else {
+    return std::span(values);
+  }
+}
+
+/// Without times, two runs write the same bytes.
+Handle timeless(hid_t property_class) {
+  Handle properties(H5Pcreate(property_class));
+  H5Pset_obj_track_times(properties, false);
+  return properties;
+}
+
+Handle space_of(const std::vector<hsize_t>& shape) {
+  return Handle(H5Screate_simple(static_cast<int>(shape.size()), shape.data(), nullptr));
+}
+
+}  // namespace
+
+struct File::State {
+  std::string name;
+  Handle file;
+  std::map<std::string, Handle> datasets;  // that are open
+
+  template <class Status>
+  Status check(Status status) const {
+    if (status >= 0) return status;
+    throw std::runtime_error(
+        fmt::format("{}: {}", name, errno != 0 ? std::strerror(errno) : "HDF5 cannot use this file"));
+  }
+
+  hid_t dataset(const std::string& path) {
+    const auto found = datasets.find(path);
+    if (found != datasets.end()) return found->second;
+    return datasets.emplace(path, check(H5Dopen2(file, path.c_str(), H5P_DEFAULT))).first->second;
+  }
+
+  hsize_t cells(const std::string& path) {
+    return check(H5Sget_simple_extent_npoints(Handle(H5Dget_space(dataset(path)))));
+  }
+
+  template <Cell T>
+  hid_t create(const std::string& path, const std::vector<hsize_t>& shape) {
+    const Handle properties = timeless(H5P_DATASET_CREATE);
+    if constexpr (std::is_same_v<T, double>) {
+      constexpr double not_reached = std::numeric_limits<double>::quiet_NaN();
+      H5Pset_fill_value(properties, H5T_NATIVE_DOUBLE, &not_reached);
+    }
+    const hid_t id =
+        H5Dcreate2(file, path.c_str(), type_of<T>(), space_of(shape), H5P_DEFAULT, properties, H5P_DEFAULT);
+    return datasets.emplace(path, check(id)).first->second;
+  }
+};
+
+File::File(const std::filesystem::path& path, Mode mode) {
+  // After a failed close, HDF5 1.10 would crash in its exit handler.
+  H5dont_atexit();
+  H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);
+  // No file is ever opened before it is whole, and many cluster file systems have no locks.
+  const Handle access(H5Pcreate(H5P_FILE_ACCESS));
+  H5Pset_file_locking(access, false, true);
+  errno = 0;
+  const hid_t id = mode == Mode::read ? H5Fopen(path.c_str(), H5F_ACC_RDONLY, access)
+                                      : H5Fcreate(path.c_str(), H5F_ACC_EXCL, timeless(H5P_FILE_CREATE), access);
+  state_ = std::make_unique<State>(State{path.string(), Handle(id), {}});
+  state_->check(id);
+  errno = 0;
+}
+
+File::~File() = default;
+
+void File::close() {
+  for (auto& [path, dataset] : state_->datasets) state_->check(dataset.close());
+  state_->check(state_->file.close());
+}
+
+void File::add_group(const std::string& path) {
+  const Handle group(
+      state_->check(H5Gcreate2(state_->file, path.c_str(), H5P_DEFAULT, timeless(H5P_GROUP_CREATE), H5P_DEFAULT)));
+}
+
+void File::add_text(const std::string& path, const std::string& text) {
+  const char* const pointer = text.c_str();
+  state_->check(H5Dwrite(state_->create<std::string>(path, {}), type_of<std::string>(), H5S_ALL, H5S_ALL, H5P_DEFAULT,
+                         static_cast<const void*>(&pointer)));
+}
+
+void File::set_attribute(const std::string& path, const std::string& name, const Attribute& value) {
+  std::visit(
+      [&]<class T>(const T& item) {
+        const Handle attribute(state_->check(H5Acreate_by_name(state_->file, path.c_str(), name.c_str(), type_of<T>(),
+                                                               space_of({}), H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT)));
+        const std::vector<T> one{item};
+        state_->check(H5Awrite(attribute, type_of<T>(), static_cast<const void*>(buffer_of(one).data())));
+      },
+      value);
+}
+
+template <Cell T>
+void File::add_scale(const std::string& path, const std::vector<T>& values, std::string_view units) {
+  state_->check(H5DSset_scale(state_->create<T>(path, {values.size()}), path.substr(path.rfind('/') + 1).c_str()));
+  if (!std::is_same_v<T, std::string>) set_attribute(path, "units", std::string(units));
+  write(path, values);
+}
+
+template <Cell T>
+void File::add_dataset(const std::string& path, std::initializer_list<std::string_view> scales,
+                       std::string_view units) {
+  const auto path_of = [&](std::string_view scale) { return path.substr(0, path.rfind('/') + 1).append(scale); };
+  std::vector<hsize_t> shape;
+  for (const std::string_view scale : scales) shape.push_back(state_->cells(path_of(scale)));
+  const hid_t dataset = state_->create<T>(path, shape);
+  unsigned dimension = 0;
+  for (const std::string_view scale : scales) {
+    state_->check(H5DSattach_scale(dataset, state_->dataset(path_of(scale)), dimension++));
+  }
+  if (!std::is_same_v<T, std::string>) set_attribute(path, "units", std::string(units));
+}
+
+template <Cell T>
+void File::write(const std::string& path, const std::vector<T>& values, std::initializer_list<std::size_t> start) {
+  if (values.empty()) return;
+  const hid_t dataset = state_->dataset(path);
+  const std::vector<hsize_t> corner(start.begin(), start.end());
+  std::vector<hsize_t> extent(corner.size(), 1);
+  extent.back() = values.size();
+  const Handle cells(H5Dget_space(dataset));
+  state_->check(H5Sselect_hyperslab(cells, H5S_SELECT_SET, corner.data(), nullptr, extent.data(), nullptr));
+  state_->check(H5Dwrite(dataset, type_of<T>(), space_of({values.size()}), cells, H5P_DEFAULT,
+                         static_cast<const void*>(buffer_of(values).data())));
+}
+
+template <Cell T>
+std::vector<T> File::read(const std::string& path) const {
+  constexpr bool text = std::is_same_v<T, std::string>;
+  std::vector<std::conditional_t<text, char*, T>> cells(state_->cells(path));
+  if (cells.empty()) return {};
+  state_->check(
+      H5Dread(state_->dataset(path), type_of<T>(), H5S_ALL, H5S_ALL, H5P_DEFAULT, static_cast<void*>(cells.data())));
+  if constexpr (text) {
+    std::vector<T> values;
+    for (char* const cell : cells) {
+      values.emplace_back(cell != nullptr ? cell : "");
+      H5free_memory(cell);
+    }
+    return values;
+  } else {
+    return cells;
+  }
+}
+
+template void File::add_scale(const std::string&, const std::vector<double>&, std::string_view);
+template void File::add_scale(const std::string&, const std::vector<std::int64_t>&, std::string_view);
+template void File::add_scale(const std::string&, const std::vector<std::string>&, std::string_view);
+template void File::add_dataset<double>(const std::string&, std::initializer_list<std::string_view>, std::string_view);
+template void File::add_dataset<std::int64_t>(const std::string&, std::initializer_list<std::string_view>,
+                                              std::string_view);
+template void File::add_dataset<std::string>(const std::string&, std::initializer_list<std::string_view>,
+                                             std::string_view);
+template void File::write(const std::string&, const std::vector<double>&, std::initializer_list<std::size_t>);
+template void File::write(const std::string&, const std::vector<std::int64_t>&, std::initializer_list<std::size_t>);
+template void File::write(const std::string&, const std::vector<std::string>&, std::initializer_list<std::size_t>);
+template std::vector<double> File::read(const std::string&) const;
+template std::vector<std::int64_t> File::read(const std::string&) const;
+template std::vector<std::string> File::read(const std::string&) const;
+
+}  // namespace lightcone::hdf5

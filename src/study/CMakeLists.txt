@@ -1,0 +1,3 @@
+lightcone_library(study
+  SOURCES design.cpp progress.cpp recording.cpp statistics.cpp study.cpp study_folder.cpp summary.cpp
+  PUBLIC campaign results)

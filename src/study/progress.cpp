@@ -1,0 +1,58 @@
+#include "study/progress.hpp"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <filesystem>
+
+#include "lightcone/units.hpp"
+
+namespace lightcone {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// mpirun pipes a rank's standard error to its own, so under it that one counts.
+bool on_terminal() {
+  if (std::getenv("OMPI_COMM_WORLD_SIZE") == nullptr) return isatty(STDERR_FILENO) != 0;
+  std::error_code ignored;
+  const std::string device = std::filesystem::read_symlink(fmt::format("/proc/{}/fd/2", getppid()), ignored);
+  return device.starts_with("/dev/pts/") || device.starts_with("/dev/tty");
+}
+
+}  // namespace
+
+Progress::Progress(std::size_t done, std::size_t total) : first_(done), total_(total), terminal_(on_terminal()) {
+  show(done);
+}
+
+Progress::~Progress() {
+  if (terminal_) std::fputc('\n', stderr);
+}
+
+bool Progress::is_due() const {
+  // A log gets a line each few seconds at first, and then ever fewer.
+  const auto gap = terminal_ ? 100ms : std::clamp<Clock::duration>((shown_ - start_) / 4, 2s, 10min);
+  return Clock::now() - shown_ >= gap;
+}
+
+void Progress::show(std::size_t done) {
+  done = std::clamp(done, first_, total_);
+  shown_ = Clock::now();
+  const Seconds spent = shown_ - start_;
+  std::string line = fmt::format("{} of {} replicas", with_commas(done), with_commas(total_));
+  if (done > first_ && done < total_) {
+    const Seconds left = spent * static_cast<double>(total_ - done) / static_cast<double>(done - first_);
+    line += fmt::format(", about {} left", to_text(Seconds(std::chrono::ceil<std::chrono::seconds>(left))));
+  }
+  if (terminal_) {
+    constexpr std::size_t width = 30;
+    fmt::print(stderr, "\r[{:.<{}}] {}\033[K", std::string(width * done / total_, '#'), width, line);
+  } else {
+    fmt::print(stderr, "{}\n", line);
+  }
+}
+
+}  // namespace lightcone

@@ -1,0 +1,104 @@
+#include "study/study.hpp"
+
+#include <mutex>
+
+#include "lightcone/error.hpp"
+#include "study/progress.hpp"
+#include "study/recording.hpp"
+
+namespace lightcone {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+/// Collects one rank's finished replicas from its threads, and publishes them in parts of at most a minute's work
+/// and a twentieth of the study. A kill then costs little.
+class Publisher {
+ public:
+  Publisher(const StudyFolder& folder, const PointHeader& header, const std::function<Provenance()>& provenance,
+            std::uint32_t replicas, Progress* progress)
+      : folder_(folder),
+        header_(header),
+        provenance_(provenance),
+        part_size_(std::clamp(replicas / 20, 1U, 1000U)),
+        progress_(progress) {}
+
+  void add(ReplicaRecord record) {
+    const std::scoped_lock lock(mutex_);
+    in_hand_.push_back(std::move(record));
+    if (in_hand_.size() >= part_size_ || Clock::now() - published_ >= std::chrono::minutes(1)) flush();
+    if (progress_ != nullptr && progress_->is_due()) progress_->show(folder_.count_published() + in_hand_.size());
+  }
+
+  void flush() {
+    if (!in_hand_.empty()) folder_.publish_part(header_, std::exchange(in_hand_, {}), provenance_());
+    published_ = Clock::now();
+  }
+
+ private:
+  const StudyFolder& folder_;
+  const PointHeader& header_;
+  const std::function<Provenance()>& provenance_;
+  std::size_t part_size_;
+  Progress* progress_;
+  std::mutex mutex_;
+  std::vector<ReplicaRecord> in_hand_;
+  Clock::time_point published_ = Clock::now();
+};
+
+/// The root looks at the folder. If it refuses it, all ranks do.
+std::vector<std::uint32_t> find_work(const Team& world, const Design& design, const StudyFolder& folder) {
+  std::vector<std::uint32_t> missing;
+  std::vector<char> refusal;
+  if (world.is_root()) {
+    try {
+      folder.claim(design);
+      missing = folder.missing(design.replicas);
+    } catch (const InputError& error) {
+      const std::string_view message = error.what();
+      refusal.assign(message.begin(), message.end());
+    }
+  }
+  world.broadcast(refusal);
+  if (!refusal.empty()) throw InputError(std::string(refusal.begin(), refusal.end()));
+  world.broadcast(missing);
+  return missing;
+}
+
+}  // namespace
+
+std::optional<StudyResult> run_study(const Team& world, const Design& design, const StudyFolder& folder,
+                                     int ranks_per_replica, const std::function<Provenance()>& provenance) {
+  const Job job = design.place_job();
+  const Campaign campaign(world, design.campaign, design.fabric, job, design.faults, design.seed);
+  const Recording recording(design, job, campaign);
+  const std::vector<std::uint32_t> missing = find_work(world, design, folder);
+
+  const std::size_t groups = world.size() / ranks_per_replica;
+  const int group = world.rank() / ranks_per_replica;
+  const Team team = world.split(group);
+  std::vector<std::uint32_t> mine;
+  for (std::size_t index = group; index < missing.size(); index += groups) mine.push_back(missing[index]);
+
+  std::optional<Progress> progress;
+  if (world.is_root()) progress.emplace(design.replicas - missing.size(), design.replicas);
+  Publisher publisher(folder, recording.header(), provenance, design.replicas, progress ? &*progress : nullptr);
+  const auto run = [&](const Team& ranks, std::uint32_t replica) {
+    if (auto result = campaign.run_replica(ranks, replica))
+      publisher.add(recording.record(replica, std::move(*result)));
+  };
+  if (team.size() > 1 || mine.size() == 1) {
+    for (const std::uint32_t replica : mine) run(team, replica);
+  } else {
+    team.parallel(mine.size(), [&](std::size_t index) { run(Team(), mine[index]); });
+  }
+  publisher.flush();
+  world.barrier();
+  if (!world.is_root()) return std::nullopt;
+
+  if (!missing.empty()) progress->show(design.replicas);
+  progress.reset();
+  return StudyResult{folder.merge(recording.header(), design.replicas, provenance()), campaign.healthy_counts()};
+}
+
+}  // namespace lightcone

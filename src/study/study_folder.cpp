@@ -1,0 +1,112 @@
+#include "study/study_folder.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <cstdlib>
+#include <numeric>
+
+#include "lightcone/error.hpp"
+
+namespace lightcone {
+namespace fs = std::filesystem;
+
+void StudyFolder::claim(const Design& design) const {
+  std::error_code error;
+  fs::create_directories(path_ / "parts", error);
+  if (error) throw InputError(fmt::format("{}: cannot make it an output folder: {}", path_.string(), error.message()));
+  const fs::path stored = path_ / "scenario.toml";
+  const std::string scenario = design.document.to_toml();
+  const auto refuse = [&](std::string_view what) {
+    throw InputError(fmt::format("{}: holds {}; choose another folder, or remove this one", path_.string(), what));
+  };
+  if (fs::exists(stored)) {
+    // Resolving it again gives it the defaults of keys that came after it was written.
+    const Design owner(Document::load(stored, {fmt::format("study.replicas={}", design.replicas)}));
+    if (owner.document.to_toml() != scenario) refuse("another scenario, which is in scenario.toml");
+    return;
+  }
+  if (fs::exists(path_ / "results.h5") || !parts().empty()) refuse("results without their scenario.toml");
+  publish_text(stored, scenario);
+}
+
+std::vector<std::uint32_t> StudyFolder::missing(std::uint32_t replicas) const {
+  std::vector<bool> done(replicas);
+  for (const fs::path& part : parts()) {
+    for (const std::int64_t replica : read_extent(part).replicas) {
+      if (replica < replicas) done[replica] = true;
+    }
+  }
+  std::vector<std::uint32_t> left;
+  for (std::uint32_t replica = 0; replica < replicas; ++replica) {
+    if (!done[replica]) left.push_back(replica);
+  }
+  return left;
+}
+
+std::size_t StudyFolder::count_published() const {
+  std::size_t count = 0;
+  for (const fs::path& part : parts()) {
+    const std::string name = part.stem();
+    count += std::strtoul(name.c_str() + name.rfind('-') + 1, nullptr, 10);
+  }
+  return count;
+}
+
+void StudyFolder::publish_part(const PointHeader& header, std::vector<ReplicaRecord> records,
+                               const Provenance& provenance) const {
+  std::ranges::sort(records, {}, &ReplicaRecord::replica);
+  ResultsExtent extent;
+  for (const ReplicaRecord& record : records) {
+    extent.replicas.push_back(record.replica);
+    extent.bins = std::max(extent.bins, record.series.front().size());
+  }
+  const std::string name = fmt::format("point-0-first-{}-count-{}.h5", records.front().replica, records.size());
+  ResultsWriter writer(path_ / "parts" / name, header, std::move(extent));
+  for (const ReplicaRecord& record : records) writer.write(record);
+  writer.publish(provenance);
+}
+
+Summary StudyFolder::merge(const PointHeader& header, std::uint32_t replicas, const Provenance& provenance) const {
+  if (const std::vector<std::uint32_t> left = missing(replicas); !left.empty()) {
+    throw std::runtime_error(
+        fmt::format("{}: no part holds replica {}; is the folder shared by all ranks?", path_.string(), left.front()));
+  }
+  // A series is as long as its replica ran, and a part pads it to its longest.
+  const auto for_each_record = [&](auto use) {
+    for (const fs::path& part : parts()) {
+      for (ReplicaRecord& record : read_replicas(part, header)) {
+        if (record.replica >= replicas) continue;
+        const auto bins = std::ranges::count_if(record.series.front(), [](double mean) { return !std::isnan(mean); });
+        for (std::vector<double>& series : record.series) series.resize(bins);
+        use(record);
+      }
+    }
+  };
+  ResultsExtent extent{std::vector<std::int64_t>(replicas), 0};
+  std::iota(extent.replicas.begin(), extent.replicas.end(), 0);
+  std::vector<ReplicaRecord> scalars(replicas);
+  for_each_record([&](const ReplicaRecord& record) {
+    extent.bins = std::max(extent.bins, record.series.front().size());
+    scalars[record.replica] = {record.replica, record.metrics, record.time_budget, record.failures, {}, {},
+                               record.audits};
+  });
+
+  ResultsWriter writer(path_ / "results.h5", header, std::move(extent));
+  for_each_record([&](const ReplicaRecord& record) { writer.write(record); });
+  Summary summary = summarise(header, scalars);
+  publish_text(path_ / "summary.csv", to_csv(summary));
+  writer.publish(provenance);
+  return summary;
+}
+
+std::vector<fs::path> StudyFolder::parts() const {
+  std::vector<fs::path> found;
+  for (const fs::directory_entry& entry : fs::directory_iterator(path_ / "parts")) {
+    if (entry.path().extension() == ".h5") found.push_back(entry.path());
+  }
+  return found;
+}
+
+}  // namespace lightcone
