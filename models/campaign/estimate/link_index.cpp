@@ -35,8 +35,6 @@ LinkIndex::LinkIndex(const Program& program, const Router& router, Reach& reach)
     : program_(&program),
       fabric_(&router.fabric),
       numbering_(number_transfers(program, router.fabric)),
-      entries_({}),
-      cells_({}),
       latencies_(numbering_->patterns.size()),
       stale_(latencies_.size()) {
   std::vector<std::pair<std::uint32_t, Entry>> entries;
@@ -66,25 +64,30 @@ void LinkIndex::touch(NodeId home) {
 }
 
 void LinkIndex::reroute(const Router& router, Reach& reach) {
+  edits_.clear();
+  std::vector<std::uint32_t> cells;
   stale_.drain([&](std::uint32_t transfer) {
     const PatternId pattern = numbering_->patterns[transfer];
     reach.patterns.insert(pattern.index);
-    std::vector<std::uint32_t>& cells = cells_.edit(transfer);
-    for (const std::uint32_t cell : cells) {
-      std::vector<Entry>& entries = entries_.edit(cell);
-      const auto own = std::ranges::equal_range(entries, transfer, {}, &Entry::transfer);
-      entries.erase(own.begin(), own.end());
-      reach.cells.insert(cell);
+    for (const std::uint32_t cell : cells_[transfer]) {
+      entries_.prefetch_head(cell);
+      edits_.push_back({cell, false, {transfer, pattern, {}}});
       reach.vacated.emplace_back(pattern, cell);
     }
     cells.clear();
     route(transfer, router, [&](std::uint32_t cell, const Entry& entry) {
-      std::vector<Entry>& entries = entries_.edit(cell);
-      entries.insert(std::ranges::upper_bound(entries, transfer, {}, &Entry::transfer), entry);
+      entries_.prefetch_head(cell);
+      edits_.push_back({cell, true, entry});
       cells.push_back(cell);
-      reach.cells.insert(cell);
     });
+    cells_.replace(transfer, cells_[transfer], cells);
   });
+  for (const Edit& edit : edits_) entries_.prefetch_items(edit.cell);
+  for (const auto& [cell, adds, entry] : edits_) {
+    const std::span<const Entry> own = std::ranges::equal_range(entries_[cell], entry.transfer, {}, &Entry::transfer);
+    entries_.replace(cell, adds ? own.last(0) : own, {&entry, adds ? 1U : 0U});
+    reach.cells.insert(cell);
+  }
 }
 
 Seconds LinkIndex::latency_of(PatternId pattern) const {

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "campaign/estimate/index_set.hpp"
-#include "campaign/estimate/lists.hpp"
+#include "campaign/estimate/shared_lists.hpp"
 #include "network/program.hpp"
 
 namespace lightcone {
@@ -55,6 +55,12 @@ class LinkIndex {
     Lists<std::uint32_t> transfers;   // of each home node
   };
 
+  struct Edit {
+    std::uint32_t cell;
+    bool adds;  // or else it removes all entries of the transfer
+    Entry entry;
+  };
+
   static std::shared_ptr<const Numbering> number_transfers(const Program& program, const Fabric& fabric);
   std::uint32_t cell_of(LinkId link) const;
 
@@ -70,6 +76,7 @@ class LinkIndex {
   std::vector<float> latencies_;      // by transfer, in seconds
   IndexSet stale_;
   Route route_;
+  std::vector<Edit> edits_;
 };
 
 }  // namespace lightcone

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <memory>
 #include <numeric>
 #include <span>
 #include <utility>
@@ -38,39 +37,6 @@ class Lists {
  private:
   std::vector<std::uint32_t> starts_{0};
   std::vector<T> items_;
-};
-
-/// Lists that copies share, until a copy edits one.
-template <class T>
-class SharedLists {
- public:
-  explicit SharedLists(Lists<T> lists)
-      : shared_(std::make_shared<Lists<T>>(std::move(lists))), places_(shared_->size()) {}
-
-  std::span<const T> operator[](std::size_t list) const {
-    return places_[list] == 0 ? (*shared_)[list] : own_[places_[list] - 1];
-  }
-
-  /// The reference lasts until the next edit.
-  std::vector<T>& edit(std::size_t list) {
-    if (places_[list] == 0) {
-      own_.emplace_back((*shared_)[list].begin(), (*shared_)[list].end());
-      places_[list] = size32(own_);
-    }
-    return own_[places_[list] - 1];
-  }
-
-  /// Makes all edits shared with the copies to come.
-  void freeze() {
-    Lists<T> lists;
-    for (std::size_t list = 0; list < places_.size(); ++list) lists.push_back((*this)[list]);
-    *this = SharedLists(std::move(lists));
-  }
-
- private:
-  std::shared_ptr<const Lists<T>> shared_;
-  std::vector<std::uint32_t> places_;  // in `own_`, from 1
-  std::vector<std::vector<T>> own_;
 };
 
 }  // namespace lightcone

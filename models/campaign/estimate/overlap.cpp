@@ -19,6 +19,7 @@ Overlap::Overlap(const Outcome& healthy)
       total += use.end - use.start;
     }
     history->busy.push_back(busy);
+    history->hulls.push_back(busy.empty() ? Busy{} : Busy{busy.front().start, busy.back().end});
     auto& moments = history->moments.emplace_back();
     auto use = uses.begin();
     Picoseconds before{};
@@ -35,11 +36,12 @@ Overlap::Moments Overlap::busy_during(ChannelId channel, ChannelId rival) {
   Answer& answer = answers_[mix(channel.index, rival.index) & (answers_.size() - 1)];
   if (answer.channel == channel && answer.rival == rival) return answer.moments;
   answer = {channel, rival, {}};
+  const std::array<StepTime, samples>& moments = history_->moments[channel];
+  const Busy& hull = history_->hulls[rival];
   const std::span<const Busy> busy = history_->busy[rival.index];
   for (std::size_t sample = 0; sample < samples && rival != channel; ++sample) {
-    const StepTime moment = history_->moments[channel][sample];
-    const auto next = std::ranges::upper_bound(busy, moment, {}, &Busy::end);
-    answer.moments[sample] = next != busy.end() && next->start <= moment;
+    if (moments[sample] < hull.start || moments[sample] >= hull.end) continue;
+    answer.moments[sample] = std::ranges::upper_bound(busy, moments[sample], {}, &Busy::end)->start <= moments[sample];
   }
   return answer.moments;
 }

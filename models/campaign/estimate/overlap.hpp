@@ -30,6 +30,7 @@ class Overlap {
 
   struct History {
     Lists<Busy> busy;
+    IdVector<ChannelId, Busy> hulls;  // from the first start to the last end
     IdVector<ChannelId, std::array<StepTime, samples>> moments;
   };
 

@@ -91,13 +91,7 @@ void Pace::measure_pool(std::span<const Entry> entries, IdRange<LinkId> pool, co
   for (const auto& [pattern, own] : shares_) {
     const double least_felt = (*floors_)[pattern] * capacity * (1 + 1e-6);
     if (total <= least_felt) continue;
-    std::array<double, Overlap::samples> crowd{};
-    crowd.fill(own);
-    for (const auto& [rival, share] : shares_) {
-      const Overlap::Moments busy = overlap_.busy_during(program_->channel_of(pattern), program_->channel_of(rival));
-      for (std::size_t sample = 0; busy.any() && sample < crowd.size(); ++sample)
-        crowd[sample] += busy[sample] ? share : 0;
-    }
+    const Crowd crowd = crowd_around({pattern, own}, total - least_felt);
     if (std::ranges::max(crowd) <= least_felt) continue;
     auto found = std::ranges::find(measured_, pattern, &std::pair<PatternId, Samples>::first);
     if (found == measured_.end()) found = measured_.insert(found, {pattern, {}});
@@ -107,20 +101,31 @@ void Pace::measure_pool(std::span<const Entry> entries, IdRange<LinkId> pool, co
   }
 }
 
+/// The shares of the pool in hand that are in use at each of a user's samples. It gives up, and returns none, once
+/// shares of `excess` in all have turned out never to meet that user.
+Pace::Crowd Pace::crowd_around(const Share& user, double excess) {
+  Crowd crowd{};
+  crowd.fill(user.share);
+  for (const auto& [rival, share] : shares_) {
+    if (rival == user.pattern) continue;
+    const Overlap::Moments busy = overlap_.busy_during(program_->channel_of(user.pattern), program_->channel_of(rival));
+    if (busy.none()) {
+      excess -= share;
+      if (excess <= 0) return {};
+      continue;
+    }
+    for (std::size_t sample = 0; sample < crowd.size(); ++sample) crowd[sample] += busy[sample] ? share : 0;
+  }
+  return crowd;
+}
+
 /// Sets a pattern's pace in a cell, or with none forgets it. True if that is a change.
 bool Pace::store(PatternId pattern, std::uint32_t cell, const Samples* pace) {
   const std::span<const Crowded> known = crowded_[pattern.index];
-  const auto place = std::ranges::lower_bound(known, cell, {}, &Crowded::cell) - known.begin();
-  const bool present = place < std::ssize(known) && known[place].cell == cell;
-  if (pace == nullptr ? !present : present && known[place].pace == *pace) return false;
-  std::vector<Crowded>& list = crowded_.edit(pattern.index);
-  if (pace == nullptr) {
-    list.erase(list.begin() + place);
-  } else if (present) {
-    list[place].pace = *pace;
-  } else {
-    list.insert(list.begin() + place, {cell, *pace});
-  }
+  const std::span<const Crowded> old = std::ranges::equal_range(known, cell, {}, &Crowded::cell);
+  if (pace == nullptr ? old.empty() : !old.empty() && old.front().pace == *pace) return false;
+  const Crowded now{cell, pace != nullptr ? *pace : Samples{}};
+  crowded_.replace(pattern.index, old, {&now, pace != nullptr ? 1U : 0U});
   return true;
 }
 

@@ -26,6 +26,7 @@ class Pace {
 
  private:
   using Samples = std::array<float, Overlap::samples>;
+  using Crowd = std::array<double, Overlap::samples>;
 
   struct Crowded {
     std::uint32_t cell;
@@ -39,6 +40,7 @@ class Pace {
 
   void measure(std::span<const LinkIndex::Entry> entries, const Health& health);
   void measure_pool(std::span<const LinkIndex::Entry> entries, IdRange<LinkId> pool, const Health& health);
+  Crowd crowd_around(const Share& user, double excess);
   bool store(PatternId pattern, std::uint32_t cell, const Samples* pace);
 
   const Program* program_;

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <algorithm>
+#include <cstring>
+#include <memory>
+#include <memory_resource>
+#include <span>
+#include <vector>
+
+#include "campaign/estimate/lists.hpp"
+
+namespace lightcone {
+
+/// Lists that copies share, until a copy edits one. Only lists with no edits since `freeze` may be copied.
+template <class T>
+class SharedLists {
+ public:
+  explicit SharedLists(Lists<T> lists = {}) : shared_(std::make_shared<Lists<T>>(std::move(lists))) {
+    heads_.reserve(shared_->size());
+    for (std::uint32_t list = 0; list < shared_->size(); ++list) {
+      heads_.push_back({(*shared_)[list].data(), size32((*shared_)[list]), 0});
+    }
+  }
+
+  std::span<const T> operator[](std::size_t list) const { return {heads_[list].items, heads_[list].size}; }
+
+  /// Lists lie far apart in memory, so whoever knows the next few asks for their heads, and then for their items.
+  void prefetch_head(std::size_t list) const { __builtin_prefetch(&heads_[list]); }
+  void prefetch_items(std::size_t list) const { __builtin_prefetch(heads_[list].items); }
+
+  /// Puts `items` in the place of `old`, which is a part of the list.
+  void replace(std::size_t list, std::span<const T> old, std::span<const T> items) {
+    Head& head = heads_[list];
+    const std::span<const T> before(head.items, old.data());
+    const std::span<const T> behind(old.data() + old.size(), head.items + head.size);
+    head.size = size32(before) + size32(items) + size32(behind);
+    T* own = const_cast<T*>(head.items);  // a list with room is in this copy's arena
+    if (head.size > head.room) {
+      if (!arena_) arena_ = std::make_shared<std::pmr::monotonic_buffer_resource>();
+      head.room = 2 * head.size;
+      head.items = own = std::pmr::polymorphic_allocator<T>(arena_.get()).allocate(head.room);
+      std::ranges::copy(before, own);
+    }
+    if (!behind.empty()) std::memmove(own + before.size() + items.size(), behind.data(), behind.size_bytes());
+    std::ranges::copy(items, own + before.size());
+  }
+
+  /// Makes all edits shared with the copies to come.
+  void freeze() {
+    Lists<T> lists;
+    for (std::size_t list = 0; list < heads_.size(); ++list) lists.push_back((*this)[list]);
+    *this = SharedLists(std::move(lists));
+  }
+
+ private:
+  struct Head {
+    const T* items;
+    std::uint32_t size;
+    std::uint32_t room;  // zero while it is shared
+  };
+
+  std::shared_ptr<const Lists<T>> shared_;
+  std::vector<Head> heads_;
+  std::shared_ptr<std::pmr::monotonic_buffer_resource> arena_;
+};
+
+}  // namespace lightcone

@@ -1,0 +1,68 @@
+#!/usr/bin/python3
+"""Measures the built program, and prints the table of docs/performance.md. Run it on an otherwise idle machine."""
+
+import os
+import subprocess
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+PROGRAM = os.environ.get("LIGHTCONE", ROOT / "build/lightcone")
+SCENARIOS = {"Four sites": ROOT / "inputs/four_sites.toml", "One site": ROOT / "inputs/one_site.toml"}
+LAYOUTS = [(1, 1), (2, 1), (1, 2)]  # ranks, threads
+AUDITED, FURTHER = 4, 8  # replicas
+
+
+@dataclass(frozen=True, order=True)
+class Cost:
+    seconds: float
+    megabytes: float  # of the largest process
+
+    def __str__(self) -> str:
+        return f"{self.seconds:.2f} s, {self.megabytes:.0f} MB"
+
+
+def measure(*arguments: object, ranks: int = 1, threads: int = 1) -> Cost:
+    launcher = ["mpirun", "--allow-run-as-root", "-np", ranks] if ranks > 1 else []
+    command = [str(word) for word in (*launcher, PROGRAM, *arguments)]
+    environment = os.environ | {"OMP_NUM_THREADS": str(threads)}
+    start = time.perf_counter()
+    process = subprocess.Popen(command, env=environment, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    if status != 0:
+        raise SystemExit(f"failed: {' '.join(command)}")
+    return Cost(time.perf_counter() - start, usage.ru_maxrss * 1024 / 1e6)
+
+
+def best_of_three(*arguments: object) -> list[Cost]:
+    return [min(measure(*arguments, ranks=ranks, threads=threads) for _ in range(3)) for ranks, threads in LAYOUTS]
+
+
+def study(scenario: Path, ranks: int, threads: int) -> tuple[Cost, Cost]:
+    """The first replicas, with the set-up and the audits; and each further one, without either."""
+    with tempfile.TemporaryDirectory() as folder:
+        first, set_up, more = (
+            measure("run", scenario, "-o", folder, "--replicas", replicas, ranks=ranks, threads=threads)
+            for replicas in (AUDITED, AUDITED, AUDITED + FURTHER)
+        )
+    return first, Cost((more.seconds - set_up.seconds) / FURTHER, more.megabytes)
+
+
+def show(work: str, costs: list[Cost]) -> None:
+    print(f"| {work} | {' | '.join(map(str, costs))} |", flush=True)
+
+
+def main() -> None:
+    print("| Work | One core | Two ranks | Two threads |\n|---|---|---|---|")
+    show("PHOLD, 131,072 processes, 26 million events", best_of_three("phold", "--processes", 131_072, "--end", 200))
+    for name, scenario in SCENARIOS.items():
+        show(f"{name}: one step", best_of_three("step", scenario))
+        first, further = zip(*(study(scenario, *layout) for layout in LAYOUTS), strict=True)
+        show(f"{name}: set-up and four audited replicas", list(first))
+        show(f"{name}: each further 54-day replica", list(further))
+
+
+if __name__ == "__main__":
+    main()
