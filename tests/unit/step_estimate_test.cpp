@@ -1,0 +1,144 @@
+#include "campaign/estimate/step_estimate.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <tuple>
+
+#include "campaign/exact_step.hpp"
+#include "network/flow_model.hpp"
+#include "support.hpp"
+
+namespace lightcone {
+namespace {
+
+/// The job takes 64 nodes, and 8 are spares.
+constexpr std::string_view scenario = R"(
+cluster.nodes = 72
+[job]
+model = "llama3-70b"
+sequence_length = 4096
+global_batch = 128
+tp = 8
+pp = 4
+dp = 16
+)";
+
+Overrides fabric_keys(const std::string& shape, const std::string& routing) {
+  const std::string routing_key = "fabric.routing=" + routing;
+  if (shape == "rails") return {routing_key, "fabric={topology='rail-optimized', radix=32, oversubscription=[3]}"};
+  if (shape == "pods") return {routing_key, "fabric={radix=16, oversubscription=[1, 3]}"};
+  return {routing_key, "fabric={topology='rail-optimized', radix=16, oversubscription=[1, 7]}", "job.jitter=0.02",
+          "job.virtual_stages=2"};
+}
+
+/// A fabric's shape and its routing.
+class DegradedStep : public testing::TestWithParam<std::tuple<std::string, std::string>> {
+ protected:
+  Impairment random_impairment(Dice& dice) const {
+    const Fabric& fabric = design_.fabric;
+    switch (dice.below(8)) {
+      case 0: return {random_part(fabric, PartKind::node, dice)};
+      case 1: return {random_part(fabric, PartKind::gpu, dice), 0.9F};
+      case 2: return {random_part(fabric, PartKind::network_switch, dice)};
+      case 3: return {random_part(fabric, PartKind::link, dice), dice.one_of({0.25F, 0.5F})};
+      default: return {random_part(fabric, PartKind::link, dice)};
+    }
+  }
+
+  /// Adds a fault or repairs one. The job then restarts if it must, and sometimes if it need not.
+  void change_something(Dice& dice) {
+    if (dice.below(8) < broken_.size()) {
+      repair(dice.below(broken_.size()));
+    } else {
+      state_.impair(broken_.emplace_back(random_impairment(dice)));
+      // With no spare left, the job waits for the repair.
+      if (broken_.back().is_crash() && !state_.staff(0)) repair(broken_.size() - 1);
+    }
+    if (dice.chance(0.5)) restart();
+  }
+
+  void repair(std::size_t index) {
+    state_.repair(broken_[index]);
+    broken_.erase(broken_.begin() + index);
+  }
+
+  void repair_everything() {
+    while (!broken_.empty()) repair(0);
+    restart();
+  }
+
+  void restart() { ASSERT_TRUE(state_.staff(0)); }
+  double healthy() const { return healthy_.duration.count(); }
+  double estimated() { return estimate_.step_time(0, state_, state_.take_changes(0)).count(); }
+  double simulated() { return exact_.step_time(0, state_.state_of(0)).count(); }
+
+  Design design_ = design_of(scenario, std::apply(fabric_keys, GetParam()));
+  Job job_ = design_.place_job();
+  Outcome healthy_ =
+      simulate_flows(Team(), job_.step, design_.fabric, Placement(design_.fabric), {}, {.keep_uses = true});
+  StepEstimate estimate_{Team(), design_.fabric, job_, healthy_};
+  ExactStep exact_{Team(), design_.fabric, job_};
+  ClusterState state_{design_.fabric, job_.nodes_per_site};
+  std::vector<Impairment> broken_;
+};
+
+TEST_P(DegradedStep, IsSlowedAsMuchByEstimateAsBySimulation) {
+  Dice dice(1);
+  std::vector<double> step_errors;
+  std::vector<double> slowdown_errors;  // of the states that are slowed by over 1%
+  int lost = 0;
+  int moved = 0;
+  for (int change = 0; change < 120; ++change) {
+    SCOPED_TRACE(change);
+    change_something(dice);
+    const double estimate = estimated();
+    const double exact = simulated();
+    ASSERT_EQ(std::isinf(estimate), std::isinf(exact));
+    if (std::isinf(exact)) {
+      ++lost;
+      continue;
+    }
+    moved += state_.state_of(0).moves.empty() ? 0 : 1;
+    const double slowdown = (exact / healthy()) - 1;
+    EXPECT_NEAR((estimate / healthy()) - 1, slowdown, std::max(0.3 * std::abs(slowdown), 0.003));
+    step_errors.push_back(std::abs(estimate - exact) / healthy());
+    if (slowdown > 0.01) slowdown_errors.push_back(step_errors.back() / slowdown);
+  }
+  EXPECT_GT(lost, 0);
+  EXPECT_GT(moved, 10);
+  ASSERT_GT(slowdown_errors.size(), 10);
+  record_errors("step_error", step_errors);
+  record_errors("slowdown_error", slowdown_errors);
+}
+
+TEST_P(DegradedStep, IsEstimatedAtTheHealthyTimeOnceAllIsRepaired) {
+  Dice dice(2);
+  for (int round = 0; round < 10; ++round) {
+    double furthest = 0;
+    for (int change = 0; change < 40; ++change) {
+      change_something(dice);
+      furthest = std::max(furthest, std::abs(estimated() - healthy()));
+    }
+    EXPECT_GT(furthest, 1e-3 * healthy());
+    repair_everything();
+    EXPECT_THAT(estimated(), close_to(healthy(), 1e-9)) << "round " << round;
+  }
+}
+
+TEST_P(DegradedStep, LeavesACopyOfTheEstimateHealthy) {
+  StepEstimate copy = estimate_;
+  state_.impair({part_named(design_.fabric, "node/3/nic/0"), 0.1F});
+  state_.impair({part_named(design_.fabric, "node/9/gpu/0"), 0.5F});
+  const SiteChanges changes = state_.take_changes(0);
+  EXPECT_GT(estimate_.step_time(0, state_, changes).count(), 1.1 * healthy());
+  const ClusterState untouched(design_.fabric, job_.nodes_per_site);
+  EXPECT_THAT(copy.step_time(0, untouched, changes).count(), close_to(healthy(), 1e-9));
+}
+
+INSTANTIATE_TEST_SUITE_P(StepEstimate, DegradedStep,
+                         testing::Combine(testing::Values("rails", "pods", "interleaved"),
+                                          testing::Values("ecmp", "adaptive")),
+                         [](const auto& run) { return std::get<0>(run.param) + "_" + std::get<1>(run.param); });
+
+}  // namespace
+}  // namespace lightcone
