@@ -9,7 +9,7 @@
 namespace lightcone {
 namespace {
 
-constexpr double most_faults = 1e8;
+constexpr double most_events = 1e8;
 constexpr double most_bins = 1e6;
 constexpr double usual_bins = 200;
 
@@ -19,10 +19,10 @@ constexpr double patience = 20;
 void check_size(const CampaignSpec& spec, const FailureClocks& clocks, Seconds duration) {
   for (std::uint32_t cause = 0; cause < clocks.causes().size(); ++cause) {
     const double faults = clocks.faults_per_second(cause) * duration.count();
-    if (faults <= most_faults) continue;
+    if (faults <= most_events) continue;
     spec.scenario.table("failures")
         .refuse(fmt::format("{} would strike {:.2g} times a replica, and the limit is {:g}",
-                            clocks.causes()[cause].name, faults, most_faults));
+                            clocks.causes()[cause].name, faults, most_events));
   }
   if (spec.series_interval && duration / *spec.series_interval > most_bins) {
     spec.scenario.table("output").need("interval").refuse(fmt::format("makes over {:g} bins", most_bins));
@@ -36,12 +36,19 @@ Rules make_rules(const CampaignSpec& spec, const Fabric& fabric, const Job& job,
   rules.planned_duration = rules.time_limit = spec.duration.value_or(longest_campaign);
   if (rules.target_steps) {
     const Seconds step = healthy_step + rules.sync.all_reduce / rules.sync.inner_steps.value_or(1);
-    const Seconds pauses = step * (spec.checkpoint.pause / std::max(spec.checkpoint.interval, step));
-    const Seconds undisturbed = *rules.target_steps * (step + pauses);
+    const Seconds paused = step * (spec.checkpoint.pause / std::max(spec.checkpoint.interval, step));
+    const Seconds undisturbed = *rules.target_steps * (step + paused);
     rules.planned_duration = std::min(rules.time_limit, undisturbed);
     if (!spec.duration) {
       rules.time_limit = std::clamp<Seconds>(patience * undisturbed, std::chrono::days(30), longest_campaign);
     }
+  }
+  const double pauses = rules.planned_duration / std::max(healthy_step, spec.checkpoint.interval);
+  const double syncs = rules.sync.inner_steps ? rules.planned_duration / healthy_step / *rules.sync.inner_steps : 0;
+  if (pauses + syncs > most_events) {
+    spec.scenario.table(pauses > syncs ? "checkpoint" : "scale_across")
+        .refuse(fmt::format("makes {:.2g} checkpoints and syncs a replica, and the limit is {:g}", pauses + syncs,
+                            most_events));
   }
   const Seconds usual_bin = std::max(rules.planned_duration / usual_bins, rules.time_limit / most_bins);
   rules.series_interval = spec.series_interval.value_or(std::chrono::ceil<Nanoseconds>(usual_bin));

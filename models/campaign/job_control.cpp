@@ -44,8 +44,8 @@ void JobControl::fail(const Fault& fault) {
   Unit& unit = unit_at(impairment.part);
   if (!unit.worker.is_placed()) return;
   const bool network = is_network(impairment.part.kind);
-  const bool fatal =
-      network ? rules_.recovery.stops_on_link_fault : impairment.is_crash() && state_.job_uses(impairment.part);
+  const bool fatal = network ? rules_.recovery.stops_on_link_fault && impairment.capacity < 1
+                             : impairment.is_crash() && state_.job_uses(impairment.part);
   const bool had_paths = unit.worker.timeout() == never<Nanoseconds>;
   if (!unit.worker.is_recovering() && (fatal || had_paths)) unit.blamed = fault.cause;
   if (fatal) {

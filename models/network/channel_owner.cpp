@@ -23,6 +23,7 @@ void ChannelOwner::begin_epoch(StepContext& context, const Epoch& epoch) {
     }
     if (state.schedule == nullptr) continue;
     state.progress_to(context.now());
+    if (!epoch.crosses(state.id)) state.offers.clear();
     launch(context, state);
   }
 }
@@ -40,7 +41,7 @@ void ChannelOwner::hear(StepContext& context, const message::Offer& offer) {
   const ChannelId channel = layout_.program.channel_of(offer.pattern);
   if (layout_.channels.region_of(channel) != region_) return;
   State& state = state_of(channel);
-  if (state.schedule == nullptr || state.run != offer.run) return;
+  if (state.schedule == nullptr || state.run != offer.run || !epoch_->crosses(channel)) return;
   // The first offers also stand for the time before the regions could know of the phase.
   if (const StepTime made = context.now() - context.lookahead(); made > state.joined) state.progress_to(made);
   state.offers.note(offer);
@@ -83,7 +84,7 @@ std::optional<StepTime> ChannelOwner::fold(const message::Post& post) {
     end = after(end, uncontended_time(phase, rate, latency));
   }
   if (end >= epoch_->end()) return std::nullopt;
-  if (keeps_uses_) uses_.push_back({post.channel, state.use, post.at, end});
+  if (keeps_uses_) uses_.push_back({post.channel, state.use, post.operation, post.at, end});
   ++state.use;
   return state.free_at = end;
 }
@@ -111,6 +112,8 @@ void ChannelOwner::advance(StepContext& context, State& state, StepTime at) {
   }
   state.left = (*state.schedule)[state.phase].all_bytes();
   state.as_of = at;
+  state.offers.clear();
+  ++state.run;
   launch(context, state);
 }
 
@@ -119,17 +122,17 @@ void ChannelOwner::complete(StepContext& context, State& state, StepTime at) {
   for (const Channel::Seat& seat : layout_.program.channels()[state.id].waiters) {
     context.send(layout_.actors.region_of(seat.actor), known, message::Finished{seat});
   }
-  if (keeps_uses_) uses_.push_back({state.id, state.use, state.started, known});
+  if (keeps_uses_) uses_.push_back({state.id, state.use, state.queue.front().operation, state.started, known});
   state.queue.erase(state.queue.begin());
   ++state.use;
   state.free_at = at;
   state.schedule = nullptr;
 }
 
+/// Tells the regions of the running phase. At a new epoch it does so again, for those that are new to it.
 void ChannelOwner::launch(StepContext& context, State& state) {
-  const message::Join join{state.pattern(), ++state.run, epoch_->number()};
-  state.offers.clear();
-  state.rate = epoch_->summary(join.pattern).rate;
+  const message::Join join{state.pattern(), state.run};
+  state.rate = state.offers.least(epoch_->summary(join.pattern).rate);
   state.joined = std::max(state.as_of, context.now() + notice(context, state));
   for (const RegionId region : epoch_->audience(state.id)) context.send(region, state.joined, join);
   if (!epoch_->crosses(state.id) && sharing_.is_contested(join.pattern)) context.send(region_, state.joined, join);

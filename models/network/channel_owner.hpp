@@ -18,7 +18,7 @@ class ChannelOwner {
  public:
   ChannelOwner(const Layout& layout, RegionId region, LinkSharing& sharing, bool keeps_uses);
 
-  /// Starts all running phases again, on the new routes.
+  /// Moves the running phases to the new routes.
   void begin_epoch(StepContext& context, const Epoch& epoch);
 
   void post(StepContext& context, const message::Post& post);

@@ -83,10 +83,8 @@ void append(std::vector<T>& to, const std::vector<T>& more) {
 
 }  // namespace
 
-Epoch::Epoch(const Team& team, const Layout& layout, const Router& router, std::uint32_t number, StepTime end,
-             double delay_share)
-    : number_(number),
-      end_(end),
+Epoch::Epoch(const Team& team, const Layout& layout, const Router& router, StepTime end, double delay_share)
+    : end_(end),
       summaries_(layout.program.patterns().size()),
       first_audience_(layout.program.channels().size() + 1),
       pieces_(router.fabric.inventory().regions) {

@@ -27,10 +27,8 @@ class Epoch {
   };
 
   /// Collective. The feedback delay is at most `delay_share` of the shortest phase that crosses regions.
-  Epoch(const Team& team, const Layout& layout, const Router& router, std::uint32_t number, StepTime end,
-        double delay_share);
+  Epoch(const Team& team, const Layout& layout, const Router& router, StepTime end, double delay_share);
 
-  std::uint32_t number() const { return number_; }
   StepTime end() const { return end_; }
   Picoseconds feedback_delay() const { return feedback_delay_; }
 
@@ -46,7 +44,6 @@ class Epoch {
   std::vector<Piece> take_pieces(RegionId region);
 
  private:
-  std::uint32_t number_;
   StepTime end_;
   Picoseconds feedback_delay_{};
   IdVector<PatternId, Summary> summaries_;

@@ -79,13 +79,13 @@ class FlowModel {
 
   /// Runs one epoch. True if the program is then done.
   bool run(const Router& router, StepTime from, StepTime until) {
-    const std::uint32_t number = epoch_ ? epoch_->number() + 1 : 0;
-    epoch_ = std::make_unique<Epoch>(team_, layout_, router, number, until, options_.delay_share);
+    const bool first = epoch_ == nullptr;
+    epoch_ = std::make_unique<Epoch>(team_, layout_, router, until, options_.delay_share);
     // A head start lets what begins at time zero be known everywhere by then.
-    if (number == 0) from -= 2 * epoch_->feedback_delay();
+    if (first) from -= 2 * epoch_->feedback_delay();
     engine_.run(*this, epoch_->feedback_delay(), from, until, [&](StepContext& context) {
       Region& here = region(context);
-      here.sharing = LinkSharing(layout_.program, *epoch_, epoch_->take_pieces(context.self()), router.health);
+      here.sharing.begin_epoch(context, layout_.program, *epoch_, router.health);
       here.owner.begin_epoch(context, *epoch_);
       here.actors.begin_epoch(context, *epoch_, router);
     });

@@ -37,54 +37,61 @@ std::map<Users, double> contested_pools(const std::vector<Epoch::Piece>& pieces,
   return merged;
 }
 
+void tell(StepContext& context, std::span<const RegionId> audience, const message::Offer& offer) {
+  for (const RegionId region : audience) context.send(region, context.now() + context.lookahead(), offer);
+}
+
 }  // namespace
 
-LinkSharing::LinkSharing(const Program& program, const Epoch& epoch, const std::vector<Epoch::Piece>& pieces,
-                         const Health& health)
-    : epoch_(epoch.number()) {
-  const std::map<Users, double> pools = contested_pools(pieces, health);
-  for (const auto& [users, capacity] : pools) {
-    for (const MaxMin::Term& user : users) patterns_.push_back({user.index});
+void LinkSharing::begin_epoch(StepContext& context, const Program& program, Epoch& epoch, const Health& health) {
+  LinkSharing before = std::exchange(*this, {});
+  add_users(program, epoch, epoch.take_pieces(context.self()), health);
+  for (std::size_t index = 0; index < before.users_.size(); ++index) {
+    const PatternId pattern = before.patterns_[index];
+    Run& run = before.users_[index].run;
+    const std::optional<MaxMin::Index> variable = find(pattern);
+    const std::span<const RegionId> audience = epoch.audience(program.channel_of(pattern));
+    if (!variable) {
+      if (run.running && run.offered < no_offer)
+        tell(context, audience, {pattern, run.number, context.self(), no_offer});
+      continue;
+    }
+    User& user = users_[*variable];
+    user.run = audience.empty() ? Run{run.number, run.running, {}} : std::move(run);
+    if (!user.run.running) continue;
+    solver_.activate(*variable, user.run.heard.least(user.uncontended).value);
+    solver_.open(*variable);
   }
-  std::ranges::sort(patterns_);
-  patterns_.erase(std::unique(patterns_.begin(), patterns_.end()), patterns_.end());
-  for (const PatternId pattern : patterns_) {
-    solver_.add_variable();
-    const Rate uncontended = std::ranges::lower_bound(pieces, pattern, {}, &Epoch::Piece::pattern)->uncontended;
-    users_.push_back({uncontended, epoch.audience(program.channel_of(pattern)), std::nullopt, {}});
-  }
-  for (const auto& [users, capacity] : pools) {
-    Users terms = users;
-    for (MaxMin::Term& term : terms) term.index = *find({term.index});
-    solver_.add_constraint(capacity, terms);
-  }
+  request_solve(context);
 }
 
 void LinkSharing::join(StepContext& context, const message::Join& join) {
   const std::optional<MaxMin::Index> variable = find(join.pattern);
-  if (!variable || join.epoch != epoch_) return;
+  if (!variable || join.run <= users_[*variable].run.number) return;
   User& user = users_[*variable];
-  user.run = join.run;
-  user.heard.clear();
-  user.offered = no_offer;
+  if (user.run.running) solver_.deactivate(*variable);
+  user.run = {join.run, true, {}};
   solver_.activate(*variable, user.uncontended.value);
   request_solve(context);
 }
 
+/// Where an epoch shortens the feedback delay, this may overtake the run's Join.
 void LinkSharing::leave(StepContext& context, const message::Leave& leave) {
   const std::optional<MaxMin::Index> variable = find(leave.pattern);
-  if (!variable || users_[*variable].run != leave.run) return;
-  users_[*variable].run.reset();
-  solver_.deactivate(*variable);
+  if (!variable || leave.run < users_[*variable].run.number) return;
+  Run& run = users_[*variable].run;
+  run.number = leave.run;
+  if (std::exchange(run.running, false)) solver_.deactivate(*variable);
   request_solve(context);
 }
 
 void LinkSharing::hear(StepContext& context, const message::Offer& offer) {
   const std::optional<MaxMin::Index> variable = find(offer.pattern);
-  if (!variable || users_[*variable].run != offer.run || offer.region == context.self()) return;
+  if (!variable || offer.region == context.self()) return;
   User& user = users_[*variable];
-  user.heard.note(offer);
-  solver_.set_cap(*variable, user.heard.least(user.uncontended).value);
+  if (!user.run.running || user.run.number != offer.run || user.audience.empty()) return;
+  user.run.heard.note(offer);
+  solver_.set_cap(*variable, user.run.heard.least(user.uncontended).value);
   request_solve(context);
 }
 
@@ -99,6 +106,21 @@ const std::vector<LinkSharing::LocalRate>& LinkSharing::solve(StepContext& conte
     }
   }
   return local_rates_;
+}
+
+void LinkSharing::add_users(const Program& program, const Epoch& epoch, const std::vector<Epoch::Piece>& pieces,
+                            const Health& health) {
+  for (const Epoch::Piece& piece : pieces) {
+    if (!patterns_.empty() && patterns_.back() == piece.pattern) continue;
+    solver_.add_variable();
+    patterns_.push_back(piece.pattern);
+    users_.push_back({piece.uncontended, epoch.audience(program.channel_of(piece.pattern)), {}});
+  }
+  for (const auto& [users, capacity] : contested_pools(pieces, health)) {
+    Users terms = users;
+    for (MaxMin::Term& term : terms) term.index = *find({term.index});
+    solver_.add_constraint(capacity, terms);
+  }
 }
 
 std::optional<MaxMin::Index> LinkSharing::find(PatternId pattern) const {
@@ -118,11 +140,10 @@ void LinkSharing::update_offer(StepContext& context, MaxMin::Index variable) {
   User& user = users_[variable];
   const Rate rate{solver_.rate(variable)};
   const bool bottleneck = solver_.has_bottleneck(variable) && rate < user.uncontended * (1 - MaxMin::tolerance);
-  if (bottleneck ? std::abs((user.offered / rate) - 1) < least_change : user.offered > rate * (1 + least_change))
-    return;
-  user.offered = bottleneck ? rate : no_offer;
-  const message::Offer offer{patterns_[variable], *user.run, context.self(), user.offered};
-  for (const RegionId region : user.audience) context.send(region, context.now() + context.lookahead(), offer);
+  Rate& offered = user.run.offered;
+  if (bottleneck ? std::abs((offered / rate) - 1) < least_change : offered > rate * (1 + least_change)) return;
+  offered = bottleneck ? rate : no_offer;
+  tell(context, user.audience, {patterns_[variable], user.run.number, context.self(), offered});
 }
 
 }  // namespace lightcone

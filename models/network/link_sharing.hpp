@@ -21,12 +21,14 @@ class LinkSharing {
     Rate rate;
   };
 
-  LinkSharing() = default;
-  LinkSharing(const Program& program, const Epoch& epoch, const std::vector<Epoch::Piece>& pieces,
-              const Health& health);
+  /// Takes the epoch's pieces. What is running goes on, with its standing offers.
+  void begin_epoch(StepContext& context, const Program& program, Epoch& epoch, const Health& health);
 
   /// False if nothing that runs here can ever slow the pattern.
-  bool is_contested(PatternId pattern) const { return find(pattern).has_value(); }
+  bool is_contested(PatternId pattern) const {
+    const std::optional<MaxMin::Index> variable = find(pattern);
+    return variable && solver_.is_constrained(*variable);
+  }
 
   void join(StepContext& context, const message::Join& join);
   void leave(StepContext& context, const message::Leave& leave);
@@ -38,19 +40,25 @@ class LinkSharing {
  private:
   static constexpr Rate no_offer{std::numeric_limits<double>::infinity()};
 
-  struct User {
-    Rate uncontended;
-    std::span<const RegionId> audience;
-    std::optional<std::uint32_t> run;  // while it is running
+  struct Run {
+    std::uint32_t number = 0;
+    bool running = false;
     Offers heard;
     Rate offered = no_offer;
   };
 
+  struct User {
+    Rate uncontended;
+    std::span<const RegionId> audience;
+    Run run;  // the latest
+  };
+
+  void add_users(const Program& program, const Epoch& epoch, const std::vector<Epoch::Piece>& pieces,
+                 const Health& health);
   std::optional<MaxMin::Index> find(PatternId pattern) const;
   void request_solve(StepContext& context);
   void update_offer(StepContext& context, MaxMin::Index variable);
 
-  std::uint32_t epoch_ = 0;
   MaxMin solver_;
   std::vector<PatternId> patterns_;  // sorted; with `users_`, one for each variable
   std::vector<User> users_;

@@ -26,9 +26,15 @@ class MaxMin {
   Index add_variable();
   void add_constraint(double capacity, std::span<const Term> variables);
 
+  bool is_constrained(Index variable) const { return !variables_[variable].constraints.empty(); }
+
+  /// A variable that is alone in its constraints, and fits them, is at its cap at once.
   void activate(Index variable, double cap);
   void deactivate(Index variable);
   void set_cap(Index variable, double cap);
+
+  /// Makes the next `solve` look at an active variable.
+  void open(Index variable);
 
   bool is_solved() const { return open_.empty(); }
 
@@ -36,7 +42,6 @@ class MaxMin {
   std::span<const Index> solve();
 
   double rate(Index variable) const { return variables_[variable].rate; }
-  double cap(Index variable) const { return variables_[variable].cap; }
 
   /// True if a constraint holds it back. Where a cap does so equally, the constraint counts.
   bool has_bottleneck(Index variable) const { return variables_[variable].bottleneck != none; }
@@ -75,7 +80,6 @@ class MaxMin {
     friend auto operator<=>(const Limit&, const Limit&) = default;
   };
 
-  void open(Index variable);
   void begin_fill();
   void fill();
   void fix(Index variable, double rate, Index bottleneck);

@@ -20,11 +20,10 @@ struct Post {
   StepTime at;
 };
 
-/// From the owner to the regions that a pattern touches. A `run` is one phase of it, under one routing.
+/// From the owner to the regions that a pattern touches. A `run` is one phase of it; runs count up.
 struct Join {
   PatternId pattern;
   std::uint32_t run;
-  std::uint32_t epoch;
 };
 
 struct Leave {

@@ -10,6 +10,7 @@ namespace lightcone {
 struct Use {
   ChannelId channel;
   std::uint32_t number;
+  std::uint32_t operation;
   StepTime start;
   StepTime end;
 };

@@ -33,7 +33,12 @@ std::vector<Cause> read_causes(const Settings& failures) {
   failures.finish();
   std::map<std::string, Settings> tables;
   for (const Settings& source : {preset, own}) {
-    for (const std::string& name : source.keys()) tables.insert_or_assign(name, source.table(name));
+    for (const std::string& name : source.keys()) {
+      if (tables.contains(name) && !source.table(name).find("part")) {
+        source.table(name).refuse("replaces the preset's cause of that name as a whole, so it needs a part too");
+      }
+      tables.insert_or_assign(name, source.table(name));
+    }
   }
   std::vector<Cause> causes;
   causes.reserve(tables.size());

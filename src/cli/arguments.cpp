@@ -6,6 +6,7 @@
 
 #include "cli/commands.hpp"
 #include "lightcone/error.hpp"
+#include "scenario/spelling.hpp"
 
 namespace lightcone {
 namespace {
@@ -29,6 +30,21 @@ CLI::Option* add_number(CLI::App& app, const std::string& name, Target& target, 
 
 constexpr std::uint32_t most = 10'000'000;
 
+void add_unbuilt(CLI::App& app, const std::string& names) {
+  const auto refuse = [names](const std::string&) { throw InputError(names + ": not built yet; leave it out"); };
+  app.add_option_function<std::string>(names, refuse)->group("");
+}
+
+/// The first word must be a command, unless it asks for help or the version.
+void check_command(const CLI::App& app, std::string_view word) {
+  std::vector<std::string> names;
+  for (const CLI::App* command : app.get_subcommands({})) names.push_back(command->get_name());
+  if (word.starts_with('-') || std::ranges::count(names, word) > 0) return;
+  if (word == "merge" || word == "calibrate" || word == "fabric")
+    throw InputError(fmt::format("{}: not built yet", word));
+  throw InputError(fmt::format("{}: unknown command; did you mean {}?", word, nearest(word, names)));
+}
+
 void add_options(CLI::App& app, ScenarioSource& source) {
   app.add_option("scenario", source.file, "The scenario, in TOML")->required()->type_name("FILE");
   app.add_option("--set", source.overrides, "Override a key of the scenario")
@@ -43,9 +59,13 @@ void add_options(CLI::App& app, RunCommand& run) {
       ->type_name("DIR");
   add_number(app, "--replicas", run.replicas, 1U, most, "Override study.replicas");
   add_number(app, "--ranks-per-replica", run.ranks_per_replica, 1U, most, "Ranks that share each replica (default 1)");
+  add_unbuilt(app, "--shard");
 }
 
-void add_options(CLI::App& app, StepCommand& step) { add_options(app, step.scenario); }
+void add_options(CLI::App& app, StepCommand& step) {
+  add_options(app, step.scenario);
+  add_unbuilt(app, "-o,--output");
+}
 void add_options(CLI::App& app, CheckCommand& check) { add_options(app, check.scenario); }
 
 void add_options(CLI::App& app, CollectiveCommand& collective) {
@@ -101,6 +121,7 @@ Request parse_arguments(int argc, const char* const* argv) {
   add_command<TrafficCommand>(app, request, "traffic", "Time a list of point-to-point flows");
   add_command<CheckCommand>(app, request, "check", "Validate a scenario, and show it with its defaults");
   add_command<PholdCommand>(app, request, "phold", "Run the engine's benchmark");
+  if (argc > 1) check_command(app, argv[1]);
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success& success) {

@@ -36,7 +36,9 @@ std::vector<Bytes> read_sizes(const std::vector<std::string>& texts) {
   std::vector<Bytes> sizes;
   for (const std::string& text : texts) {
     try {
-      sizes.push_back({std::round(parse_quantity(text, Dimension::size))});
+      // As in nccl-tests, 1G is 1 GiB.
+      const bool bare_prefix = text.ends_with('K') || text.ends_with('M') || text.ends_with('G');
+      sizes.push_back({std::round(parse_quantity(bare_prefix ? text + "iB" : text, Dimension::size))});
     } catch (const InputError& error) {
       throw InputError(fmt::format("--bytes {}: {}", text, error.what()));
     }

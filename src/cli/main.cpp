@@ -42,7 +42,7 @@ std::string command_line(std::span<char*> arguments) {
 int end_with(const World& world, int exit_code, const char* message) {
   const Team& team = world.team();
   if (team.is_root()) std::fprintf(stderr, "lightcone: %s\n", message);
-  if (world.all_fail(std::chrono::seconds(exit_code == bad_input ? 10 : 2))) return exit_code;
+  if (world.all_fail(std::chrono::seconds(exit_code == bad_input ? 5 : 2))) return exit_code;
   if (!team.is_root()) std::fprintf(stderr, "lightcone: rank %d: %s\n", team.rank(), message);
   world.abort(exit_code);
 }

@@ -55,6 +55,17 @@ std::string losses(const Summary& summary) {
   return text.empty() ? "none" : text;
 }
 
+void warn_of_missed_audits(const Summary& summary) {
+  const double healthy = summary.fact("healthy_step_time_s");
+  for (const auto& [estimate, simulated] : summary.audits) {
+    if (std::abs(estimate - simulated) <= std::max(0.3 * std::abs(simulated - healthy), 0.003 * healthy)) continue;
+    fmt::print(stderr,
+               "lightcone: warning: an audited state was estimated to slow the step by {}, but slows it by {}; "
+               "campaign.step_model = \"exact\" simulates every state\n",
+               as_percent((estimate / healthy) - 1), as_percent((simulated / healthy) - 1));
+  }
+}
+
 std::string to_text(const Summary& summary, const std::filesystem::path& folder) {
   std::string text =
       fmt::format("{}: {} GPUs, healthy step {}, {} {}\n", summary.header.name, as_number(summary.fact("gpus")),
@@ -101,6 +112,7 @@ void execute(const RunCommand& command, const Invocation& invocation) {
   const std::optional<StudyResult> result =
       run_study(world, design, StudyFolder(command.output), static_cast<int>(command.ranks_per_replica), provenance);
   if (!result) return;
+  warn_of_missed_audits(result->summary);
   if (invocation.wants_json()) {
     print_json(invocation, to_json(result->summary), result->healthy_step_counts);
   } else {

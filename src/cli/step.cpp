@@ -38,8 +38,11 @@ void execute(const StepCommand& command, const Invocation& invocation) {
   }
   answer["sync_time_s"] = sync.all_reduce.count();
   if (sync.all_reduce > Seconds{}) {
-    text += fmt::format("The sites also wait {} for their all-reduce, after every {}\n", to_text(sync.all_reduce),
-                        sync.inner_steps ? fmt::format("{} steps", *sync.inner_steps) : "step");
+    const Seconds each_step = sync.all_reduce / sync.inner_steps.value_or(1);
+    text +=
+        fmt::format("The sites also wait {} for their all-reduce after every {}, which leaves {:.1f}% of that pace\n",
+                    to_text(sync.all_reduce), sync.inner_steps ? fmt::format("{} steps", *sync.inner_steps) : "step",
+                    100 * time / (time + each_step));
   }
   if (invocation.wants_json()) {
     print_json(invocation, answer, outcome.counts);

@@ -75,8 +75,10 @@ struct File::State {
   template <class Status>
   Status check(Status status) const {
     if (status >= 0) return status;
-    throw std::runtime_error(
-        fmt::format("{}: {}", name, errno != 0 ? std::strerror(errno) : "HDF5 cannot use this file"));
+    throw std::runtime_error(fmt::format(
+        "{}: {}", name,
+        errno != 0 ? std::strerror(errno)
+                   : "damaged, or not results of Lightcone; if it is a part, remove it and its replicas run again"));
   }
 
   hid_t dataset(const std::string& path) {

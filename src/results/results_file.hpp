@@ -38,6 +38,7 @@ class ResultsWriter {
   std::map<std::int64_t, std::vector<AuditRecord>> audits_;
 };
 
+std::string read_scenario(const std::filesystem::path& path);
 ResultsExtent read_extent(const std::filesystem::path& path);
 std::vector<ReplicaRecord> read_replicas(const std::filesystem::path& path, const PointHeader& header);
 

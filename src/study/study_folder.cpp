@@ -6,29 +6,42 @@
 #include <cmath>
 #include <cstdlib>
 #include <numeric>
+#include <set>
 
 #include "lightcone/error.hpp"
 
 namespace lightcone {
+namespace {
+
 namespace fs = std::filesystem;
+
+/// Empty if there is none.
+std::string first_difference(const std::string& theirs, const std::string& ours) {
+  if (theirs == ours) return "";
+  const std::size_t start = theirs.rfind('\n', std::ranges::mismatch(theirs, ours).in1 - theirs.begin() - 1) + 1;
+  const auto line = [&](const std::string& text) { return text.substr(start, text.find('\n', start) - start); };
+  return fmt::format("with `{}` where this one has `{}`", line(theirs), line(ours));
+}
+
+}  // namespace
 
 void StudyFolder::claim(const Design& design) const {
   std::error_code error;
   fs::create_directories(path_ / "parts", error);
   if (error) throw InputError(fmt::format("{}: cannot make it an output folder: {}", path_.string(), error.message()));
-  const fs::path stored = path_ / "scenario.toml";
-  const std::string scenario = design.document.to_toml();
-  const auto refuse = [&](std::string_view what) {
-    throw InputError(fmt::format("{}: holds {}; choose another folder, or remove this one", path_.string(), what));
-  };
-  if (fs::exists(stored)) {
+  std::vector<fs::path> files = parts();
+  if (fs::exists(path_ / "results.h5")) files.push_back(path_ / "results.h5");
+  std::set<std::string> seen;
+  for (const fs::path& file : files) {
+    const auto [stored, is_new] = seen.insert(read_scenario(file));
+    if (!is_new) continue;
     // Resolving it again gives it the defaults of keys that came after it was written.
-    const Design owner(Document::load(stored, {fmt::format("study.replicas={}", design.replicas)}));
-    if (owner.document.to_toml() != scenario) refuse("another scenario, which is in scenario.toml");
-    return;
+    const Design owner(Document::parse(*stored, file, {fmt::format("study.replicas={}", design.replicas)}));
+    const std::string difference = first_difference(owner.document.to_toml(), design.document.to_toml());
+    if (difference.empty()) continue;
+    throw InputError(fmt::format("{}: holds another scenario, {}; choose another folder, or remove this one",
+                                 path_.string(), difference));
   }
-  if (fs::exists(path_ / "results.h5") || !parts().empty()) refuse("results without their scenario.toml");
-  publish_text(stored, scenario);
 }
 
 std::vector<std::uint32_t> StudyFolder::missing(std::uint32_t replicas) const {

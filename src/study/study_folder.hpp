@@ -9,12 +9,12 @@
 
 namespace lightcone {
 
-/// A study's output: scenario.toml, the parts that are published as replicas finish, and what they are merged into.
+/// A study's output: the parts that are published as replicas finish, and what they are merged into.
 class StudyFolder {
  public:
   explicit StudyFolder(std::filesystem::path path) : path_(std::move(path)) {}
 
-  /// Makes the folder this design's, unless it holds another's work. The number of replicas may differ.
+  /// Makes the folder, and refuses one that holds another design's work. The number of replicas may differ.
   void claim(const Design& design) const;
 
   /// Those of the first `replicas` that no part holds.

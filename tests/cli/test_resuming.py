@@ -46,5 +46,7 @@ def test_a_folder_of_another_scenario_is_refused_and_left_alone(lightcone, chang
 def test_editing_the_scenario_in_a_folder_does_not_pass_old_results_off_as_new(lightcone):
     folder = lightcone.study(CRASHING).folder
     stored = folder / "scenario.toml"
-    stored.write_text(stored.read_text().replace('restart = "100 s"', 'restart = "900 s"'))
-    assert "another scenario" in lightcone.refusal("run", stored, "-o", folder)
+    stored.write_text(lightcone.succeed("check", CRASHING).stdout.replace('restart = "100 s"', 'restart = "900 s"'))
+    assert 'with `restart = "100 s"` where this one has `restart = "900 s"`' in lightcone.refusal(
+        "run", stored, "-o", folder
+    )

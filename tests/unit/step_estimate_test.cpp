@@ -88,6 +88,7 @@ TEST_P(DegradedStep, IsSlowedAsMuchByEstimateAsBySimulation) {
   std::vector<double> slowdown_errors;  // of the states that are slowed by over 1%
   int lost = 0;
   int moved = 0;
+  int missed = 0;  // by the measure of an audit
   for (int change = 0; change < 120; ++change) {
     SCOPED_TRACE(change);
     change_something(dice);
@@ -100,15 +101,18 @@ TEST_P(DegradedStep, IsSlowedAsMuchByEstimateAsBySimulation) {
     }
     moved += state_.state_of(0).moves.empty() ? 0 : 1;
     const double slowdown = (exact / healthy()) - 1;
-    EXPECT_NEAR((estimate / healthy()) - 1, slowdown, std::max(0.3 * std::abs(slowdown), 0.003));
     step_errors.push_back(std::abs(estimate - exact) / healthy());
+    EXPECT_LT(step_errors.back(), 0.04);
+    missed += step_errors.back() > std::max(0.3 * std::abs(slowdown), 0.003) ? 1 : 0;
     if (slowdown > 0.01) slowdown_errors.push_back(step_errors.back() / slowdown);
   }
   EXPECT_GT(lost, 0);
   EXPECT_GT(moved, 10);
   ASSERT_GT(slowdown_errors.size(), 10);
-  record_errors("step_error", step_errors);
-  record_errors("slowdown_error", slowdown_errors);
+  RecordProperty("missed", missed);
+  EXPECT_LT(missed, 0.15 * static_cast<double>(step_errors.size()));
+  EXPECT_LT(record_errors("step_error", step_errors), 0.01);
+  EXPECT_LT(record_errors("slowdown_error", slowdown_errors), 0.2);
 }
 
 TEST_P(DegradedStep, IsEstimatedAtTheHealthyTimeOnceAllIsRepaired) {

@@ -7,7 +7,7 @@
 
 namespace lightcone {
 
-Overlap::Overlap(const Outcome& healthy)
+Overlap::Overlap(const Program& program, const Outcome& healthy)
     : answers_(std::min<std::size_t>(std::bit_ceil(16 * healthy.uses.size()), 1 << 14)) {
   auto history = std::make_shared<History>();
   std::vector<Busy> busy;
@@ -16,6 +16,9 @@ Overlap::Overlap(const Outcome& healthy)
     Picoseconds total{};
     for (const Use& use : uses) {
       busy.push_back({use.start, use.end});
+      for (const Phase& phase : program.channels()[use.channel].operations[use.operation]) {
+        busy.back().bytes += phase.all_bytes().value;
+      }
       total += use.end - use.start;
     }
     history->busy.push_back(busy);

@@ -17,17 +17,20 @@ class Overlap {
   static constexpr std::size_t samples = 8;
   using Moments = std::bitset<samples>;
 
-  explicit Overlap(const Outcome& healthy);
+  struct Busy {
+    StepTime start;
+    StepTime end;
+    double bytes = 0;  // of each transfer
+  };
+
+  Overlap(const Program& program, const Outcome& healthy);
+
+  std::span<const Busy> uses_of(ChannelId channel) const { return history_->busy[channel.index]; }
 
   /// The samples of `channel` at which `rival` was busy too.
   Moments busy_during(ChannelId channel, ChannelId rival);
 
  private:
-  struct Busy {
-    StepTime start;
-    StepTime end;
-  };
-
   struct History {
     Lists<Busy> busy;
     IdVector<ChannelId, Busy> hulls;  // from the first start to the last end

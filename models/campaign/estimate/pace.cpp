@@ -31,7 +31,7 @@ Pace::Pace(const Program& program, const Router& router, const LinkIndex& index,
            LinkIndex::Reach& reach)
     : program_(&program),
       floors_(std::make_shared<IdVector<PatternId, float>>(floors_of(program, router.fabric, index))),
-      overlap_(healthy),
+      overlap_(program, healthy),
       crowded_(Lists<Crowded>(program.patterns().size(), {})) {
   update(index, router.health, reach);
   crowded_.freeze();
@@ -46,7 +46,7 @@ void Pace::update(const LinkIndex& index, const Health& health, LinkIndex::Reach
     for (std::size_t entry = 0; entry < entries.size(); ++entry) {
       const PatternId pattern = entries[entry].pattern;
       if (entry > 0 && entries[entry - 1].pattern == pattern) continue;
-      const auto found = std::ranges::find(measured_, pattern, &std::pair<PatternId, Samples>::first);
+      const auto found = std::ranges::find(measured_, pattern, &std::pair<PatternId, InCell>::first);
       if (store(pattern, cell, found == measured_.end() ? nullptr : &found->second))
         reach.patterns.insert(pattern.index);
     }
@@ -56,14 +56,16 @@ void Pace::update(const LinkIndex& index, const Health& health, LinkIndex::Reach
 double Pace::seconds_per_byte(PatternId pattern) const {
   Samples slowest{};
   slowest.fill((*floors_)[pattern]);
+  float replayed = (*floors_)[pattern];
   for (const Crowded& crowded : crowded_[pattern.index]) {
+    replayed = std::max(replayed, crowded.pace.replayed);
     for (std::size_t sample = 0; sample < slowest.size(); ++sample) {
-      slowest[sample] = std::max(slowest[sample], crowded.pace[sample]);
+      slowest[sample] = std::max(slowest[sample], crowded.pace.sampled[sample]);
     }
   }
   double rates = 0;
   for (const float pace : slowest) rates += 1.0 / pace;
-  return Overlap::samples / rates;
+  return std::max<double>(Overlap::samples / rates, replayed);
 }
 
 void Pace::measure(std::span<const Entry> entries, const Health& health) {
@@ -88,17 +90,37 @@ void Pace::measure_pool(std::span<const Entry> entries, IdRange<LinkId> pool, co
     total += entry.span.share;
   }
   const double capacity = health.least_rate(pool).value;
+  bool crowded = false;
   for (const auto& [pattern, own] : shares_) {
     const double least_felt = (*floors_)[pattern] * capacity * (1 + 1e-6);
     if (total <= least_felt) continue;
     const Crowd crowd = crowd_around({pattern, own}, total - least_felt);
     if (std::ranges::max(crowd) <= least_felt) continue;
-    auto found = std::ranges::find(measured_, pattern, &std::pair<PatternId, Samples>::first);
-    if (found == measured_.end()) found = measured_.insert(found, {pattern, {}});
+    crowded = true;
+    Samples& sampled = measured(pattern).sampled;
     for (std::size_t sample = 0; sample < crowd.size(); ++sample) {
-      found->second[sample] = std::max(found->second[sample], static_cast<float>(crowd[sample] / capacity));
+      sampled[sample] = std::max(sampled[sample], static_cast<float>(crowd[sample] / capacity));
     }
   }
+  if (crowded) replay_pool(capacity);
+}
+
+void Pace::replay_pool(double capacity) {
+  users_.clear();
+  for (const auto& [pattern, share] : shares_) {
+    users_.push_back({pattern, overlap_.uses_of(program_->channel_of(pattern)), share, 1.0 / (*floors_)[pattern]});
+  }
+  replay_link(users_, capacity);
+  for (const LinkUser& user : users_) {
+    if (user.bytes == 0 || user.busy_seconds * user.top_rate <= user.bytes * (1 + 1e-6)) continue;
+    float& replayed = measured(user.pattern).replayed;
+    replayed = std::max(replayed, static_cast<float>(user.busy_seconds / user.bytes));
+  }
+}
+
+Pace::InCell& Pace::measured(PatternId pattern) {
+  const auto found = std::ranges::find(measured_, pattern, &std::pair<PatternId, InCell>::first);
+  return found != measured_.end() ? found->second : measured_.emplace_back(pattern, InCell{}).second;
 }
 
 /// The shares of the pool in hand that are in use at each of a user's samples. It gives up, and returns none, once
@@ -120,11 +142,11 @@ Pace::Crowd Pace::crowd_around(const Share& user, double excess) {
 }
 
 /// Sets a pattern's pace in a cell, or with none forgets it. True if that is a change.
-bool Pace::store(PatternId pattern, std::uint32_t cell, const Samples* pace) {
+bool Pace::store(PatternId pattern, std::uint32_t cell, const InCell* pace) {
   const std::span<const Crowded> known = crowded_[pattern.index];
   const std::span<const Crowded> old = std::ranges::equal_range(known, cell, {}, &Crowded::cell);
   if (pace == nullptr ? old.empty() : !old.empty() && old.front().pace == *pace) return false;
-  const Crowded now{cell, pace != nullptr ? *pace : Samples{}};
+  const Crowded now{cell, pace != nullptr ? *pace : InCell{}};
   crowded_.replace(pattern.index, old, {&now, pace != nullptr ? 1U : 0U});
   return true;
 }

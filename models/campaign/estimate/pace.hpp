@@ -5,15 +5,17 @@
 #include <vector>
 
 #include "campaign/estimate/link_index.hpp"
-#include "campaign/estimate/overlap.hpp"
+#include "campaign/estimate/link_replay.hpp"
 
 namespace lightcone {
 
-/// Estimates the seconds that each pattern takes to move a byte of each transfer.
+/// Estimates the seconds that each pattern takes to move a byte of each transfer, as the slower of two guesses.
 ///
-/// At each sampled moment, a link is shared evenly by the transfers that were then running in the healthy step, and
-/// the most crowded link sets the pace. A pattern's healthy NIC and scale-up links are a floor under that. Few cells
-/// are above it, and only those are kept.
+/// - `sampled`: at each sampled moment, a link is shared evenly by the transfers that were then running in the healthy
+///   step, and the most crowded link sets the pace. That keeps the healthy overlaps.
+/// - `replayed`: each crowded link is replayed by itself, and the slowest sets the pace. That keeps to one link.
+///
+/// A pattern's healthy NIC and scale-up links are a floor under both. Few cells are above it, and only those are kept.
 class Pace {
  public:
   Pace(const Program& program, const Router& router, const LinkIndex& index, const Outcome& healthy,
@@ -28,9 +30,16 @@ class Pace {
   using Samples = std::array<float, Overlap::samples>;
   using Crowd = std::array<double, Overlap::samples>;
 
+  struct InCell {
+    Samples sampled{};
+    float replayed = 0;
+
+    friend bool operator==(const InCell&, const InCell&) = default;
+  };
+
   struct Crowded {
     std::uint32_t cell;
-    Samples pace;
+    InCell pace;
   };
 
   struct Share {
@@ -41,15 +50,18 @@ class Pace {
   void measure(std::span<const LinkIndex::Entry> entries, const Health& health);
   void measure_pool(std::span<const LinkIndex::Entry> entries, IdRange<LinkId> pool, const Health& health);
   Crowd crowd_around(const Share& user, double excess);
-  bool store(PatternId pattern, std::uint32_t cell, const Samples* pace);
+  void replay_pool(double capacity);
+  InCell& measured(PatternId pattern);
+  bool store(PatternId pattern, std::uint32_t cell, const InCell* pace);
 
   const Program* program_;
   std::shared_ptr<const IdVector<PatternId, float>> floors_;
   Overlap overlap_;
   SharedLists<Crowded> crowded_;  // by pattern, sorted by cell
 
-  std::vector<Share> shares_;                            // of the pool in hand
-  std::vector<std::pair<PatternId, Samples>> measured_;  // in the cell in hand, where above the floor
+  std::vector<Share> shares_;  // of the pool in hand
+  std::vector<LinkUser> users_;
+  std::vector<std::pair<PatternId, InCell>> measured_;  // in the cell in hand, where above the floor
 };
 
 }  // namespace lightcone

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <vector>
+
+#include "campaign/estimate/overlap.hpp"
+
+namespace lightcone {
+
+struct LinkUser {
+  PatternId pattern;
+  std::span<const Overlap::Busy> uses;  // of its channel in the healthy step; a replay consumes them
+  double share;
+  double top_rate;  // bytes a second, of each transfer
+
+  double busy_seconds = 0;
+  double bytes = 0;
+
+  double start = 0;  // of its next use, in seconds
+  double left = 0;   // bytes of that use
+  double rate = 0;
+};
+
+/// Plays the healthy step's operations through one link, as if the fabric had no other, and fills in each user's busy
+/// time and bytes. Operations that the link slows run on into later ones, so this finds the overlaps that a fault
+/// makes. None starts earlier than it did, or nearer to the end of the one before. It reorders the users.
+void replay_link(std::vector<LinkUser>& users, double capacity);
+
+}  // namespace lightcone
