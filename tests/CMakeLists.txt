@@ -2,9 +2,10 @@ find_package(GTest REQUIRED CONFIG)
 include(GoogleTest)
 
 add_executable(unit_tests
-  unit/clos_test.cpp unit/engine_test.cpp unit/max_min_test.cpp unit/numbers_test.cpp unit/pipeline_test.cpp
-  unit/progressive_filling.cpp unit/reliability_test.cpp unit/ring_test.cpp unit/settings_test.cpp
-  unit/step_estimate_test.cpp unit/support.cpp unit/table_test.cpp unit/traffic_test.cpp unit/training_test.cpp)
+  unit/clos_test.cpp unit/engine_test.cpp unit/inventory_test.cpp unit/max_min_test.cpp unit/numbers_test.cpp
+  unit/pipeline_test.cpp unit/plain_graph.cpp unit/progressive_filling.cpp unit/reliability_test.cpp
+  unit/ring_test.cpp unit/routes_test.cpp unit/settings_test.cpp unit/shapes.cpp unit/step_estimate_test.cpp
+  unit/support.cpp unit/table_test.cpp unit/traffic_test.cpp unit/training_test.cpp unit/trial.cpp)
 target_include_directories(unit_tests PRIVATE ${PROJECT_SOURCE_DIR}/src)
 # The tests take longer to compile than to run.
 target_compile_options(unit_tests PRIVATE -O1)

@@ -27,6 +27,7 @@ class Value {
 
   bool is_table() const;
   bool is_list() const;
+  bool is_text() const;
   bool is(std::string_view word) const;
 
   bool boolean() const;
@@ -85,6 +86,9 @@ class Settings {
   /// The table under `key`, which is empty if the scenario has none.
   Settings table(std::string_view key) const;
   std::vector<std::string> keys() const;
+
+  /// A section of the catalogue, such as "gpus".
+  Settings catalogue(std::string_view section) const { return Settings(*catalogue_, *catalogue_, "").table(section); }
 
   /// Refuses `key`, which belongs to a feature that is not built, unless its value is `only`.
   void unbuilt(std::string_view key, const std::optional<Default>& only = std::nullopt) const;

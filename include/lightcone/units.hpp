@@ -16,6 +16,7 @@ struct Quantity {
 
   friend constexpr auto operator<=>(Quantity, Quantity) = default;
   friend constexpr Quantity operator+(Quantity a, Quantity b) { return {a.value + b.value}; }
+  constexpr void operator+=(Quantity other) { value += other.value; }
   friend constexpr Quantity operator*(Quantity a, double factor) { return {a.value * factor}; }
   friend constexpr Quantity operator/(Quantity a, double divisor) { return {a.value / divisor}; }
   friend constexpr double operator/(Quantity a, Quantity b) { return a.value / b.value; }

@@ -71,15 +71,9 @@ SyncPlan plan_sync(const CampaignSpec& spec, const Fabric& fabric, const Job& jo
 }
 
 Campaign::Campaign(const Team& team, const CampaignSpec& spec, const Fabric& fabric, const Job& job,
-                   std::vector<ScriptedFault> scripted, std::uint64_t seed)
-    : spec_(spec),
-      fabric_(fabric),
-      job_(job),
-      scripted_(std::move(scripted)),
-      clocks_(fabric, spec.causes, job.gpus / fabric.cluster().sites, seed) {
-  check_campaign(spec, fabric, job, clocks_);
-  const Outcome healthy =
-      simulate_flows(team, job.step, fabric, Placement(fabric), {}, {.keep_uses = !spec.exact_steps});
+                   std::vector<ScriptedFault> scripted, FailureClocks clocks)
+    : spec_(spec), fabric_(fabric), job_(job), scripted_(std::move(scripted)), clocks_(std::move(clocks)) {
+  const Outcome healthy = simulate_flows(team, job.step, fabric, job.placement, {}, {.keep_uses = !spec.exact_steps});
   healthy_counts_ = healthy.counts;
   rules_ = make_rules(spec, fabric, job, healthy.duration);
   if (!spec.duration) check_size(spec, clocks_, rules_.planned_duration);

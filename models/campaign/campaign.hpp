@@ -21,9 +21,9 @@ SyncPlan plan_sync(const CampaignSpec& spec, const Fabric& fabric, const Job& jo
 /// What all replicas of one design share. It never changes, so threads may run replicas at once.
 class Campaign {
  public:
-  /// Simulates the healthy step. Collective.
+  /// Simulates the healthy step of a campaign that has passed `check_campaign`. Collective.
   Campaign(const Team& team, const CampaignSpec& spec, const Fabric& fabric, const Job& job,
-           std::vector<ScriptedFault> scripted, std::uint64_t seed);
+           std::vector<ScriptedFault> scripted, FailureClocks clocks);
 
   const Rules& rules() const { return rules_; }
   const EngineCounts& healthy_counts() const { return healthy_counts_; }

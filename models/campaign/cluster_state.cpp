@@ -2,15 +2,13 @@
 
 #include <algorithm>
 
-#include "reliability/spares.hpp"
-
 namespace lightcone {
 
-ClusterState::ClusterState(const Fabric& fabric, std::uint32_t job_nodes_per_site)
+ClusterState::ClusterState(const Fabric& fabric, const Job& job)
     : fabric_(fabric),
-      job_nodes_(job_nodes_per_site),
+      job_nodes_(job.nodes_per_site),
       health_(fabric),
-      placement_(fabric),
+      placement_(job.placement),
       dead_gpus_(fabric.cluster().nodes()),
       job_faults_(fabric.cluster().sites),
       changes_(fabric.cluster().sites) {}
@@ -33,11 +31,12 @@ bool ClusterState::job_uses(Part part) const {
   return home && home->index % cluster.nodes_per_site < job_nodes_;
 }
 
-bool ClusterState::staff(std::uint32_t site) {
+bool ClusterState::staff(std::uint32_t site, Caution caution) {
   if (job_faults_[site] > 0) return false;
-  const Staffing staffing = staff_site(fabric_, health_, placement_, site, job_nodes_);
+  const Staffing staffing = staff_site(fabric_, health_, placement_, site, job_nodes_, caution);
   if (!staffing.complete) return false;
   for (const Placement::Move& move : staffing.moves) {
+    changes_[site].vacated.push_back(placement_.host_of(move.home));
     placement_.move(move);
     changes_[site].moved.push_back(move.home);
   }

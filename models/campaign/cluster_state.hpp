@@ -4,6 +4,8 @@
 #include <vector>
 
 #include "fabric/router.hpp"
+#include "reliability/spares.hpp"
+#include "workload/job.hpp"
 
 namespace lightcone {
 
@@ -20,6 +22,7 @@ struct SiteState {
 struct SiteChanges {
   std::vector<Impairment> impairments;  // that began or ended
   std::vector<NodeId> moved;            // homes
+  std::vector<NodeId> vacated;          // the hosts that they left
 
   bool empty() const { return impairments.empty() && moved.empty(); }
 };
@@ -27,7 +30,7 @@ struct SiteChanges {
 /// What is broken during a replica, and where the job runs.
 class ClusterState {
  public:
-  ClusterState(const Fabric& fabric, std::uint32_t job_nodes_per_site);
+  ClusterState(const Fabric& fabric, const Job& job);
 
   Router router() const { return {fabric_, health_, placement_}; }
   std::uint32_t nodes_down() const { return nodes_down_; }
@@ -40,7 +43,7 @@ class ClusterState {
   bool job_uses(Part part) const;
 
   /// Moves a site's work off the nodes that are unfit. False if the job cannot start there yet.
-  bool staff(std::uint32_t site);
+  bool staff(std::uint32_t site, Caution caution = Caution::usual);
 
   SiteChanges take_changes(std::uint32_t site) { return std::exchange(changes_[site], {}); }
   SiteState state_of(std::uint32_t site) const;

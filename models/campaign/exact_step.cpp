@@ -37,8 +37,10 @@ Seconds ExactStep::simulate(std::uint32_t site, SiteState state) const {
   std::vector<ScriptedFault> faults;
   faults.reserve(state.impairments.size());
   for (const Impairment& impairment : state.impairments) faults.push_back({impairment, {}, infinite});
+  Placement placement = job_.placement;
+  for (const Placement::Move& move : state.moves) placement.move(move);
   try {
-    const Outcome outcome = simulate_flows(team_, job_.step, fabric_, Placement(fabric_, state.moves), faults);
+    const Outcome outcome = simulate_flows(team_, job_.step, fabric_, placement, faults);
     return site_step_times(job_, fabric_.cluster(), outcome)[site];
   } catch (const SimulationError&) {
     return infinite;

@@ -38,7 +38,7 @@ void JobControl::advance_to(CampaignTime time) {
 
 void JobControl::fail(const Fault& fault) {
   const Impairment& impairment = fault.impairment;
-  ++result_.failures[fault.cause];
+  result_.failures[fault.cause] += fault.counts ? 1 : 0;
   log(Incident::Kind::fault, fault.cause, impairment.part);
   state_.impair(impairment);
   Unit& unit = unit_at(impairment.part);
@@ -102,11 +102,17 @@ void JobControl::stop(Unit& unit) {
   unit.worker.crash(now_);
 }
 
+/// If a path is still missing, two damaged leaves may have no spine in common, so it tries again without such leaves.
 void JobControl::try_restart(Unit& unit) {
-  for (std::uint32_t site = unit.first_site; site < unit.end_site; ++site) {
-    if (!state_.staff(site)) return;
+  for (const Caution caution : {Caution::usual, Caution::wary}) {
+    for (std::uint32_t site = unit.first_site; site < unit.end_site; ++site) {
+      if (!state_.staff(site, caution)) return;
+    }
+    if (const Seconds time = step_time(unit); !std::isinf(time.count())) {
+      unit.worker.restart(now_, time);
+      return;
+    }
   }
-  if (const Seconds time = step_time(unit); !std::isinf(time.count())) unit.worker.restart(now_, time);
 }
 
 /// Sites keep in step, so one that is quicker than the healthy job gains nothing by it.

@@ -11,6 +11,7 @@ namespace lightcone {
 struct Fault {
   Impairment impairment;
   std::uint32_t cause;
+  bool counts = true;  // false for an outage that the repair of another fault needs
 };
 
 /// Runs the job of one replica through its faults and repairs, which it must get in order of time.

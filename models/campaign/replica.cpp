@@ -53,7 +53,7 @@ class Campaign::Replica {
       if (number < audited_replicas)
         steps = &audited_.emplace(*estimate_, static_cast<AuditedStep::Choice>(number % 2));
     }
-    control_.emplace(campaign.rules_, ClusterState(campaign.fabric_, campaign.job_.nodes_per_site), *steps,
+    control_.emplace(campaign.rules_, ClusterState(campaign.fabric_, campaign.job_), *steps,
                      campaign.cause_names().size(), number < campaign.spec_.event_replicas);
   }
 
@@ -132,7 +132,23 @@ class Campaign::Replica {
       control_->repair(failure.fault);  // before recovery can look for a spare
     } else {
       context.send(control_process, context.now() + failure.repair, Repair{failure.fault});
+      plan_engine_swap(context, failure);
     }
+  }
+
+  /// A co-packaged engine cannot be changed in a running switch, so the end of its repair takes the switch out.
+  void plan_engine_swap(Context& context, const Failure& failure) const {
+    const Fabric& fabric = campaign_.fabric_;
+    const Part part = failure.fault.impairment.part;
+    const TransceiverId id{part.index};
+    if (part.kind != PartKind::transceiver || fabric.inventory().transceivers[id].kind != Transceiver::Kind::engine)
+      return;
+    const Seconds needed = fabric.tier_of(fabric.inventory().cables_of(id)[0]).medium.engine_swap;
+    const Nanoseconds swap = std::min(to_ticks<Nanoseconds>(needed), failure.repair);
+    if (swap == Nanoseconds::zero() || failure.repair == forever<Nanoseconds>) return;
+    const Part holder{PartKind::network_switch, fabric.inventory().holder_of(id).index};
+    context.send(control_process, context.now() + failure.repair - swap,
+                 Failure{{{holder}, failure.fault.cause, false}, swap});
   }
 
   void react(Context& /*context*/, const Repair& repair) { control_->repair(repair.fault); }

@@ -1,18 +1,18 @@
 #pragma once
 
-#include "collectives/ring.hpp"
+#include "collectives/operation.hpp"
+#include "network/program.hpp"
 
 namespace lightcone {
 
+/// Under `direct`, every rank sends a chunk to every other at once. An all-reduce does that twice.
+enum class Algorithm : std::uint8_t { ring, direct };
+
+/// A direct collective has a transfer for each pair of ranks.
+inline constexpr std::uint32_t most_direct_ranks = 4096;
+
 /// A program in which a group runs one collective, and nothing else happens.
-inline Program lone_collective(const Fabric& fabric, const Group& group, Collective collective, Bytes size,
-                               bool fold = true) {
-  const Ring ring(fabric, {&group, 1});
-  const Schedule schedule = ring.schedule(collective, size);
-  Program program;
-  const ChannelId channel = program.add_channel({ring.pattern()}, {fold ? schedule : unfolded(schedule)});
-  program.add_actor({program.add_script({{.kind = Instruction::Kind::call}}), {group.front(), 0}, {channel}});
-  return program;
-}
+Program lone_collective(const Fabric& fabric, const Group& group, Collective collective, Bytes size, bool fold = true,
+                        Algorithm algorithm = Algorithm::ring);
 
 }  // namespace lightcone

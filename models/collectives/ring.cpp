@@ -23,6 +23,10 @@ std::vector<Island> islands_of(const Fabric& fabric, const Group& group) {
     }
     island.gpus.push_back(gpu);
   }
+  std::ranges::sort(islands, {}, [&](const Island& island) {
+    const Port port = fabric.spec().port_of(fabric.nic_of(island.gpus[0]), 0);
+    return std::pair(fabric.topology().tour_position(port.index), island.gpus[0]);
+  });
   return islands;
 }
 
@@ -57,9 +61,14 @@ Ring::Ring(const Fabric& fabric, std::span<const Group> groups)
     for (const Island& island : islands.back()) rings_ = std::min(rings_, size32(island.entries));
   }
   if (!crosses) rings_ = 1;
-  for (const std::vector<Island>& of_group : islands) {
-    for (std::size_t ring = 0; ring < rings_; ++ring) add_ring(fabric, of_group, ring, pattern_);
+  const bool both_ways = crosses && fabric.topology().facts().rings_both_ways;
+  for (std::vector<Island>& of_group : islands) {
+    for (int way = 0; way < (both_ways ? 2 : 1); ++way) {
+      for (std::size_t ring = 0; ring < rings_; ++ring) add_ring(fabric, of_group, ring, pattern_);
+      std::ranges::reverse(of_group);
+    }
   }
+  if (both_ways) rings_ *= 2;
 }
 
 Schedule Ring::schedule(Collective collective, Bytes size, std::uint32_t times) const {

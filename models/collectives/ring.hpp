@@ -8,14 +8,11 @@
 
 namespace lightcone {
 
-/// The ranks of one communicator, in ascending order.
-using Group = std::vector<GpuId>;
-
 /// Rings over some groups of equal size, which run in lockstep.
 ///
 /// A ring visits all of a group's GPUs in a scale-up domain, and then crosses to the next domain once. There is one
 /// ring for each NIC that the group has in every domain. Ring c enters and leaves through the c-th, and so keeps to
-/// its rail.
+/// its rail. On a torus each runs both ways round.
 class Ring {
  public:
   Ring(const Fabric& fabric, std::span<const Group> groups);

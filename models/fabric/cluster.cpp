@@ -10,12 +10,17 @@ Cluster read_cluster(const Settings& settings) {
   const Value nodes = settings.need("nodes");
   cluster.nodes_per_site = nodes.count(1, most_gpus);
   cluster.gpus_per_node = settings.get("gpus_per_node", 8).count(1, 256);
-  const Value domain = settings.get("scale_up_gpus", cluster.gpus_per_node);
-  cluster.scale_up_gpus = domain.count(1, most_gpus);
   const Settings gpu = settings.get("gpu", "h100-sxm").catalogue_entry("gpus");
   cluster.gpu = {gpu.need("tflops").number(0, 1e6) * 1e12, gpu.need("efficiency").number(0, 1),
-                 gpu.need("memory").bytes(), gpu.need("memory_rate").rate()};
-  cluster.scale_up_rate = settings.get("scale_up_rate", gpu.need("scale_up_rate").text()).rate();
+                 gpu.need("memory").bytes(), gpu.need("memory_rate").rate(), gpu.need("power").power()};
+  const std::optional<Value> usual_rate = gpu.find("scale_up_rate");
+  const Value domain = settings.get("scale_up_gpus", usual_rate ? cluster.gpus_per_node : 1);
+  cluster.scale_up_gpus = domain.count(1, most_gpus);
+  if (usual_rate) settings.get("scale_up_rate", usual_rate->text());
+  if (settings.find("scale_up_rate") || cluster.scale_up_gpus > 1)
+    cluster.scale_up_rate = settings.need("scale_up_rate").rate();
+  // The fabric reads these.
+  for (const char* key : {"scale_up_medium", "scale_up_link_rate", "scale_up_cable_length"}) settings.find(key);
   settings.finish();
 
   const std::uint64_t gpus = std::uint64_t{cluster.sites} * cluster.nodes_per_site * cluster.gpus_per_node;

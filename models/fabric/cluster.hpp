@@ -10,6 +10,7 @@ struct GpuModel {
   double efficiency;  // the share of peak that training reaches
   Bytes memory;
   Rate memory_rate;
+  Watts power;
 };
 
 /// The sites, nodes and GPUs. All sites are alike.

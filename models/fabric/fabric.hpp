@@ -1,25 +1,26 @@
 #pragma once
 
-#include <memory>
-
 #include "fabric/fabric_spec.hpp"
 #include "fabric/inventory.hpp"
-#include "fabric/topology.hpp"
 
 namespace lightcone {
 
 /// A cluster and its network, as built. It never changes: what is broken is in a Health.
 class Fabric {
  public:
-  explicit Fabric(FabricSpec spec);
+  explicit Fabric(FabricSpec spec) : spec_(std::move(spec)), inventory_(build_inventory(spec_)) {}
 
   const FabricSpec& spec() const { return spec_; }
   const Cluster& cluster() const { return spec_.cluster; }
   const Inventory& inventory() const { return inventory_; }
-  const Topology& topology() const { return *topology_; }
+  const Topology& topology() const { return *spec_.topology; }
 
-  IdRange<NicId> nics_of(NodeId node) const { return {{node.index * spec_.nics_per_node}, spec_.nics_per_node}; }
-  NodeId node_of(NicId nic) const { return {nic.index / spec_.nics_per_node}; }
+  /// With the spare last, if there is one.
+  IdRange<NicId> nics_of(NodeId node) const {
+    return {{node.index * spec_.all_nics_per_node()}, spec_.all_nics_per_node()};
+  }
+  NodeId node_of(NicId nic) const { return {nic.index / spec_.all_nics_per_node()}; }
+  std::uint32_t rail_of(NicId nic) const { return nic.index % spec_.all_nics_per_node(); }
 
   /// The NIC beside a GPU. Neighbours share one where there are fewer NICs than GPUs.
   NicId nic_of(GpuId gpu) const {
@@ -27,7 +28,24 @@ class Fabric {
     return nics_of(cluster().node_of(gpu))[gpu.index % per_node * spec_.nics_per_node / per_node];
   }
 
+  /// The first GPU beside a NIC that is no spare.
+  GpuId gpu_of(NicId nic) const {
+    return cluster().gpus_of(node_of(nic))[ceil_div(rail_of(nic) * cluster().gpus_per_node, spec_.nics_per_node)];
+  }
+
+  /// The first nodes of each site, which can reach each other. Only a slice of circuit switches leaves any out.
+  std::uint32_t usable_nodes() const {
+    return topology().facts().usable_ports * spec_.networks_per_plane() / spec_.all_nics_per_node();
+  }
+
+  /// The nodes that are swapped for spares as one.
+  std::uint32_t swapped_nodes() const {
+    return std::max(topology().facts().swapped_ports / spec_.all_nics_per_node(), 1U);
+  }
+
   const CableTier& tier_of(CableId cable) const { return spec_.tiers[inventory_.cables[cable].position.tier]; }
+  IdRange<CableId> bundle_of(CableId cable) const;
+  FailureRate failure_rate_of(TransceiverId id) const;
 
   std::uint32_t links() const { return 2 * (size32(inventory_.cables) + cluster().gpus()); }
   RegionId region_of(GpuId gpu) const { return inventory_.node_regions[cluster().node_of(gpu)]; }
@@ -39,7 +57,6 @@ class Fabric {
  private:
   FabricSpec spec_;
   Inventory inventory_;
-  std::unique_ptr<const Topology> topology_;
 };
 
 }  // namespace lightcone

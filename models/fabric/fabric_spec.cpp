@@ -2,84 +2,153 @@
 
 #include <fmt/core.h>
 
-#include "lightcone/random.hpp"
+#include <cmath>
+
+#include "fabric/per_tier.hpp"
+#include "fabric/topologies/clos.hpp"
+#include "fabric/topologies/dragonfly.hpp"
+#include "fabric/topologies/torus.hpp"
 
 namespace lightcone {
 namespace {
 
-/// The keys of [fabric] that describe its cables. A list that is shorter than the tiers repeats its last entry.
-class CableSettings {
+enum class Shape : std::uint8_t { fat_tree, rail_optimized, rail_only, dragonfly_plus, torus };
+
+/// Chooses the medium and length of a tier's cables, and refuses those that do not reach.
+class Cabling {
  public:
-  CableSettings(const Settings& fabric, Settings own_media)
-      : own_media_(std::move(own_media)),
-        link_rate_(fabric.get("link_rate", "400 Gb/s").rate()),
-        lengths_(per_tier(fabric, "cable_length")) {
-    const Value media = fabric.get("media", "pluggable");
-    media_ = per_tier(fabric, "media");
-    if (media_.empty()) media.refuse("needs at least one medium");
-    if (const auto latency = fabric.find("link_latency")) link_latency_ = latency->time();
-    for (const std::string& name : own_media_.keys()) read_medium(own_media_.table(name));
-    for (const Value& name : media_) find_medium(name, own_media_);
-    for (const Value& length : lengths_) length.length();
+  Cabling(const Settings& scenario, const Transport& transport)
+      : scenario_(scenario), transport_(transport), own_media_(scenario.table("media")) {
+    check_media(own_media_);
+    if (const auto latency = scenario.table("fabric").find("link_latency")) link_latency_ = latency->time();
   }
 
-  std::optional<Seconds> link_latency() const { return link_latency_; }
+  /// What a link of this latency counts for.
+  Seconds counted(Seconds physical, double links = 1) const {
+    return link_latency_ ? links * *link_latency_ : transport_.ideal ? Seconds{} : physical;
+  }
 
-  CableTier tier(std::size_t index, const Transport& transport) const {
-    const Value& name = entry(media_, index);
-    const Medium medium = find_medium(name, own_media_);
-    if (medium.rate && *medium.rate < link_rate_) {
-      name.refuse(fmt::format("runs at up to {}, but link_rate is {}", to_text(*medium.rate), to_text(link_rate_)));
-    }
-    const Metres usual{index == 0 ? 10.0 : index == 1 ? 50.0 : 100.0};
-    const Metres length = lengths_.empty() ? std::min(usual, medium.reach) : entry(lengths_, index).length();
+  CableTier tier(const TierPlan& plan, const std::optional<Value>& name,
+                 const std::optional<Value>& given_length) const {
+    const Medium medium =
+        name ? find_medium(*name, own_media_, plan.rate) : usual_medium(scenario_, plan.usual_medium, plan.rate);
+    const Metres length = given_length ? given_length->length() : std::min(plan.usual_length, medium.reach);
     if (length > medium.reach) {
-      entry(lengths_, index)
-          .refuse(fmt::format("is beyond the {} m reach of {}; use a shorter cable or another medium",
-                              medium.reach.value, name.text()));
+      given_length->refuse(fmt::format("is beyond the {} m reach of {} at {}; use a shorter cable or another medium",
+                                       medium.reach.value, medium.name, to_text(plan.rate)));
     }
-    // A path has one switch fewer than links, so its two NIC links count half a switch each.
-    const Seconds physical = fibre_delay(length) + 2 * medium.latency + transport.switch_latency / (index == 0 ? 2 : 1);
-    return {medium, link_rate_ * transport.efficiency, link_latency_.value_or(transport.ideal ? Seconds{} : physical)};
+    if (plan.links < 1 && medium.kind == Medium::Kind::copper) {
+      name->refuse("circuit switches switch light, so their tier needs optics; list the cube's medium and then theirs");
+    }
+    const Seconds physical =
+        fibre_delay(length) + 2 * plan.links * medium.latency + plan.switches * transport_.switch_latency;
+    return {plan.name, medium, length, plan.rate, plan.rate * transport_.efficiency, counted(physical, plan.links)};
   }
 
  private:
-  static const Value& entry(const std::vector<Value>& list, std::size_t index) {
-    return list[std::min(index, list.size() - 1)];
-  }
-
+  Settings scenario_;
+  Transport transport_;
   Settings own_media_;
-  Rate link_rate_;
   std::optional<Seconds> link_latency_;
-  std::vector<Value> media_;
-  std::vector<Value> lengths_;
 };
+
+void read_routing(const Settings& fabric, FabricSpec& spec) {
+  spec.routing = fabric.get("routing", "ecmp").choice<Routing>({"ecmp", "adaptive", "static", "flowlet"});
+  spec.flows = fabric.get("queue_pairs", 1).count(1, 128);
+  if (spec.routing == Routing::fixed) spec.flows = 1;
+  if (spec.routing == Routing::flowlet) spec.flows *= fabric.get("flowlets", 16).count(1, 128);
+  if (const auto delay = fabric.find("feedback_delay")) spec.feedback_delay = delay->time(Zero::refused);
+  fabric.get("model", "flow").choice({"flow"}, {"packet"});
+}
+
+PerTier read_link_rates(const Settings& fabric, const Transport& transport) {
+  const auto& generation = transport.generation;
+  PerTier rates = need_per_tier(fabric.get("link_rate", generation ? to_text(generation->link_rate) : "400 Gb/s"));
+  for (const Value& rate : rates.entries()) {
+    if (rate.rate() <= (generation ? generation->link_rate : rate.rate())) continue;
+    rate.refuse(fmt::format("{} runs at up to {}; lower the rate, or use a later generation",
+                            fabric.need("transport").text(), to_text(generation->link_rate)));
+  }
+  return rates;
+}
+
+std::shared_ptr<const Topology> read_topology(const Settings& fabric, Shape shape, const FabricSpec& spec,
+                                              std::optional<std::uint64_t> job_gpus) {
+  const PerTier rates = read_link_rates(fabric, spec.transport);
+  if (shape == Shape::torus) {
+    for (const auto& [key, only] :
+         {std::pair("planes", 1U), {"spare_rails", 0U}, {"nics_per_node", spec.cluster.gpus_per_node}}) {
+      if (fabric.need(key).count(0, most_gpus) == only) continue;
+      fabric.need(key).refuse(fmt::format("a torus joins its GPUs directly; use {}", only));
+    }
+    return std::make_shared<Torus>(fabric, spec.cluster, rates, job_gpus);
+  }
+  const std::uint32_t usual_radix = spec.transport.generation ? spec.transport.generation->radix : 64;
+  const Hosts hosts{spec.cluster.nodes_per_site, spec.all_nics_per_node() / spec.networks_per_plane(),
+                    spec.cluster.sites * spec.networks_per_site()};
+  const SwitchPorts ports(fabric, rates, usual_radix);
+  if (shape == Shape::dragonfly_plus) return std::make_shared<DragonflyPlus>(fabric, ports, hosts);
+  return std::make_shared<Clos>(fit_clos(fabric, ports, hosts, shape == Shape::rail_optimized), ports);
+}
+
+/// Each GPU has as many cables as its scale-up rate needs.
+void read_scale_up(const Settings& cluster, const Cabling& cabling, FabricSpec& spec) {
+  spec.scale_up_latency = cabling.counted({});
+  const std::optional<Value> medium = cluster.find("scale_up_medium");
+  if (!medium || spec.cluster.scale_up_gpus == 1) return;
+  const Value rate = cluster.get("scale_up_link_rate", "800 Gb/s");
+  const double cables = std::ceil((spec.cluster.scale_up_rate / rate.rate()) - 1e-9);
+  if (cables * spec.cluster.gpus() > most_cables) {
+    rate.refuse(fmt::format("needs over {} cables; use faster ones", with_commas(most_cables)));
+  }
+  spec.scale_up_cables_per_gpu = static_cast<std::uint32_t>(cables);
+  spec.tiers.push_back(
+      cabling.tier({"scale-up", rate.rate(), "", {2}, 0}, medium, cluster.find("scale_up_cable_length")));
+  spec.scale_up_latency = spec.tiers.back().latency;
+}
 
 }  // namespace
 
-FabricSpec read_fabric(const Settings& scenario, std::uint64_t seed) {
-  FabricSpec spec{};
-  spec.cluster = read_cluster(scenario.table("cluster"));
+FabricSpec read_fabric(const Settings& scenario, const Cluster& cluster, std::uint64_t seed,
+                       std::optional<std::uint64_t> job_gpus) {
   const Settings fabric = scenario.table("fabric");
-  const bool rail_optimized =
-      fabric.get("topology", "fat-tree")
-          .choice<bool>({"fat-tree", "rail-optimized"}, {"rail-only", "dragonfly-plus", "torus", "file"});
-  spec.nics_per_node = fabric.get("nics_per_node", spec.cluster.gpus_per_node).count(1, spec.cluster.gpus_per_node);
-  spec.routing = fabric.get("routing", "ecmp").choice<Routing>({"ecmp", "adaptive"}, {"static", "flowlet"});
-  spec.queue_pairs = fabric.get("queue_pairs", 1).count(1, 128);
+  FabricSpec spec{cluster};
+  const Value topology = fabric.get("topology", "fat-tree");
+  const auto shape =
+      topology.choice<Shape>({"fat-tree", "rail-optimized", "rail-only", "dragonfly-plus", "torus"}, {"file"});
+  spec.rail_only = shape == Shape::rail_only;
+  spec.nics_per_node = fabric.get("nics_per_node", cluster.gpus_per_node).count(1, cluster.gpus_per_node);
+  spec.spare_rails = fabric.get("spare_rails", 0).count(0, 1);
+  spec.planes = fabric.get("planes", 1).count(1, 8);
   spec.hash_key = stream_key(seed, "ecmp");
   spec.transport = read_transport(fabric.get("transport", "roce"));
-  if (const auto delay = fabric.find("feedback_delay")) spec.feedback_delay = delay->time(Zero::refused);
-  fabric.get("model", "flow").choice({"flow"}, {"packet"});
-  fabric.unbuilt("planes", 1);
-  for (const char* key : {"dimensions", "ocs", "file", "file_format"}) fabric.unbuilt(key);
-  const ClosSettings clos(fabric);
-  const CableSettings cables(fabric, scenario.table("media"));
+  read_routing(fabric, spec);
+  const Cabling cabling(scenario, spec.transport);
+  const PerTier media(fabric.find("media"));
+  const PerTier lengths(fabric.find("cable_length"));
+  for (const char* key : {"file", "file_format"}) fabric.unbuilt(key);
+  // Each topology reads those of these that concern it.
+  for (const char* key : {"link_rate", "radix", "tiers", "oversubscription", "pod_nodes", "non_minimal_routes",
+                          "dimensions", "ocs", "slice", "flowlets"}) {
+    fabric.find(key);
+  }
   fabric.finish();
+  if (spec.rail_only && spec.nics_per_node > 1 && cluster.scale_up_gpus < cluster.gpus_per_node) {
+    topology.refuse(
+        fmt::format("crosses rails through scale-up, so scale_up_gpus = {} must be at least a node's {} GPUs",
+                    cluster.scale_up_gpus, cluster.gpus_per_node));
+  }
 
-  spec.clos = clos.fit(spec.cluster, spec.nics_per_node, rail_optimized);
-  for (std::size_t tier = 0; tier < spec.clos.tiers(); ++tier) spec.tiers.push_back(cables.tier(tier, spec.transport));
-  spec.scale_up_latency = cables.link_latency().value_or(Seconds{});
+  spec.topology = read_topology(fabric, shape, spec, job_gpus);
+  for (const TierPlan& plan : spec.topology->facts().cable_tiers) {
+    spec.tiers.push_back(cabling.tier(plan, media.find(spec.tiers.size()), lengths.find(spec.tiers.size())));
+  }
+  // Entries for tiers that this fabric lacks have no effect, but must make sense.
+  for (const Value& name : media.entries()) {
+    if (!scenario.table("media").find(name.text())) name.catalogue_entry("media");
+  }
+  for (const Value& length : lengths.entries()) length.length();
+  read_scale_up(scenario.table("cluster"), cabling, spec);
   return spec;
 }
 

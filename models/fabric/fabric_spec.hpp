@@ -1,38 +1,69 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <vector>
 
-#include "fabric/clos_shape.hpp"
 #include "fabric/cluster.hpp"
 #include "fabric/medium.hpp"
+#include "fabric/topology.hpp"
 #include "fabric/transport.hpp"
 
 namespace lightcone {
 
-enum class Routing : std::uint8_t { ecmp, adaptive };
+enum class Routing : std::uint8_t { ecmp, adaptive, fixed, flowlet };
 
-/// The cables of one tier. Tier 0 joins NICs to leaves.
 struct CableTier {
+  std::string name;
   Medium medium;
+  Metres length;
+  Rate line_rate;
   Rate payload_rate;
   Seconds latency;  // of the cable, its modules and its share of the switches on a path
 };
 
+/// Where a NIC meets a network. Networks are numbered by site, then plane, then rail if each rail has its own.
+struct Port {
+  std::uint32_t network;
+  std::uint32_t index;
+};
+
 struct FabricSpec {
   Cluster cluster;
-  std::uint32_t nics_per_node;
-  ClosShape clos;
-  std::vector<CableTier> tiers;
+  std::uint32_t nics_per_node;  // without the spares
+  std::uint32_t spare_rails;
+  std::uint32_t planes;
+  bool rail_only;
+  std::shared_ptr<const Topology> topology;
+  std::vector<CableTier> tiers;  // the topology's, and then scale-up's if it has cables
+  std::uint32_t scale_up_cables_per_gpu;
   Seconds scale_up_latency;  // of one link; a path has two
   Routing routing;
-  std::uint32_t queue_pairs;
+  std::uint32_t flows;  // that a transfer is split into in each plane, unless routing is adaptive
   std::uint64_t hash_key;
   Transport transport;
   std::optional<Seconds> feedback_delay;
+
+  std::uint32_t all_nics_per_node() const { return nics_per_node + spare_rails; }
+  std::uint32_t networks_per_plane() const { return rail_only ? all_nics_per_node() : 1; }
+  std::uint32_t networks_per_site() const { return planes * networks_per_plane(); }
+  std::uint32_t nics_per_site() const { return cluster.nodes_per_site * all_nics_per_node(); }
+
+  Port port_of(NicId nic, std::uint32_t plane) const {
+    const std::uint32_t first = ((nic.index / nics_per_site() * planes) + plane) * networks_per_plane();
+    const std::uint32_t in_site = nic.index % nics_per_site();
+    return rail_only ? Port{first + (in_site % all_nics_per_node()), in_site / all_nics_per_node()}
+                     : Port{first, in_site};
+  }
+
+  NicId nic_at(Port port) const {
+    return {(port.network / networks_per_site() * nics_per_site()) + (port.index * networks_per_plane()) +
+            (port.network % networks_per_plane())};
+  }
 };
 
-/// Reads [cluster], [fabric] and [media].
-FabricSpec read_fabric(const Settings& scenario, std::uint64_t seed);
+/// Reads [fabric] and [media]. Circuit switches build a slice for `job_gpus` in each site, or else for all GPUs.
+FabricSpec read_fabric(const Settings& scenario, const Cluster& cluster, std::uint64_t seed,
+                       std::optional<std::uint64_t> job_gpus = std::nullopt);
 
 }  // namespace lightcone

@@ -28,7 +28,12 @@ std::span<const CableId> Health::impaired(IdRange<CableId> cables) const {
 
 Rate Health::least_rate(IdRange<LinkId> links) const {
   const Rate healthy = fabric_->payload_rate(links.first);
-  if (fabric_->inventory().is_scale_up(links.first)) return healthy;
+  if (fabric_->inventory().is_scale_up(links.first)) {
+    const IdRange<CableId> cables = fabric_->inventory().cables_of(fabric_->inventory().gpu_of(links.first));
+    double lost = 0;
+    for (const CableId cable : cables) lost += 1 - cables_.speed[cable.index];
+    return lost == 0 ? healthy : healthy * (1 - (lost / cables.count));
+  }
   const CableId first = fabric_->inventory().cable_of(links.first);
   float least = cables_.speed[first.index];
   if (links.count > 1) {

@@ -26,7 +26,7 @@ class Health {
   /// The share of its speed that a GPU has left.
   double speed(GpuId gpu) const { return gpus_.speed[gpu.index]; }
 
-  /// What the slowest of some links of one tier carries.
+  /// What the slowest of some links of one tier carries. A GPU's scale-up cables carry its links together.
   Rate least_rate(IdRange<LinkId> links) const;
 
  private:

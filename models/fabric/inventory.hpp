@@ -3,30 +3,50 @@
 #include <vector>
 
 #include "fabric/ids.hpp"
+#include "lightcone/lists.hpp"
 
 namespace lightcone {
 
 /// Where a cable or switch sits. It names the same part in two designs that both have it.
 struct Position {
-  std::uint16_t site;
-  std::uint16_t tier;
-  std::uint32_t index;  // among that tier's, in that site
+  std::uint32_t index = 0;  // among that tier's, in that network
+  std::uint16_t site = 0;
+  std::uint16_t network : 11 = 0;  // among the site's
+  std::uint16_t tier : 5 = 0;
+};
+
+/// What one end of a cable is plugged into.
+struct End {
+  enum Kind : std::uint32_t { nic, network_switch, scale_up_port };
+
+  Kind kind : 2;
+  std::uint32_t index : 30;  // of a NIC, a switch or a GPU
+
+  friend bool operator==(End, End) = default;
 };
 
 struct Cable {
   Position position;
   RegionId region;
-  std::uint32_t lower;  // a NIC in tier 0, and otherwise a switch
-  SwitchId upper;
+  End lower;
+  End upper;
 };
 
 struct Switch {
   Position position;
   RegionId region;
-  IdRange<CableId> uplinks;
-  std::vector<CableId> downlinks;
+  IdRange<CableId> uplinks;  // the cables of which it is the lower end, where they lead to another tier
 };
 
+/// Optics at one end of some cables, which fail as one.
+struct Transceiver {
+  enum class Kind : std::uint8_t { module, engine, laser };
+
+  Kind kind;
+  bool upper;  // which end of its first cable
+};
+
+/// Up is from a cable's lower end to its upper end.
 enum class Direction : std::uint8_t { up, down };
 
 /// Links are numbered: all `cables` going up, all going down, and then the scale-up ports.
@@ -34,18 +54,39 @@ constexpr LinkId link_of(CableId cable, Direction direction, std::uint32_t cable
   return {cable.index + (direction == Direction::down ? cables : 0)};
 }
 
-/// Every part of the scale-out fabric, over all sites.
+/// Every part of the fabric, over all sites. Cables and switches are numbered network by network. Where scale-up has
+/// cables of its own they come last, and all of a GPU's together are its two scale-up links.
 struct Inventory {
   std::uint32_t regions = 0;
   IdVector<NodeId, RegionId> node_regions;
-  IdVector<NicId, CableId> nic_cables;
   IdVector<CableId, Cable> cables;
   IdVector<SwitchId, Switch> switches;
+  IdVector<TransceiverId, Transceiver> transceivers;
   std::vector<SwitchId> leaves;
-  /// The cable of each. A cable's two are neighbours, the lower end first.
-  IdVector<TransceiverId, CableId> transceivers;
+  std::uint32_t cables_per_network = 0;
+  IdRange<CableId> scale_up_cables;
+  std::uint32_t scale_up_cables_per_gpu = 0;
 
-  LinkId link(CableId cable, Direction direction) const { return link_of(cable, direction, size32(cables)); }
+  Lists<CableId> nic_cables;
+  Lists<CableId> switch_cables;
+  Lists<CableId> transceiver_cables;
+
+  std::span<const CableId> cables_of(NicId nic) const { return nic_cables[nic.index]; }
+  std::span<const CableId> cables_of(SwitchId id) const { return switch_cables[id.index]; }
+  std::span<const CableId> cables_of(TransceiverId id) const { return transceiver_cables[id.index]; }
+  IdRange<CableId> cables_of(GpuId gpu) const {
+    return {scale_up_cables[gpu.index * scale_up_cables_per_gpu], scale_up_cables_per_gpu};
+  }
+
+  End holder_of(TransceiverId id) const {
+    const Cable& cable = cables[cables_of(id).front()];
+    return transceivers[id].upper ? cable.upper : cable.lower;
+  }
+
+  LinkId link(CableId cable, Direction direction) const {
+    if (scale_up_cables.contains(cable)) return scale_up_link({cables[cable].lower.index}, direction);
+    return link_of(cable, direction, size32(cables));
+  }
   bool is_scale_up(LinkId id) const { return id.index >= 2 * cables.size(); }
   CableId cable_of(LinkId id) const { return {id.index < cables.size() ? id.index : id.index - size32(cables)}; }
   LinkId scale_up_link(GpuId gpu, Direction direction) const {
@@ -53,5 +94,10 @@ struct Inventory {
   }
   GpuId gpu_of(LinkId id) const { return {(id.index / 2) - size32(cables)}; }
 };
+
+struct FabricSpec;
+
+/// Lays out a copy of the topology for each network, and fits optics to its cables.
+Inventory build_inventory(const FabricSpec& spec);
 
 }  // namespace lightcone

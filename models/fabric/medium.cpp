@@ -1,29 +1,88 @@
 #include "fabric/medium.hpp"
 
-namespace lightcone {
+#include <fmt/core.h>
 
-Medium read_medium(const Settings& settings) {
-  Medium medium{};
-  medium.has_transceivers =
-      settings.need("kind").choice<bool>({"copper", "pluggable"}, {"lpo", "cpo", "aoc", "coherent"});
-  if (const auto rate = settings.find("rate")) medium.rate = rate->rate();
-  medium.reach = settings.need("reach").length();
+#include <cmath>
+
+namespace lightcone {
+namespace {
+
+using Kind = Medium::Kind;
+
+/// The keys that differ between the rates of a family.
+void read_figures(const Settings& settings, Medium& medium) {
+  medium.form_factor = settings.get("form_factor", "unstated").text();
   medium.power = settings.get("power", "0 W").power();
   medium.price = settings.get("price", 0).number(0, 1e9);
+  if (const auto reach = settings.find("reach")) medium.reach = reach->length();
+}
+
+Medium read_medium(const std::string& name, const Settings& settings) {
+  Medium medium{name, settings.need("kind").choice<Kind>({"copper", "pluggable", "lpo", "aoc", "coherent", "cpo"})};
+  medium.reach = settings.need("reach").length();
+  read_figures(settings, medium);
   medium.latency = settings.get("latency", "0 ns").time();
+  medium.links = settings.get("links", medium.kind == Kind::cpo ? 8 : 1).count(1, 1024);
   const Value failures =
-      medium.has_transceivers ? settings.need("failure_rate") : settings.get("failure_rate", "0 FIT");
+      medium.kind == Kind::copper ? settings.get("failure_rate", "0 FIT") : settings.need("failure_rate");
   medium.failure_rate = failures.failure_rate();
-  settings.finish();
-  if (!medium.has_transceivers && medium.failure_rate.value > 0) {
+  if (medium.kind == Kind::copper && medium.failure_rate.value > 0) {
     failures.refuse(R"(copper has no transceivers to fail; use a cause with part = "link")");
+  }
+  if (medium.kind == Kind::cpo) {
+    medium.laser = {settings.get("laser_links", 8).count(1, 1024),
+                    settings.get("laser_failure_rate", "0 FIT").failure_rate()};
+    medium.engine_swap = settings.get("engine_swap", "2 h").time();
   }
   return medium;
 }
 
-Medium find_medium(const Value& name, const Settings& media) {
-  const std::optional<Value> own = media.find(name.text());
-  return read_medium(own ? own->table() : name.catalogue_entry("media"));
+/// A family's slowest member that is fast enough, or else its fastest; and that member's rate.
+std::pair<Medium, Rate> member_of(const std::string& name, const Settings& family, Rate rate) {
+  std::pair<Medium, Rate> found{read_medium(name, family), {}};
+  for (const Value& member : family.need("members").list()) {
+    if (found.second >= rate) break;
+    read_figures(member.table(), found.first);
+    found.second = member.table().need("rate").rate();
+  }
+  return found;
+}
+
+Medium from_catalogue(const Value& name, Rate rate) {
+  const Settings family = name.catalogue_entry("media");
+  const auto [medium, fastest] = member_of(name.text(), family, rate);
+  if (fastest >= rate || family.find("any_rate")) return medium;
+  name.refuse(fmt::format("comes at rates up to {}, but its links run at {}; lower link_rate, or choose another medium",
+                          to_text(fastest), to_text(rate)));
+}
+
+}  // namespace
+
+void check_media(const Settings& media) {
+  for (const std::string& name : media.keys()) {
+    const Settings settings = media.table(name);
+    if (!settings.find("kind") && media.catalogue("media").find(name)) {
+      settings.refuse("replaces the catalogue's medium of that name as a whole, so it needs a kind and a reach too");
+    }
+    read_medium(name, settings);
+    if (const auto rate = settings.find("rate")) rate->rate();
+    settings.finish();
+  }
+}
+
+Medium find_medium(const Value& name, const Settings& own_media, Rate rate) {
+  const std::optional<Value> own = own_media.find(name.text());
+  if (!own) return from_catalogue(name, rate);
+  const std::optional<Value> own_rate = own->table().find("rate");
+  if (own_rate && std::abs((own_rate->rate() / rate) - 1) > 1e-9) {
+    own_rate->refuse(
+        fmt::format("does not match the {} of the links that use it; change this rate, or link_rate", to_text(rate)));
+  }
+  return read_medium(name.text(), own->table());
+}
+
+Medium usual_medium(const Settings& scenario, const std::string& name, Rate rate) {
+  return member_of(name, scenario.catalogue("media").table(name), rate).first;
 }
 
 }  // namespace lightcone

@@ -1,25 +1,42 @@
 #pragma once
 
-#include <optional>
+#include <string>
 
 #include "lightcone/settings.hpp"
 
 namespace lightcone {
 
-/// What a cable and its two ends are made of. Figures are per end.
+/// What a cable and its two ends are made of, at one rate. Power, price and latency are for one end of one link.
 struct Medium {
-  bool has_transceivers;
-  std::optional<Rate> rate;  // the fastest that it runs; none if it comes in every rate
+  enum class Kind : std::uint8_t { copper, pluggable, lpo, aoc, coherent, cpo };
+
+  /// The replaceable light source of co-packaged optics.
+  struct Laser {
+    std::uint32_t links = 1;
+    FailureRate failure_rate;
+  };
+
+  std::string name;
+  Kind kind;
+  std::string form_factor;
   Metres reach;
   Watts power;
   double price;
   Seconds latency;
-  FailureRate failure_rate;
+  std::uint32_t links;       // that share one module or engine at a switch
+  FailureRate failure_rate;  // of a module; for an engine, for each of its links
+  Laser laser;
+  Seconds engine_swap;  // for which an engine's repair takes its switch out
 };
 
-Medium read_medium(const Settings& settings);
+/// Checks the scenario's own media, whether or not they are used.
+void check_media(const Settings& media);
 
-/// The medium that `name` names among the scenario's own `media`, or else in the catalogue.
-Medium find_medium(const Value& name, const Settings& media);
+/// The medium that `name` names among the scenario's own, or else in the catalogue. Refuses one that does not come
+/// at this rate.
+Medium find_medium(const Value& name, const Settings& own_media, Rate rate);
+
+/// The catalogue's medium of this name, which must be one that comes at any rate.
+Medium usual_medium(const Settings& scenario, const std::string& name, Rate rate);
 
 }  // namespace lightcone

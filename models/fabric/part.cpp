@@ -1,5 +1,7 @@
 #include "fabric/part.hpp"
 
+#include <algorithm>
+
 namespace lightcone {
 namespace {
 
@@ -10,7 +12,7 @@ struct Whereabouts {
 
 Whereabouts in_node(const Fabric& fabric, std::uint32_t index, std::uint32_t per_node) {
   const std::uint32_t per_site = fabric.cluster().nodes_per_site * per_node;
-  return {{static_cast<std::uint16_t>(index / per_site), 0, index % per_site},
+  return {{index % per_site, static_cast<std::uint16_t>(index / per_site)},
           fabric.inventory().node_regions[{index / per_node}]};
 }
 
@@ -19,10 +21,13 @@ Whereabouts whereabouts(const Fabric& fabric, Part part) {
   switch (part.kind) {
     case PartKind::gpu: return in_node(fabric, part.index, fabric.cluster().gpus_per_node);
     case PartKind::node: return in_node(fabric, part.index, 1);
-    case PartKind::nic: return in_node(fabric, part.index, fabric.spec().nics_per_node);
+    case PartKind::nic: return in_node(fabric, part.index, fabric.spec().all_nics_per_node());
     case PartKind::transceiver: {
-      Whereabouts found = whereabouts(fabric, {PartKind::link, inventory.transceivers[{part.index}].index});
-      found.position.index = (2 * found.position.index) + (part.index % 2);
+      const Transceiver& transceiver = inventory.transceivers[{part.index}];
+      Whereabouts found =
+          whereabouts(fabric, {PartKind::link, inventory.cables_of(TransceiverId{part.index})[0].index});
+      const std::uint32_t role = (transceiver.kind == Transceiver::Kind::laser ? 2 : 0) + (transceiver.upper ? 1 : 0);
+      found.position.index = (4 * found.position.index) + role;
       return found;
     }
     case PartKind::link: return {inventory.cables[{part.index}].position, inventory.cables[{part.index}].region};
@@ -37,7 +42,9 @@ Footprint of_nodes(const Fabric& fabric, IdRange<NodeId> nodes, float capacity) 
   Footprint footprint{fabric.cluster().gpus_of(nodes), {}};
   if (capacity == 0) return footprint;
   for (const NodeId node : nodes) {
-    for (const NicId nic : fabric.nics_of(node)) footprint.cables.push_back(fabric.inventory().nic_cables[nic]);
+    for (const NicId nic : fabric.nics_of(node)) {
+      std::ranges::copy(fabric.inventory().cables_of(nic), std::back_inserter(footprint.cables));
+    }
   }
   return footprint;
 }
@@ -47,18 +54,15 @@ Footprint of_nodes(const Fabric& fabric, IdRange<NodeId> nodes, float capacity) 
 Footprint footprint_of(const Fabric& fabric, const Impairment& impairment) {
   const Inventory& inventory = fabric.inventory();
   const std::uint32_t index = impairment.part.index;
+  const auto of = [](std::span<const CableId> cables) { return Footprint{{}, {cables.begin(), cables.end()}}; };
   switch (impairment.part.kind) {
     case PartKind::gpu: return {{{index}, 1}, {}};
     case PartKind::node: return of_nodes(fabric, {{index}, 1}, impairment.capacity);
     case PartKind::site: return of_nodes(fabric, fabric.cluster().nodes_of(index), impairment.capacity);
-    case PartKind::nic: return {{}, {inventory.nic_cables[{index}]}};
-    case PartKind::transceiver: return {{}, {inventory.transceivers[{index}]}};
+    case PartKind::nic: return of(inventory.cables_of(NicId{index}));
+    case PartKind::transceiver: return of(inventory.cables_of(TransceiverId{index}));
     case PartKind::link: return {{}, {CableId{index}}};
-    case PartKind::network_switch: {
-      Footprint footprint{{}, inventory.switches[{index}].downlinks};
-      for (const CableId cable : inventory.switches[{index}].uplinks) footprint.cables.push_back(cable);
-      return footprint;
-    }
+    case PartKind::network_switch: return of(inventory.cables_of(SwitchId{index}));
     default: return {};
   }
 }
@@ -67,7 +71,7 @@ std::uint32_t count_parts(const Fabric& fabric, PartKind kind) {
   switch (kind) {
     case PartKind::gpu: return fabric.cluster().gpus();
     case PartKind::node: return fabric.cluster().nodes();
-    case PartKind::nic: return size32(fabric.inventory().nic_cables);
+    case PartKind::nic: return fabric.inventory().nic_cables.size();
     case PartKind::transceiver: return size32(fabric.inventory().transceivers);
     case PartKind::link: return size32(fabric.inventory().cables);
     case PartKind::network_switch: return size32(fabric.inventory().switches);
@@ -81,7 +85,8 @@ std::uint32_t site_of(const Fabric& fabric, Part part) { return whereabouts(fabr
 
 std::uint64_t lasting_key(const Fabric& fabric, Part part) {
   const Position position = whereabouts(fabric, part).position;
-  return (std::uint64_t{position.site} << 48) | (std::uint64_t{position.tier} << 32) | position.index;
+  return (std::uint64_t{position.site} << 48) | (std::uint64_t{position.network} << 37) |
+         (std::uint64_t{position.tier} << 32) | position.index;
 }
 
 }  // namespace lightcone

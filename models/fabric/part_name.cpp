@@ -32,6 +32,7 @@ class NameReader {
     return number;
   }
 
+  [[noreturn]] void refuse(std::string_view cause) const { name_.refuse(cause); }
   bool at_end() const { return next_ == words_.size(); }
 
  private:
@@ -40,17 +41,52 @@ class NameReader {
   std::size_t next_ = 0;
 };
 
+/// A cable, or the optics at one of its ends.
 Part cable_or_end(const Inventory& inventory, NameReader& reader, CableId cable) {
-  const auto ends = std::ranges::equal_range(inventory.transceivers, cable);
-  const auto end = reader.take("transceiver", size32(ends));
-  if (!end) return {PartKind::link, cable.index};
-  return {PartKind::transceiver, static_cast<std::uint32_t>(ends.begin() - inventory.transceivers.begin()) + *end};
+  for (const bool laser : {false, true}) {
+    const auto end = reader.take(laser ? "laser" : "transceiver", 2);
+    if (!end) continue;
+    const End holder = *end == 1 ? inventory.cables[cable].upper : inventory.cables[cable].lower;
+    for (const TransceiverId id : inventory.transceivers.ids()) {
+      const std::span<const CableId> cables = inventory.cables_of(id);
+      const bool at_end = cables[0] == cable
+                              ? inventory.transceivers[id].upper == (*end == 1)
+                              : std::ranges::count(cables, cable) > 0 && inventory.holder_of(id) == holder;
+      if (at_end && (inventory.transceivers[id].kind == Transceiver::Kind::laser) == laser)
+        return {PartKind::transceiver, id.index};
+    }
+    reader.refuse(fmt::format("there is no {} here", laser ? "laser" : "transceiver"));
+  }
+  return {PartKind::link, cable.index};
 }
 
-Part switch_or_uplink(const Inventory& inventory, NameReader& reader, SwitchId id) {
+Part switch_or_link(const Inventory& inventory, NameReader& reader, SwitchId id) {
   const IdRange<CableId> uplinks = inventory.switches[id].uplinks;
-  const auto uplink = reader.take("uplink", uplinks.count);
-  return uplink ? cable_or_end(inventory, reader, uplinks[*uplink]) : Part{PartKind::network_switch, id.index};
+  if (const auto uplink = reader.take("uplink", uplinks.count))
+    return cable_or_end(inventory, reader, uplinks[*uplink]);
+  const std::span<const CableId> cables = inventory.cables_of(id);
+  if (const auto link = reader.take("link", size32(cables))) return cable_or_end(inventory, reader, cables[*link]);
+  return {PartKind::network_switch, id.index};
+}
+
+std::string name_of_cable(const Fabric& fabric, CableId id) {
+  const Inventory& inventory = fabric.inventory();
+  const std::uint32_t holder = inventory.cables[id].lower.index;
+  const auto place_among = [&](std::span<const CableId> cables) {
+    return std::ranges::find(cables, id) - cables.begin();
+  };
+  if (inventory.cables[id].lower.kind == End::scale_up_port) {
+    return fmt::format("{}/link/{}", name_of(fabric, {PartKind::gpu, holder}),
+                       id - inventory.cables_of(GpuId{holder}).first);
+  }
+  if (inventory.cables[id].lower.kind == End::nic) {
+    const auto place = place_among(inventory.cables_of(NicId{holder}));
+    return name_of(fabric, {PartKind::nic, holder}) + (place == 0 ? "" : fmt::format("/link/{}", place));
+  }
+  const std::string name = name_of(fabric, {PartKind::network_switch, holder});
+  const IdRange<CableId> uplinks = inventory.switches[{holder}].uplinks;
+  if (uplinks.contains(id)) return fmt::format("{}/uplink/{}", name, id - uplinks.first);
+  return fmt::format("{}/link/{}", name, place_among(inventory.cables_of(SwitchId{holder})));
 }
 
 std::optional<Part> take_part(const Fabric& fabric, NameReader& reader) {
@@ -59,17 +95,20 @@ std::optional<Part> take_part(const Fabric& fabric, NameReader& reader) {
   if (const auto site = reader.take("site", cluster.sites)) return Part{PartKind::site, *site};
   if (const auto site = reader.take("job", cluster.sites)) return Part{PartKind::job, *site};
   if (const auto leaf = reader.take("leaf", size32(inventory.leaves))) {
-    return switch_or_uplink(inventory, reader, inventory.leaves[*leaf]);
+    return switch_or_link(inventory, reader, inventory.leaves[*leaf]);
   }
   if (const auto id = reader.take("switch", size32(inventory.switches)))
-    return switch_or_uplink(inventory, reader, {*id});
+    return switch_or_link(inventory, reader, {*id});
   const auto node = reader.take("node", cluster.nodes());
   if (!node) return std::nullopt;
   if (const auto gpu = reader.take("gpu", cluster.gpus_per_node)) {
-    return Part{PartKind::gpu, cluster.gpus_of(NodeId{*node})[*gpu].index};
+    const GpuId id = cluster.gpus_of(NodeId{*node})[*gpu];
+    const auto link = reader.take("link", inventory.scale_up_cables_per_gpu);
+    return link ? cable_or_end(inventory, reader, inventory.cables_of(id)[*link]) : Part{PartKind::gpu, id.index};
   }
-  if (const auto nic = reader.take("nic", fabric.spec().nics_per_node)) {
-    return cable_or_end(inventory, reader, inventory.nic_cables[fabric.nics_of({*node})[*nic]]);
+  if (const auto nic = reader.take("nic", fabric.spec().all_nics_per_node())) {
+    const std::span<const CableId> cables = inventory.cables_of(fabric.nics_of({*node})[*nic]);
+    return cable_or_end(inventory, reader, cables[reader.take("link", size32(cables)).value_or(0)]);
   }
   return Part{PartKind::node, *node};
 }
@@ -84,22 +123,20 @@ std::string name_of(const Fabric& fabric, Part part) {
   };
   switch (part.kind) {
     case PartKind::gpu: return in_node("gpu", fabric.cluster().gpus_per_node);
-    case PartKind::nic: return in_node("nic", fabric.spec().nics_per_node);
+    case PartKind::nic: return in_node("nic", fabric.spec().all_nics_per_node());
     case PartKind::node: return fmt::format("node/{}", index);
     case PartKind::job: return fmt::format("job/{}", index);
-    case PartKind::transceiver:
-      return fmt::format("{}/transceiver/{}", name_of(fabric, {PartKind::link, inventory.transceivers[{index}].index}),
-                         index % 2);
-    case PartKind::link: {
-      const Cable& cable = inventory.cables[{index}];
-      if (cable.position.tier == 0) return name_of(fabric, {PartKind::nic, cable.lower});
-      return fmt::format("{}/uplink/{}", name_of(fabric, {PartKind::network_switch, cable.lower}),
-                         CableId{index} - inventory.switches[{cable.lower}].uplinks.first);
+    case PartKind::transceiver: {
+      const auto [kind, upper] = inventory.transceivers[{index}];
+      return fmt::format("{}/{}/{:d}", name_of_cable(fabric, inventory.cables_of(TransceiverId{index})[0]),
+                         kind == Transceiver::Kind::laser ? "laser" : "transceiver", upper);
     }
-    case PartKind::network_switch:
-      if (inventory.switches[{index}].position.tier > 0) return fmt::format("switch/{}", index);
-      return fmt::format("leaf/{}",
-                         std::ranges::lower_bound(inventory.leaves, SwitchId{index}) - inventory.leaves.begin());
+    case PartKind::link: return name_of_cable(fabric, {index});
+    case PartKind::network_switch: {
+      const auto leaf = std::ranges::equal_range(inventory.leaves, SwitchId{index});
+      return leaf.empty() ? fmt::format("switch/{}", index)
+                          : fmt::format("leaf/{}", leaf.begin() - inventory.leaves.begin());
+    }
     default: return fmt::format("site/{}", index);
   }
 }
@@ -108,7 +145,8 @@ Part read_part(const Fabric& fabric, const Value& name) {
   NameReader reader(name);
   const std::optional<Part> part = take_part(fabric, reader);
   if (!part || !reader.at_end()) {
-    name.refuse("expected a part such as node/3, node/3/gpu/0, node/3/nic/0, leaf/0, leaf/0/uplink/1 or site/1");
+    name.refuse(
+        "expected a part such as node/3, node/3/gpu/0, node/3/nic/0, leaf/0, leaf/0/uplink/1, switch/40 or site/1");
   }
   return *part;
 }

@@ -10,7 +10,7 @@ namespace lightcone {
 /// Such as "node/3/gpu/0" or "leaf/0/uplink/1/transceiver/0".
 std::string name_of(const Fabric& fabric, Part part);
 
-/// The part that a name stands for. A NIC stands for its link.
+/// The part that a name stands for. A NIC stands for its first link.
 Part read_part(const Fabric& fabric, const Value& name);
 
 }  // namespace lightcone

@@ -8,7 +8,8 @@
 
 namespace lightcone {
 
-/// Which node does the work of which. A job is written for its home nodes, and a spare may stand in for one.
+/// Which node does the work of which. A job is written for each site's first nodes, its homes. Each home has a usual
+/// host, and a spare may stand in for that one.
 class Placement {
  public:
   struct Move {
@@ -18,20 +19,12 @@ class Placement {
     friend auto operator<=>(const Move&, const Move&) = default;
   };
 
-  explicit Placement(const Fabric& fabric, const std::vector<Move>& moves = {}) : fabric_(&fabric) {
-    for (const NodeId node : fabric.inventory().node_regions.ids()) hosts_.push_back(node);
-    homes_ = hosts_;
-    for (const Move& one : moves) move(one);
-  }
+  /// `usual_hosts` orders each site's nodes. By default every node is its own host.
+  explicit Placement(const Fabric& fabric, IdVector<NodeId, NodeId> usual_hosts = {});
 
-  void move(const Move& one) {
-    std::erase_if(moves_, [&](const Move& other) { return other.home == one.home; });
-    if (one.host != one.home) moves_.push_back(one);
-    hosts_[one.home] = one.host;
-    homes_[one.host] = one.home;
-  }
+  void move(const Move& one);
 
-  /// Of the homes whose work is elsewhere.
+  /// Of the homes whose work is not with its usual host.
   const std::vector<Move>& moves() const { return moves_; }
 
   /// Whose work a node does. None once that work has moved elsewhere.
@@ -39,25 +32,24 @@ class Placement {
     return hosts_[homes_[host]] == host ? std::optional(homes_[host]) : std::nullopt;
   }
 
+  NodeId usual_host_of(NodeId home) const { return usual_hosts_[home]; }
   NodeId host_of(NodeId home) const { return hosts_[home]; }
-  GpuId host_of(GpuId home) const { return {moved(home.index, fabric_->cluster().gpus_per_node)}; }
-  NicId host_of(NicId home) const { return {moved(home.index, fabric_->spec().nics_per_node)}; }
+  GpuId host_of(GpuId home) const { return {moved(home.index, gpus_per_node_)}; }
+  NicId host_of(NicId home) const { return {moved(home.index, nics_per_node_)}; }
 
   /// The speed of the slowest GPU that does the work of these.
-  double speed_of(IdRange<GpuId> homes, const Health& health) const {
-    double speed = 1;
-    for (const GpuId gpu : homes) speed = std::min(speed, health.speed(host_of(gpu)));
-    return speed;
-  }
+  double speed_of(IdRange<GpuId> homes, const Health& health) const;
 
  private:
   std::uint32_t moved(std::uint32_t index, std::uint32_t per_node) const {
     return (hosts_[{index / per_node}].index * per_node) + (index % per_node);
   }
 
-  const Fabric* fabric_;
+  std::uint32_t gpus_per_node_;
+  std::uint32_t nics_per_node_;
+  IdVector<NodeId, NodeId> usual_hosts_;
   IdVector<NodeId, NodeId> hosts_;
-  IdVector<NodeId, NodeId> homes_;  // the last that moved to each
+  IdVector<NodeId, NodeId> homes_;  // the last that came to each
   std::vector<Move> moves_;
 };
 

@@ -1,27 +1,93 @@
 #include "fabric/router.hpp"
 
-#include "lightcone/random.hpp"
+#include "fabric/network.hpp"
 
 namespace lightcone {
 namespace {
 
-/// Each queue pair hashes again until it finds a live path, so a dead link moves only its own flows.
-bool hash_flows(const Router& router, NicId from, NicId to, std::uint64_t connection, Route& route) {
-  constexpr std::uint64_t attempts_before_doubt = 4;
-  const FabricSpec& spec = router.fabric.spec();
-  const Topology& topology = router.fabric.topology();
-  const std::uint64_t hash = mix(mix(mix(spec.hash_key, from.index), to.index), connection);
-  for (std::uint32_t pair = 0; pair < spec.queue_pairs; ++pair) {
-    const std::uint64_t flow = mix(hash, pair);
-    for (std::uint64_t attempt = 0;
-         !topology.pick(from, to, mix(flow, attempt), 1.0 / spec.queue_pairs, router.health, route); ++attempt) {
-      if (Route all; attempt == attempts_before_doubt && !topology.spread(from, to, router.health, all)) {
-        route = all;
-        return false;
-      }
+/// Each flow hashes again until it finds a live path, so a dead link moves only its own flows.
+bool place_flows(const Network& network, Trip trip, std::uint64_t hash, Route& route) {
+  constexpr std::uint64_t attempts = 6;
+  const FabricSpec& spec = network.fabric.spec();
+  const Topology& topology = *spec.topology;
+  trip.share /= spec.flows;
+  if (spec.routing == Routing::fixed && topology.pick(network, trip, topology.static_choice(trip.to), route))
+    return true;
+  for (std::uint32_t flow = 0; flow < spec.flows; ++flow) {
+    const std::uint64_t own = mix(hash, flow);
+    bool placed = false;
+    for (std::uint64_t attempt = 0; attempt < attempts && !placed; ++attempt) {
+      placed = topology.pick(network, trip, Chooser::hashed(mix(own, attempt)), route);
     }
+    if (!placed && !topology.pick_any(network, trip, mix(own, attempts), route)) return false;
   }
   return true;
+}
+
+/// Splits a transfer evenly over the planes that have a path.
+bool cross_fabric(const Router& router, NicId from, NicId to, std::uint64_t connection, Route& route) {
+  const FabricSpec& spec = router.fabric.spec();
+  const std::uint64_t hash = mix(mix(mix(spec.hash_key, from.index), to.index), connection);
+  std::uint32_t planes = 0;
+  for (std::uint32_t plane = 0; plane < spec.planes; ++plane) {
+    const Port source = spec.port_of(from, plane);
+    const Network network{router.fabric, router.health, router.placement, source.network};
+    const Trip trip{source.index, spec.port_of(to, plane).index, 1};
+    const bool found = spec.routing == Routing::adaptive ? spec.topology->spread(network, trip, route)
+                                                         : place_flows(network, trip, mix(hash, plane), route);
+    planes += found ? 1 : 0;
+  }
+  for (LinkSpan& span : route.spans) span.share /= planes;
+  return planes > 0;
+}
+
+bool cross_scale_up(const Router& router, GpuId from, GpuId to, Route& route) {
+  if (from == to) return true;
+  const Inventory& inventory = router.fabric.inventory();
+  for (const auto& [gpu, direction] : {std::pair(from, Direction::up), std::pair(to, Direction::down)}) {
+    const IdRange<LinkId> link{inventory.scale_up_link(gpu, direction), 1};
+    if (router.health.least_rate(link).value == 0) {
+      route.avoided.push_back(inventory.cables_of(gpu).first);
+      return false;
+    }
+    route.spans.push_back({link, 1});
+  }
+  route.latency += 2 * router.fabric.spec().scale_up_latency + router.fabric.spec().transport.scale_up_hop;
+  return true;
+}
+
+/// Goes through two NICs. One that is not the transfer's own, and no spare, is reached through scale-up.
+bool go_through(const Router& router, const Transfer& transfer, NicId from, NicId to, std::uint64_t connection,
+                Route& route) {
+  const Fabric& fabric = router.fabric;
+  const Placement& placement = router.placement;
+  const auto is_borrowed = [&](NicId nic, NicId own) {
+    return nic != placement.host_of(own) && fabric.rail_of(nic) < fabric.spec().nics_per_node;
+  };
+  route.spans.clear();
+  route.latency = {};
+  return cross_fabric(router, from, to, connection, route) &&
+         (!is_borrowed(from, transfer.from_nic) ||
+          cross_scale_up(router, placement.host_of(transfer.from), fabric.gpu_of(from), route)) &&
+         (!is_borrowed(to, transfer.to_nic) ||
+          cross_scale_up(router, fabric.gpu_of(to), placement.host_of(transfer.to), route));
+}
+
+/// Rail-only takes the destination's rail, or else the source's. The last resort is the spare rail.
+bool leave_domain(const Router& router, const Transfer& transfer, std::uint64_t connection, Route& route) {
+  const Fabric& fabric = router.fabric;
+  const NicId from = router.placement.host_of(transfer.from_nic);
+  const NicId to = router.placement.host_of(transfer.to_nic);
+  const auto on_rail = [&](std::uint32_t rail) {
+    return go_through(router, transfer, fabric.nics_of(fabric.node_of(from))[rail],
+                      fabric.nics_of(fabric.node_of(to))[rail], connection, route);
+  };
+  const bool changes_rail = fabric.spec().rail_only && fabric.rail_of(from) != fabric.rail_of(to);
+  const bool found = (changes_rail ? on_rail(fabric.rail_of(to)) || on_rail(fabric.rail_of(from))
+                                   : go_through(router, transfer, from, to, connection, route)) ||
+                     (fabric.spec().spare_rails > 0 && on_rail(fabric.spec().nics_per_node));
+  route.latency += fabric.spec().transport.network_hop;
+  return found;
 }
 
 }  // namespace
@@ -30,23 +96,12 @@ void Router::find(const Transfer& transfer, std::uint64_t connection, Route& rou
   route.spans.clear();
   route.avoided.clear();
   route.latency = {};
-  const FabricSpec& spec = fabric.spec();
   const GpuId from = placement.host_of(transfer.from);
   const GpuId to = placement.host_of(transfer.to);
-  route.exists = health.speed(from) > 0 && health.speed(to) > 0;
-  if (!route.exists) return;
-
-  if (transfer.avoids_scale_up || spec.cluster.domain_of(from) != spec.cluster.domain_of(to)) {
-    const NicId from_nic = placement.host_of(transfer.from_nic);
-    const NicId to_nic = placement.host_of(transfer.to_nic);
-    route.exists = spec.routing == Routing::adaptive ? fabric.topology().spread(from_nic, to_nic, health, route)
-                                                     : hash_flows(*this, from_nic, to_nic, connection, route);
-    route.latency += spec.transport.network_hop;
-  } else if (from != to) {
-    route.spans.push_back({{fabric.inventory().scale_up_link(from, Direction::up), 1}, 1});
-    route.spans.push_back({{fabric.inventory().scale_up_link(to, Direction::down), 1}, 1});
-    route.latency = 2 * spec.scale_up_latency + spec.transport.scale_up_hop;
-  }
+  const bool leaves = transfer.avoids_scale_up || fabric.cluster().domain_of(from) != fabric.cluster().domain_of(to);
+  route.exists = health.speed(from) > 0 && health.speed(to) > 0 &&
+                 (leaves ? leave_domain(*this, transfer, connection, route) : cross_scale_up(*this, from, to, route));
+  if (!route.exists) route.spans.clear();
 }
 
 }  // namespace lightcone

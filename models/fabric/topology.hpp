@@ -1,26 +1,124 @@
 #pragma once
 
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "fabric/inventory.hpp"
 #include "fabric/route.hpp"
+#include "lightcone/random.hpp"
+#include "lightcone/units.hpp"
 
 namespace lightcone {
 
-class Health;
+struct Network;
 
-/// Computes routes between two NICs of one site from the fabric's structure. Each call adds to the route's spans
-/// and avoided cables, and sets its latency.
+/// One network's parts, numbered from 0. The index of a NIC end is that of a port.
+struct Blueprint {
+  std::vector<Cable> cables;
+  std::vector<Switch> switches;
+  std::vector<RegionId> port_regions;  // the last port is in the last region
+
+  RegionId regions() const { return port_regions.back() + 1; }
+  void add_cable(std::uint32_t tier, RegionId region, End lower, End upper);
+  void add_switch(std::uint32_t tier, RegionId region, IdRange<CableId> uplinks = {});
+};
+
+struct SwitchTier {
+  std::string name;
+  std::uint32_t ports;
+  Rate port_rate;        // slower cables share a split port
+  bool passive = false;  // a circuit switch, which has no optics
+};
+
+/// A tier of cables, as the topology asks for it.
+struct TierPlan {
+  std::string name;
+  Rate rate;
+  std::string usual_medium;
+  Metres usual_length;
+  double switches = 1;  // its share of the switches on a path
+  double links = 1;     // and of a link, which is a half for a fibre to a circuit switch
+};
+
+struct TopologyFacts {
+  std::vector<TierPlan> cable_tiers;
+  std::vector<SwitchTier> switch_tiers;
+  Rate bisection;                   // across the narrowest cut into halves, in one direction
+  std::uint32_t usable_ports = 0;   // the first so many can reach each other
+  std::uint32_t swapped_ports = 0;  // that are swapped for spares as one, if circuit switches do that
+  bool rings_both_ways = false;     // a port has a link for each direction of a ring
+};
+
+/// The shortest paths between two ports of a healthy network.
+struct Reach {
+  std::uint32_t hops;  // links crossed
+  double paths;
+};
+
+/// The decisions of one flow at the forks of its path.
+class Chooser {
+ public:
+  static Chooser hashed(std::uint64_t hash) { return {hash, false}; }
+
+  /// Takes the digits of a number, the least significant first, as static routing does.
+  static Chooser digits_of(std::uint64_t number) { return {number, true}; }
+
+  bool is_static() const { return digits_; }
+
+  std::uint32_t next(std::uint32_t choices) {
+    if (!digits_) return static_cast<std::uint32_t>((((state_ = mix(state_, 0)) >> 32) * choices) >> 32);
+    return static_cast<std::uint32_t>(std::exchange(state_, state_ / choices) % choices);
+  }
+
+ private:
+  Chooser(std::uint64_t state, bool digits) : state_(state), digits_(digits) {}
+
+  std::uint64_t state_;
+  bool digits_;
+};
+
+/// A `share` of a transfer, between two ports of one network.
+struct Trip {
+  std::uint32_t from;
+  std::uint32_t to;
+  double share;
+};
+
+/// The structure of one network, from which it computes routes. A site has a copy for each plane, or for each rail.
+///
+/// Routing adds to a route's spans and avoided cables, and raises its latency to that of the trip. When it returns
+/// false it has added no span.
 class Topology {
  public:
   virtual ~Topology() = default;
 
-  /// Spreads a transfer evenly over all healthy shortest paths. False if there is none.
-  virtual bool spread(NicId from, NicId to, const Health& health, Route& route) const = 0;
+  const TopologyFacts& facts() const { return facts_; }
+  virtual Blueprint blueprint() const = 0;
 
-  /// Puts `share` of a transfer on the one shortest path that `hash` picks. False, with no span added, if it is dead.
-  virtual bool pick(NicId from, NicId to, std::uint64_t hash, double share, const Health& health,
-                    Route& route) const = 0;
+  /// From port 0 to each other usable port.
+  virtual std::vector<Reach> reaches() const = 0;
 
-  /// The cables that `spread` treats as one pool with this one while all are healthy. No span leaves its bundle.
-  virtual IdRange<CableId> bundle_of(CableId cable) const = 0;
+  /// Spreads a trip evenly over all healthy shortest paths. False if there is none.
+  virtual bool spread(const Network& network, const Trip& trip, Route& route) const = 0;
+
+  /// Puts a trip on the one path that it would choose in a healthy network. False if that is dead.
+  virtual bool pick(const Network& network, const Trip& trip, Chooser chooser, Route& route) const = 0;
+
+  /// Puts a trip on one healthy path. False if there is none.
+  virtual bool pick_any(const Network& network, const Trip& trip, std::uint64_t hash, Route& route) const = 0;
+
+  /// The path of static routing, which depends on the destination alone.
+  virtual Chooser static_choice(std::uint32_t to) const { return Chooser::digits_of(to); }
+
+  /// The cables that `spread` may pool with this one. No span leaves its bundle.
+  virtual IdRange<CableId> bundle_of(CableId cable) const { return {cable, 1}; }
+
+  /// A port's place on a tour of the network in which neighbours are close.
+  virtual std::uint32_t tour_position(std::uint32_t port) const { return port; }
+
+ protected:
+  TopologyFacts facts_;
 };
 
 }  // namespace lightcone

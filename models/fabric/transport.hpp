@@ -1,11 +1,19 @@
 #pragma once
 
+#include <optional>
+
 #include "lightcone/settings.hpp"
 
 namespace lightcone {
 
 /// What a protocol and its software cost. The defaults are the ideal transport, which costs nothing.
 struct Transport {
+  /// What a generation of switches offers.
+  struct Generation {
+    Rate link_rate;
+    std::uint32_t radix;
+  };
+
   bool ideal = true;
   double efficiency = 1;  // payload over line rate
   double scale_up_efficiency = 1;
@@ -13,6 +21,7 @@ struct Transport {
   Seconds scale_up_hop{};
   Seconds launch{};  // and to begin one collective
   Seconds switch_latency{};
+  std::optional<Generation> generation;
 };
 
 Transport read_transport(const Value& name);

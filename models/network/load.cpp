@@ -1,6 +1,8 @@
 #include "network/load.hpp"
 
 #include <limits>
+#include <memory_resource>
+#include <unordered_map>
 
 #include "network/link_pools.hpp"
 
@@ -8,6 +10,10 @@ namespace lightcone {
 
 Load route_pattern(const Program& program, PatternId id, const Router& router) {
   const Pattern& pattern = program.patterns()[id];
+  // Many transfers may share few links, so equal ranges add up as they come.
+  std::pmr::monotonic_buffer_resource memory;
+  std::pmr::unordered_map<std::uint64_t, std::size_t> places(
+      2 * std::min<std::size_t>(pattern.transfers.size(), 1 << 20), &memory);
   std::vector<LinkSpan> spans;
   Seconds longest{};
   Seconds total{};
@@ -15,7 +21,12 @@ Load route_pattern(const Program& program, PatternId id, const Router& router) {
   for (const Transfer& transfer : pattern.transfers) {
     router.find(transfer, id.index, route);
     if (!route.exists) return {};
-    spans.insert(spans.end(), route.spans.begin(), route.spans.end());
+    for (const auto& [links, share] : route.spans) {
+      const auto [place, is_new] =
+          places.try_emplace((std::uint64_t{links.count} << 32) | links.first.index, spans.size());
+      if (is_new) spans.push_back({links, 0});
+      spans[place->second].share += share;
+    }
     longest = std::max(longest, route.latency);
     total += route.latency;
   }

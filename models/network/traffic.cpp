@@ -5,13 +5,17 @@
 
 namespace lightcone {
 
-std::vector<Flow> read_flows(const std::filesystem::path& file, const Cluster& cluster) {
+std::vector<Flow> read_flows(const std::filesystem::path& file, const Fabric& fabric) {
+  const Cluster& cluster = fabric.cluster();
   enum Column : std::uint8_t { src, dst, bytes, start_s };
   const Table table(file, {"src", "dst", "bytes", "start_s"});
   std::vector<Flow> flows;
   for (std::size_t row = 0; row < table.rows(); ++row) {
     const auto gpu = [&](Column column) {
-      return GpuId{static_cast<std::uint32_t>(table.integer(row, column, 0, cluster.gpus() - 1))};
+      const GpuId id{static_cast<std::uint32_t>(table.integer(row, column, 0, cluster.gpus() - 1))};
+      if (cluster.node_of(id).index % cluster.nodes_per_site >= fabric.usable_nodes())
+        table.refuse(row, column, "is outside fabric.slice");
+      return id;
     };
     const Flow flow{
         gpu(src), gpu(dst), {table.number(row, bytes, 0, 1e18)}, Seconds{table.number(row, start_s, 0, 4e6)}};

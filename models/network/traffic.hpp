@@ -17,7 +17,7 @@ struct Flow {
 };
 
 /// From a table with the columns src, dst, bytes and start_s.
-std::vector<Flow> read_flows(const std::filesystem::path& file, const Cluster& cluster);
+std::vector<Flow> read_flows(const std::filesystem::path& file, const Fabric& fabric);
 
 /// Flow i is actor i of the outcome. Collective.
 Outcome simulate_traffic(const Team& team, const Fabric& fabric, const std::vector<Flow>& flows,

@@ -34,7 +34,11 @@ FailureClocks::Fate FailureClocks::fate_of(const Life& life, std::uint32_t repli
 std::vector<FailureClocks::Life> FailureClocks::first_lives(RegionId region, std::uint32_t replica, Seconds from,
                                                             Seconds until) const {
   FailureRate worst_medium;
-  for (const CableTier& tier : fabric_.spec().tiers) worst_medium = std::max(worst_medium, tier.medium.failure_rate);
+  for (const CableTier& tier : fabric_.spec().tiers) {
+    // An engine fails at the rate of all its links together, and a split port may give it up to 16.
+    const std::uint32_t links = tier.medium.kind == Medium::Kind::cpo ? std::max(tier.medium.links, 16U) : 1;
+    worst_medium = std::max({worst_medium, tier.medium.failure_rate * links, tier.medium.laser.failure_rate});
+  }
   std::vector<Life> lives;
   for (std::uint32_t cause = 0; cause < causes_.size(); ++cause) {
     // Nearly all parts outlive `until`, and one comparison of their first draw shows it.
@@ -58,16 +62,19 @@ std::size_t FailureClocks::clocks_in(RegionId region) const {
 
 double FailureClocks::faults_per_second(std::uint32_t cause) const {
   double faults = 0;
-  for (std::uint32_t index = 0; index < count_parts(fabric_, causes_[cause].part); ++index) {
-    const double rate = rate_of(cause, index);
-    faults += rate / (1 + (rate * causes_[cause].repair.mean.count()));
-  }
+  for (std::uint32_t index = 0; index < count_parts(fabric_, causes_[cause].part); ++index)
+    faults += faults_per_second(cause, index);
   return faults;
+}
+
+double FailureClocks::faults_per_second(std::uint32_t cause, std::uint32_t index) const {
+  const double rate = rate_of(cause, index);
+  return rate / (1 + (rate * causes_[cause].repair.mean.count()));
 }
 
 double FailureClocks::rate_of(std::uint32_t cause, std::uint32_t index) const {
   if (const std::optional<FailureRate>& rate = causes_[cause].rate) return rate->value;
-  return fabric_.tier_of(fabric_.inventory().transceivers[{index}]).medium.failure_rate.value;
+  return fabric_.failure_rate_of({index}).value;
 }
 
 }  // namespace lightcone

@@ -33,8 +33,9 @@ class FailureClocks {
 
   std::size_t clocks_in(RegionId region) const;
 
-  /// Of one cause, over all parts and in the long run.
+  /// Of one cause in the long run: over all parts, or of one.
   double faults_per_second(std::uint32_t cause) const;
+  double faults_per_second(std::uint32_t cause, std::uint32_t index) const;
 
  private:
   struct Member {

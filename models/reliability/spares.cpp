@@ -1,69 +1,134 @@
 #include "reliability/spares.hpp"
 
 #include <algorithm>
-#include <map>
+#include <set>
 
 namespace lightcone {
 namespace {
 
-enum class Ailment : std::uint8_t { down, cut_off };
-
-/// A node is cut off if a NIC's link is dead, or all uplinks of a NIC's leaf are.
-std::map<NodeId, Ailment> unfit_nodes(const Fabric& fabric, const Health& health, std::uint32_t site) {
-  const Inventory& inventory = fabric.inventory();
-  std::map<NodeId, Ailment> unfit;
-  for (const Impairment& impairment : health.impairments()) {
-    if (!impairment.is_crash() || site_of(fabric, impairment.part) != site) continue;
-    for (const GpuId gpu : footprint_of(fabric, impairment).gpus)
-      unfit.emplace(fabric.cluster().node_of(gpu), Ailment::down);
-  }
-  const auto dead = [&](CableId cable) { return !health.alive(cable); };
-  const auto cut_off = [&](CableId nic_cable) {
-    unfit.emplace(fabric.node_of({inventory.cables[nic_cable].lower}), Ailment::cut_off);
-  };
-  for (const CableId id : health.impaired(inventory.cables.ids())) {
-    const Cable& cable = inventory.cables[id];
-    if (cable.position.site != site || !dead(id)) continue;
-    if (cable.position.tier == 0) cut_off(id);
-    if (cable.position.tier != 1) continue;
-    const Switch& leaf = inventory.switches[{cable.lower}];
-    if (id == leaf.uplinks.first && std::ranges::count_if(health.impaired(leaf.uplinks), dead) == leaf.uplinks.count) {
-      std::ranges::for_each(leaf.downlinks, cut_off);
+/// Finds hosts for a site's homes, a unit of nodes at a time. A unit goes by its first node.
+class Staffer {
+ public:
+  Staffer(const Placement& placement, IdRange<NodeId> nodes, std::uint32_t job_nodes, std::uint32_t unit,
+          const Ailments& ailments)
+      : placement_(placement), nodes_(nodes), homes_{nodes.first, ceil_div(job_nodes, unit) * unit}, unit_(unit) {
+    for (const auto& [node, ailment] : ailments) {
+      Ailment& worst = unfit_.try_emplace(first_of(node, unit), ailment).first->second;
+      worst = std::min(worst, ailment);
     }
   }
-  return unfit;
+
+  /// It prefers a spare among the same `near` nodes as the usual host.
+  Staffing staff(std::uint32_t near) {
+    for (const auto& [home, host] : placement_.moves()) {
+      const NodeId usual = placement_.usual_host_of(home);
+      if (homes_.contains(home) && home == first_of(home, unit_) && !unfit_.contains(usual)) move(home, usual);
+    }
+    for (const Ailment ailment : {Ailment::down, Ailment::cut_off}) {
+      for (const auto& [host, its_ailment] : unfit_) {
+        if (its_ailment != ailment || !is_needed(host)) continue;
+        const NodeId home = *placement_.home_of(host);
+        std::optional<NodeId> spare = spare_near(placement_.usual_host_of(home), near);
+        if (!spare) spare = first_spare();
+        if (spare) move(home, *spare);
+        if (!spare && ailment == Ailment::down) staffing_.complete = false;
+      }
+    }
+    return std::move(staffing_);
+  }
+
+ private:
+  NodeId first_of(NodeId node, std::uint32_t size) const { return nodes_[(node - nodes_.first) / size * size]; }
+
+  /// It has work that cannot go back to its usual host.
+  bool is_needed(NodeId host) const {
+    const std::optional<NodeId> home = placement_.home_of(host);
+    return home && homes_.contains(*home) && unfit_.contains(placement_.usual_host_of(*home));
+  }
+
+  bool is_free(NodeId spare) const { return !unfit_.contains(spare) && !is_needed(spare) && !taken_.contains(spare); }
+
+  std::optional<NodeId> first_spare() {
+    for (; homes_.count + next_spare_ + unit_ <= nodes_.count; next_spare_ += unit_) {
+      const NodeId host = placement_.usual_host_of(nodes_[homes_.count + next_spare_]);
+      if (is_free(host)) return host;
+    }
+    return std::nullopt;
+  }
+
+  std::optional<NodeId> spare_near(NodeId node, std::uint32_t near) const {
+    for (std::uint32_t index = homes_.count; near > 1 && index < nodes_.count; ++index) {
+      const NodeId host = placement_.usual_host_of(nodes_[index]);
+      if (first_of(host, near) == first_of(node, near) && is_free(host)) return host;
+    }
+    return std::nullopt;
+  }
+
+  void move(NodeId home, NodeId host) {
+    taken_.insert(host);
+    for (std::uint32_t offset = 0; offset < unit_; ++offset) staffing_.moves.push_back({home + offset, host + offset});
+  }
+
+  const Placement& placement_;
+  IdRange<NodeId> nodes_;
+  IdRange<NodeId> homes_;
+  std::uint32_t unit_;
+  Ailments unfit_;
+  std::set<NodeId> taken_;
+  std::uint32_t next_spare_ = 0;
+  Staffing staffing_;
+};
+
+/// True if the usual placement fills whole domains in order, as a list of nodes need not.
+bool keeps_domains(const Placement& usual, IdRange<NodeId> nodes, std::uint32_t domain) {
+  for (const NodeId home : nodes) {
+    const std::uint32_t offset = (home - nodes.first) % domain;
+    const NodeId first = usual.usual_host_of({home.index - offset});
+    if ((first - nodes.first) % domain != 0 || usual.usual_host_of(home) != first + offset) return false;
+  }
+  return true;
+}
+
+/// A node's work is many times slower outside its scale-up domain. So it takes a spare in that domain; or else the
+/// whole domain moves; and only then does the node go by itself. Each restart works this out from the usual placement.
+Staffing staff_domains(const Placement& placement, IdRange<NodeId> nodes, std::uint32_t job_nodes, std::uint32_t domain,
+                       const Ailments& unfit) {
+  Placement wanted = placement;
+  for (const Placement::Move& move : placement.moves()) {
+    if (nodes.contains(move.home)) wanted.move({move.home, wanted.usual_host_of(move.home)});
+  }
+  Staffing staffing = Staffer(wanted, nodes, job_nodes, 1, unfit).staff(domain);
+  const auto leaves_domain = [&](const Placement::Move& move) {
+    return (move.host - nodes.first) / domain != (wanted.usual_host_of(move.home) - nodes.first) / domain;
+  };
+  if (std::ranges::any_of(staffing.moves, leaves_domain) && keeps_domains(wanted, nodes, domain)) {
+    const Staffing whole = Staffer(wanted, nodes, job_nodes, domain, unfit).staff(1);
+    const auto is_moved = [&](const Placement::Move& move) {
+      return std::ranges::count(whole.moves, move.home, &Placement::Move::home) > 0;
+    };
+    if (whole.complete && std::ranges::all_of(staffing.moves, is_moved)) staffing = whole;
+  }
+  for (const Placement::Move& move : staffing.moves) {
+    if (move.home - nodes.first < job_nodes) wanted.move(move);
+  }
+  staffing.moves.clear();
+  for (const NodeId home : IdRange<NodeId>{nodes.first, job_nodes}) {
+    if (wanted.host_of(home) != placement.host_of(home)) staffing.moves.push_back({home, wanted.host_of(home)});
+  }
+  return staffing;
 }
 
 }  // namespace
 
 Staffing staff_site(const Fabric& fabric, const Health& health, const Placement& placement, std::uint32_t site,
-                    std::uint32_t job_nodes) {
+                    std::uint32_t job_nodes, Caution caution) {
   const IdRange<NodeId> nodes = fabric.cluster().nodes_of(site);
-  const IdRange<NodeId> homes{nodes.first, job_nodes};
-  const std::map<NodeId, Ailment> unfit = unfit_nodes(fabric, health, site);
-  Staffing staffing;
-  for (const Placement::Move& move : placement.moves()) {
-    if (homes.contains(move.home) && !unfit.contains(move.home)) staffing.moves.push_back({move.home, move.home});
-  }
-
-  const auto needed = [&](NodeId host) {
-    const std::optional<NodeId> home = placement.home_of(host);
-    return home && homes.contains(*home) && unfit.contains(*home);
-  };
-  NodeId spare = nodes[job_nodes];
-  for (const Ailment ailment : {Ailment::down, Ailment::cut_off}) {
-    for (const auto& [host, its_ailment] : unfit) {
-      if (its_ailment != ailment || !needed(host)) continue;
-      while (nodes.contains(spare) && (unfit.contains(spare) || needed(spare))) ++spare.index;
-      if (nodes.contains(spare)) {
-        staffing.moves.push_back({*placement.home_of(host), spare});
-        ++spare.index;
-      } else if (ailment == Ailment::down) {
-        staffing.complete = false;
-      }
-    }
-  }
-  return staffing;
+  const Ailments unfit = unfit_nodes(fabric, health, site, caution);
+  const std::uint32_t cube = fabric.swapped_nodes();
+  const std::uint32_t domain = fabric.cluster().scale_up_gpus / fabric.cluster().gpus_per_node;
+  if (cube > 1) return Staffer(placement, nodes, fabric.usable_nodes(), cube, unfit).staff(1);
+  if (domain > 1) return staff_domains(placement, nodes, job_nodes, domain, unfit);
+  return Staffer(placement, nodes, job_nodes, 1, unfit).staff(1);
 }
 
 }  // namespace lightcone

@@ -35,7 +35,8 @@ void check_layout(const TrainingSpec& spec, const Settings& job, const Cluster& 
   }
 }
 
-Job place(const TrainingSpec& spec, const Settings& settings, const Fabric& fabric, std::uint64_t seed) {
+Job place(const TrainingSpec& spec, const Settings& settings, const NodeChoice& choice, const Fabric& fabric,
+          std::uint64_t seed) {
   const Cluster& cluster = fabric.cluster();
   check_layout(spec, settings, cluster);
   const MemoryUse memory = peak_memory(spec, spec.dp / cluster.sites);
@@ -47,39 +48,53 @@ Job place(const TrainingSpec& spec, const Settings& settings, const Fabric& fabr
         to_text(memory.activations)));
   }
   const std::uint32_t gpus = spec.tp * spec.pp * spec.dp;
+  const std::uint32_t nodes = ceil_div(gpus / cluster.sites, cluster.gpus_per_node);
   Job job{
-      training_step(spec, fabric), ceil_div(gpus / cluster.sites, cluster.gpus_per_node), gpus,
-      ModelFacts{spec.model.parameters(), 1.0 * spec.global_batch * spec.sequence_length, model_flops(spec), memory}};
+      training_step(spec, fabric), nodes, gpus,
+      ModelFacts{spec.model.parameters(), 1.0 * spec.global_batch * spec.sequence_length, model_flops(spec), memory},
+      choice.place(fabric, nodes, seed)};
   job.step.set_jitter(spec.jitter, seed);
   return job;
 }
 
-Job place(const MeasuredSpec& spec, const Settings& settings, const Fabric& fabric, std::uint64_t /*seed*/) {
+Job place(const MeasuredSpec& spec, const Settings& settings, const NodeChoice& choice, const Fabric& fabric,
+          std::uint64_t seed) {
   const Cluster& cluster = fabric.cluster();
   const std::uint32_t nodes = spec.nodes.value_or(cluster.nodes_per_site);
   if (nodes > cluster.nodes_per_site) {
     settings.need("nodes").refuse(fmt::format("a site has only {} nodes", with_commas(cluster.nodes_per_site)));
   }
-  return {measured_step(spec.step_time, nodes, fabric), nodes, nodes * cluster.sites * cluster.gpus_per_node, {}};
+  return {measured_step(spec.step_time, nodes, fabric),
+          nodes,
+          nodes * cluster.sites * cluster.gpus_per_node,
+          {},
+          choice.place(fabric, nodes, seed)};
 }
 
 }  // namespace
 
 JobSpec read_job(const Settings& job) {
   for (const char* key : {"trace", "trace_format"}) job.unbuilt(key);
+  const NodeChoice choice(job);
   const std::optional<Value> step_time = job.find("step_time");
   const std::optional<Value> nodes = job.find("nodes");
-  if (job.find("model") || !(step_time || nodes)) return {job, read_training(job)};
+  if (job.find("model") || !(step_time || nodes)) return {job, choice, read_training(job)};
   MeasuredSpec spec{job.need("step_time").time(), {}};
   if (spec.step_time < std::chrono::microseconds(1)) step_time->refuse("must be at least 1 us");
   if (nodes) spec.nodes = nodes->count(1, most_gpus);
   if (const auto dp = job.find("dp")) dp->count(1, most_gpus);
   job.finish();
-  return {job, spec};
+  return {job, choice, spec};
+}
+
+std::uint64_t JobSpec::gpus_per_site(const Cluster& cluster) const {
+  if (const auto* spec = std::get_if<TrainingSpec>(&kind))
+    return std::uint64_t{spec->tp} * spec->pp * spec->dp / cluster.sites;
+  return std::uint64_t{std::get<MeasuredSpec>(kind).nodes.value_or(cluster.nodes_per_site)} * cluster.gpus_per_node;
 }
 
 Job place_job(const JobSpec& spec, const Fabric& fabric, std::uint64_t seed) {
-  return std::visit([&](const auto& kind) { return place(kind, spec.settings, fabric, seed); }, spec.kind);
+  return std::visit([&](const auto& kind) { return place(kind, spec.settings, spec.nodes, fabric, seed); }, spec.kind);
 }
 
 std::vector<Seconds> site_step_times(const Job& job, const Cluster& cluster, const Outcome& outcome) {

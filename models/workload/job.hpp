@@ -5,6 +5,7 @@
 
 #include "network/outcome.hpp"
 #include "workload/memory_model.hpp"
+#include "workload/node_choice.hpp"
 #include "workload/training_spec.hpp"
 
 namespace lightcone {
@@ -17,7 +18,10 @@ struct MeasuredSpec {
 /// [job], as far as it can be checked without a cluster.
 struct JobSpec {
   Settings settings;
+  NodeChoice nodes;
   std::variant<TrainingSpec, MeasuredSpec> kind;
+
+  std::uint64_t gpus_per_site(const Cluster& cluster) const;
 };
 
 JobSpec read_job(const Settings& job);
@@ -30,12 +34,13 @@ struct ModelFacts {
   MemoryUse memory;
 };
 
-/// A job, placed on each site's first nodes.
+/// A job, written for each site's first nodes, and placed on its hosts.
 struct Job {
   Program step;
   std::uint32_t nodes_per_site;
   std::uint32_t gpus;
   std::optional<ModelFacts> model;
+  Placement placement;
 };
 
 /// Refuses a job that does not divide, or does not fit the cluster or its GPUs' memory.

@@ -22,6 +22,7 @@ TrainingSpec read_training(const Settings& job) {
   spec.pp = job.get("pp", 1).count(1, 10'000);
   spec.dp = job.get("dp", 1).count(1, most_gpus);
   spec.virtual_stages = job.get("virtual_stages", 1).count(1, 1000);
+  spec.stages_outermost = job.get("across_pods", "dp").choice<bool>({"dp", "pp"});
   const Value zero_stage = job.get("zero_stage", 1);
   if (zero_stage.count(0, 3) > 1) zero_stage.refuse("not built yet; use 0 or 1");
   spec.shards_optimizer = zero_stage.count(0, 1) == 1;

@@ -22,6 +22,7 @@ struct TrainingSpec {
   std::uint32_t pp;
   std::uint32_t dp;
   std::uint32_t virtual_stages;
+  bool stages_outermost;  // so that the pipeline crosses pods, and not the replicas
   bool shards_optimizer;  // ZeRO-1
   bool sequence_parallel;
   Recompute recompute;

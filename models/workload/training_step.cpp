@@ -32,7 +32,8 @@ class StepBuilder {
 
  private:
   IdRange<GpuId> gpus_of(std::uint32_t replica, std::uint32_t stage) const {
-    return {first_gpu_ + ((replica * spec_.pp) + stage) * spec_.tp, spec_.tp};
+    const std::uint32_t group = spec_.stages_outermost ? (stage * replicas_) + replica : (replica * spec_.pp) + stage;
+    return {first_gpu_ + group * spec_.tp, spec_.tp};
   }
 
   static std::uint32_t tensor_operation(const Pass& pass) { return (2 * pass.chunk) + (pass.forward ? 0 : 1); }

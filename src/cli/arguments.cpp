@@ -40,8 +40,7 @@ void check_command(const CLI::App& app, std::string_view word) {
   std::vector<std::string> names;
   for (const CLI::App* command : app.get_subcommands({})) names.push_back(command->get_name());
   if (word.starts_with('-') || std::ranges::count(names, word) > 0) return;
-  if (word == "merge" || word == "calibrate" || word == "fabric")
-    throw InputError(fmt::format("{}: not built yet", word));
+  if (word == "merge" || word == "calibrate") throw InputError(fmt::format("{}: not built yet", word));
   throw InputError(fmt::format("{}: unknown command; did you mean {}?", word, nearest(word, names)));
 }
 
@@ -71,16 +70,16 @@ void add_options(CLI::App& app, CheckCommand& check) { add_options(app, check.sc
 void add_options(CLI::App& app, CollectiveCommand& collective) {
   static const std::map<std::string, Collective> ops{{"all-reduce", Collective::all_reduce},
                                                      {"all-gather", Collective::all_gather},
-                                                     {"reduce-scatter", Collective::reduce_scatter}};
+                                                     {"reduce-scatter", Collective::reduce_scatter},
+                                                     {"all-to-all", Collective::all_to_all}};
   add_options(app, collective.scenario);
   app.add_option("--op", collective.op, "The collective")
       ->required()
       ->check(CLI::IsMember(ops))
       ->each([&](const std::string& name) { collective.collective = ops.at(name); });
   app.add_option("--bytes", collective.sizes, "Sizes of the whole buffer, such as 1GiB")->required()->type_name("SIZE");
-  app.add_option("--algorithm", "The algorithm; auto picks the ring")
-      ->expected(1)
-      ->check(CLI::IsMember({"auto", "ring"}));
+  app.add_option("--algorithm", collective.algorithm, "auto picks the ring, or for all-to-all direct")
+      ->check(CLI::IsMember({"auto", "ring", "direct"}));
   add_number(app, "--gpus", collective.gpus, 1U, most, "Use only the first N GPUs");
   add_number(app, "--gpus-per-node", collective.gpus_per_node, 1U, most, "Use only the first N GPUs of each node");
   app.add_flag("--unfolded", collective.unfolded, "Simulate every step of the ring by itself");
@@ -91,6 +90,11 @@ void add_options(CLI::App& app, TrafficCommand& traffic) {
   app.add_option("flows", traffic.flows, "CSV with the columns src, dst, bytes and start_s")
       ->required()
       ->type_name("FILE");
+}
+
+void add_options(CLI::App& app, FabricCommand& fabric) {
+  add_options(app, fabric.scenario);
+  app.add_flag("--csv", fabric.csv, "Print the tiers as CSV");
 }
 
 void add_options(CLI::App& app, PholdCommand& phold) {
@@ -119,6 +123,7 @@ Request parse_arguments(int argc, const char* const* argv) {
   add_command<StepCommand>(app, request, "step", "Simulate one training step");
   add_command<CollectiveCommand>(app, request, "collective", "Time one collective, as nccl-tests would");
   add_command<TrafficCommand>(app, request, "traffic", "Time a list of point-to-point flows");
+  add_command<FabricCommand>(app, request, "fabric", "List the fabric's parts, power and cost");
   add_command<CheckCommand>(app, request, "check", "Validate a scenario, and show it with its defaults");
   add_command<PholdCommand>(app, request, "phold", "Run the engine's benchmark");
   if (argc > 1) check_command(app, argv[1]);

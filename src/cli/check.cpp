@@ -16,22 +16,14 @@ struct Findings {
 
 void describe_fabric(const Fabric& fabric, Findings& findings) {
   const Inventory& inventory = fabric.inventory();
-  Watts power;
-  double price = 0;
-  for (const CableId cable : inventory.cables.ids()) {
-    power = power + fabric.tier_of(cable).medium.power * 2;
-    price += 2 * fabric.tier_of(cable).medium.price;
-  }
-  findings.json["fabric"] = {{"gpus", fabric.cluster().gpus()},  {"tiers", fabric.spec().tiers.size()},
+  const std::size_t tiers = fabric.topology().facts().switch_tiers.size();
+  findings.json["fabric"] = {{"gpus", fabric.cluster().gpus()},  {"tiers", tiers},
                              {"regions", inventory.regions},     {"switches", inventory.switches.size()},
-                             {"links", inventory.cables.size()}, {"transceivers", inventory.transceivers.size()},
-                             {"media_power_w", power.value},     {"media_cost", price}};
-  findings.text += fmt::format(
-      "# Fabric: {} GPUs, {} tiers, {} regions, {} switches, {} cables, {} transceivers\n"
-      "# Cables and transceivers draw {} and cost {}\n",
-      with_commas(fabric.cluster().gpus()), fabric.spec().tiers.size(), with_commas(inventory.regions),
-      with_commas(inventory.switches.size()), with_commas(inventory.cables.size()),
-      with_commas(inventory.transceivers.size()), to_text(power), with_commas(std::llround(price)));
+                             {"links", inventory.cables.size()}, {"transceivers", inventory.transceivers.size()}};
+  findings.text += fmt::format("# Fabric: {} GPUs, {} tiers, {} regions, {} switches, {} cables, {} transceivers\n",
+                               with_commas(fabric.cluster().gpus()), tiers, with_commas(inventory.regions),
+                               with_commas(inventory.switches.size()), with_commas(inventory.cables.size()),
+                               with_commas(inventory.transceivers.size()));
 }
 
 void describe_job(const Job& job, const Cluster& cluster, Findings& findings) {
@@ -49,8 +41,7 @@ void describe_job(const Job& job, const Cluster& cluster, Findings& findings) {
 }
 
 void describe_campaign(const Design& design, const Job& job, Findings& findings) {
-  const FailureClocks clocks(design.fabric, design.campaign.causes, job.gpus / design.fabric.cluster().sites,
-                             design.seed);
+  const FailureClocks clocks = design.failure_clocks();
   check_campaign(design.campaign, design.fabric, job, clocks);
   double faults = 0;
   for (std::uint32_t cause = 0; cause < clocks.causes().size(); ++cause)
@@ -63,7 +54,7 @@ void describe_campaign(const Design& design, const Job& job, Findings& findings)
 }  // namespace
 
 void execute(const CheckCommand& command, const Invocation& invocation) {
-  const Design design = command.scenario.load();
+  const Design design(command.scenario.load());
   Findings findings;
   describe_fabric(design.fabric, findings);
   if (design.job) {

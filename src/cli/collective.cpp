@@ -12,15 +12,16 @@
 namespace lightcone {
 namespace {
 
-Group choose_gpus(const CollectiveCommand& command, const Cluster& cluster) {
+Group choose_gpus(const CollectiveCommand& command, const Fabric& fabric) {
+  const Cluster& cluster = fabric.cluster();
   const std::uint32_t per_node = command.gpus_per_node.value_or(cluster.gpus_per_node);
   if (per_node > cluster.gpus_per_node) {
     throw InputError(fmt::format("--gpus-per-node {}: a node has only {}", per_node, cluster.gpus_per_node));
   }
-  const std::uint32_t count = command.gpus.value_or(cluster.nodes() * per_node);
-  const std::uint32_t in_site = cluster.nodes_per_site * per_node;
-  if (count > cluster.nodes() * per_node) {
-    throw InputError(fmt::format("--gpus {}: the cluster has only {} to use", count, cluster.nodes() * per_node));
+  const std::uint32_t in_site = fabric.usable_nodes() * per_node;
+  const std::uint32_t count = command.gpus.value_or(cluster.sites * in_site);
+  if (count > cluster.sites * in_site) {
+    throw InputError(fmt::format("--gpus {}: the cluster has only {} to use", count, cluster.sites * in_site));
   }
   if (count > in_site) {
     throw InputError(
@@ -30,6 +31,17 @@ Group choose_gpus(const CollectiveCommand& command, const Cluster& cluster) {
   for (std::uint32_t rank = 0; rank < count; ++rank)
     group.push_back(cluster.gpus_of(NodeId{rank / per_node})[rank % per_node]);
   return group;
+}
+
+Algorithm choose_algorithm(const CollectiveCommand& command, std::size_t gpus) {
+  const bool all_to_all = command.collective == Collective::all_to_all;
+  if (command.algorithm == "ring" && all_to_all) throw InputError("--algorithm ring: an all-to-all is direct");
+  if (command.algorithm != "direct" && !all_to_all) return Algorithm::ring;
+  if (gpus > most_direct_ranks) {
+    throw InputError(fmt::format("a direct collective on {} GPUs is not built yet; use --gpus {} or fewer",
+                                 with_commas(gpus), most_direct_ranks));
+  }
+  return Algorithm::direct;
 }
 
 std::vector<Bytes> read_sizes(const std::vector<std::string>& texts) {
@@ -50,15 +62,18 @@ std::vector<Bytes> read_sizes(const std::vector<std::string>& texts) {
 
 void execute(const CollectiveCommand& command, const Invocation& invocation) {
   const std::vector<Bytes> sizes = read_sizes(command.sizes);
-  const Design design = command.scenario.load();
-  const Group group = choose_gpus(command, design.fabric.cluster());
+  const Design design(command.scenario.load(), Design::Slice::whole_site);
+  const Group group = choose_gpus(command, design.fabric);
+  const Algorithm algorithm = choose_algorithm(command, group.size());
+  const char* const name = algorithm == Algorithm::ring ? "ring" : "direct";
   Json rows = Json::array();
   std::string table =
       fmt::format("# {} on {} GPUs\n#{:>15} {:>10} {:>14} {:>13} {:>13}\n", command.op, with_commas(group.size()),
                   "size (B)", "algorithm", "time (us)", "algbw (GB/s)", "busbw (GB/s)");
   EngineCounts counts;
   for (const Bytes size : sizes) {
-    const Program program = lone_collective(design.fabric, group, command.collective, size, !command.unfolded);
+    const Program program =
+        lone_collective(design.fabric, group, command.collective, size, !command.unfolded, algorithm);
     const Outcome outcome =
         simulate_flows(invocation.team(), program, design.fabric, Placement(design.fabric), design.faults);
     counts += outcome.counts;
@@ -67,8 +82,8 @@ void execute(const CollectiveCommand& command, const Invocation& invocation) {
     const double busbw = algbw * bus_factor(command.collective, size32(group));
     const auto bytes = static_cast<std::uint64_t>(size.value);
     rows.push_back(
-        {{"bytes", bytes}, {"time_s", seconds}, {"algbw_GBps", algbw}, {"busbw_GBps", busbw}, {"algorithm", "ring"}});
-    table += fmt::format("{:16} {:>10} {:14.2f} {:13.2f} {:13.2f}\n", bytes, "ring", seconds * 1e6, algbw, busbw);
+        {{"bytes", bytes}, {"time_s", seconds}, {"algbw_GBps", algbw}, {"busbw_GBps", busbw}, {"algorithm", name}});
+    table += fmt::format("{:16} {:>10} {:14.2f} {:13.2f} {:13.2f}\n", bytes, name, seconds * 1e6, algbw, busbw);
   }
   if (invocation.wants_json()) {
     print_json(invocation, {{"op", command.op}, {"gpus", group.size()}, {"rows", rows}}, counts);

@@ -8,10 +8,10 @@
 #include <vector>
 
 #include "collectives/operation.hpp"
+#include "scenario/document.hpp"
 
 namespace lightcone {
 
-struct Design;
 class Invocation;
 
 /// A scenario file, with the command line's "KEY=VALUE" overrides.
@@ -19,7 +19,7 @@ struct ScenarioSource {
   std::filesystem::path file;
   std::vector<std::string> overrides;
 
-  Design load() const;
+  Document load() const { return Document::load(file, overrides); }
 };
 
 struct RunCommand {
@@ -37,6 +37,7 @@ struct CollectiveCommand {
   ScenarioSource scenario;
   std::string op;
   Collective collective{};
+  std::string algorithm = "auto";
   std::vector<std::string> sizes;
   std::optional<std::uint32_t> gpus;
   std::optional<std::uint32_t> gpus_per_node;
@@ -46,6 +47,11 @@ struct CollectiveCommand {
 struct TrafficCommand {
   ScenarioSource scenario;
   std::filesystem::path flows;
+};
+
+struct FabricCommand {
+  ScenarioSource scenario;
+  bool csv = false;
 };
 
 struct CheckCommand {
@@ -64,7 +70,8 @@ struct PrintCommand {
 };
 
 struct Request {
-  std::variant<PrintCommand, RunCommand, StepCommand, CollectiveCommand, TrafficCommand, CheckCommand, PholdCommand>
+  std::variant<PrintCommand, RunCommand, StepCommand, CollectiveCommand, TrafficCommand, FabricCommand, CheckCommand,
+               PholdCommand>
       command;
   bool json = false;
 };
@@ -77,6 +84,7 @@ void execute(const RunCommand& command, const Invocation& invocation);
 void execute(const StepCommand& command, const Invocation& invocation);
 void execute(const CollectiveCommand& command, const Invocation& invocation);
 void execute(const TrafficCommand& command, const Invocation& invocation);
+void execute(const FabricCommand& command, const Invocation& invocation);
 void execute(const CheckCommand& command, const Invocation& invocation);
 void execute(const PholdCommand& command, const Invocation& invocation);
 

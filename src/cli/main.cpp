@@ -10,11 +10,8 @@
 #include "cli/invocation.hpp"
 #include "engine/world.hpp"
 #include "lightcone/error.hpp"
-#include "study/design.hpp"
 
 namespace lightcone {
-
-Design ScenarioSource::load() const { return Design(Document::load(file, overrides)); }
 
 namespace {
 

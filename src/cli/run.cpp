@@ -101,7 +101,7 @@ void execute(const RunCommand& command, const Invocation& invocation) {
   }
   ScenarioSource source = command.scenario;
   if (command.replicas) source.overrides.push_back(fmt::format("study.replicas={}", *command.replicas));
-  const Design design = source.load();
+  const Design design(source.load());
   const auto provenance = [&] {
     return Provenance{{"version", LIGHTCONE_VERSION},
                       {"ranks", world.size()},

@@ -10,11 +10,10 @@
 namespace lightcone {
 
 void execute(const StepCommand& command, const Invocation& invocation) {
-  const Design design = command.scenario.load();
+  const Design design(command.scenario.load());
   const Job job = design.place_job();
   const SyncPlan sync = plan_sync(design.campaign, design.fabric, job);
-  const Outcome outcome =
-      simulate_flows(invocation.team(), job.step, design.fabric, Placement(design.fabric), design.faults);
+  const Outcome outcome = simulate_flows(invocation.team(), job.step, design.fabric, job.placement, design.faults);
   const Seconds time = outcome.duration;
 
   Json answer{{"step_time_s", time.count()}, {"gpus", job.gpus}};

@@ -9,8 +9,8 @@
 namespace lightcone {
 
 void execute(const TrafficCommand& command, const Invocation& invocation) {
-  const Design design = command.scenario.load();
-  const std::vector<Flow> flows = read_flows(command.flows, design.fabric.cluster());
+  const Design design(command.scenario.load(), Design::Slice::whole_site);
+  const std::vector<Flow> flows = read_flows(command.flows, design.fabric);
   const Outcome outcome = simulate_traffic(invocation.team(), design.fabric, flows, design.faults);
   std::vector<double> finishes;
   for (const Seconds finish : outcome.finishes) finishes.push_back(finish.count());

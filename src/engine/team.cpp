@@ -72,7 +72,7 @@ void Team::parallel(std::size_t count, const std::function<void(std::size_t)>& t
     }
   };
   // With one task a thread, each stays on its thread, and its data in that core's cache.
-  if (count == static_cast<std::size_t>(threads_)) {
+  if (count == static_cast<std::size_t>(threads_)) {  // NOLINT(bugprone-branch-clone): the schedules differ
 #pragma omp parallel for schedule(static) num_threads(threads_)
     for (std::size_t index = 0; index < count; ++index) attempt(index);
   } else {

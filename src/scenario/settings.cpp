@@ -47,6 +47,8 @@ SettingNode node_of(const Settings::Default& value, const std::string& origin) {
 bool Value::is_table() const { return std::holds_alternative<Map>(node_->value); }
 bool Value::is_list() const { return std::holds_alternative<List>(node_->value); }
 
+bool Value::is_text() const { return std::holds_alternative<std::string>(node_->value); }
+
 bool Value::is(std::string_view word) const {
   const auto* text = std::get_if<std::string>(&node_->value);
   return text != nullptr && *text == word;
@@ -101,7 +103,7 @@ std::size_t Value::position(const std::vector<std::string_view>& names,
 }
 
 Settings Value::catalogue_entry(std::string_view section) const {
-  const Settings entries = Settings(*catalogue_, *catalogue_, "").table(section);
+  const Settings entries = Settings(*node_, *catalogue_, "").catalogue(section);
   const std::vector<std::string> names = entries.keys();
   return entries.table(names[position({names.begin(), names.end()}, {})]);
 }

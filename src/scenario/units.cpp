@@ -139,7 +139,7 @@ std::string to_text(Bytes bytes) {
 }
 
 std::string to_text(Rate rate) {
-  const std::array<Unit, 4> units{{{"b/s", 1}, {"Mb/s", 1e6}, {"Gb/s", 1e9}, {"Tb/s", 1e12}}};
+  const std::array<Unit, 5> units{{{"b/s", 1}, {"Mb/s", 1e6}, {"Gb/s", 1e9}, {"Tb/s", 1e12}, {"Pb/s", 1e15}}};
   return in_best_unit(8 * rate.value, units);
 }
 

@@ -9,7 +9,7 @@ namespace {
 Settings top_level(const Document& document) {
   const Settings settings = document.settings();
   for (const char* key : {"base", "name", "seed", "cluster", "fabric", "media", "job", "campaign", "checkpoint",
-                          "recovery", "failures", "fault", "scale_across", "study", "output"}) {
+                          "recovery", "failures", "fault", "scale_across", "study", "output", "costs"}) {
     settings.find(key);
   }
   settings.finish();
@@ -28,9 +28,14 @@ std::optional<JobSpec> read_job_if_any(const Settings& job) {
   return job.keys().empty() ? std::nullopt : std::optional(read_job(job));
 }
 
+FabricSpec fabric_for(const Settings& settings, std::uint64_t seed, const std::optional<JobSpec>& job) {
+  const Cluster cluster = read_cluster(settings.table("cluster"));
+  return read_fabric(settings, cluster, seed, job ? std::optional(job->gpus_per_site(cluster)) : std::nullopt);
+}
+
 }  // namespace
 
-Design::Design(Document source)
+Design::Design(Document source, Slice slice)
     : document(std::move(source)),
       settings(top_level(document)),
       name(settings.get("name", "unnamed").text()),
@@ -38,8 +43,15 @@ Design::Design(Document source)
       replicas(read_replicas(settings.table("study"))),
       job(read_job_if_any(settings.table("job"))),
       campaign(read_campaign(settings)),
-      fabric(read_fabric(settings, seed)),
-      faults(read_scripted_faults(settings, fabric)) {}
+      fabric(fabric_for(settings, seed, slice == Slice::of_job ? job : std::nullopt)),
+      faults(read_scripted_faults(settings, fabric)),
+      costs(read_costs(settings.table("costs"), fabric.cluster())) {}
+
+FailureClocks Design::failure_clocks() const {
+  const std::uint64_t gpus = job ? job->gpus_per_site(fabric.cluster()) : most_gpus;
+  return {fabric, campaign.causes,
+          static_cast<std::uint32_t>(std::min<std::uint64_t>(gpus, fabric.cluster().gpus_per_site())), seed};
+}
 
 Job Design::place_job() const {
   if (!job) settings.table("job").refuse("needs a model, or a measured step_time");

@@ -70,10 +70,11 @@ std::vector<std::uint32_t> find_work(const Team& world, const Design& design, co
 std::optional<StudyResult> run_study(const Team& world, const Design& design, const StudyFolder& folder,
                                      int ranks_per_replica, const std::function<Provenance()>& provenance) {
   const Job job = design.place_job();
-  const Campaign campaign(world, design.campaign, design.fabric, job, design.faults, design.seed);
-  const Recording recording(design, job, campaign);
+  FailureClocks clocks = design.failure_clocks();
+  check_campaign(design.campaign, design.fabric, job, clocks);
   const std::vector<std::uint32_t> missing = find_work(world, design, folder);
-
+  const Campaign campaign(world, design.campaign, design.fabric, job, design.faults, std::move(clocks));
+  const Recording recording(design, job, campaign);
   const std::size_t groups = world.size() / ranks_per_replica;
   const int group = world.rank() / ranks_per_replica;
   const Team team = world.split(group);

@@ -3,6 +3,7 @@
 #include <map>
 #include <set>
 
+#include "fabric/router.hpp"
 #include "reliability/failure_clocks.hpp"
 #include "reliability/spares.hpp"
 #include "support.hpp"
@@ -36,6 +37,10 @@ std::vector<Fault> faults_of(const Design& design, Seconds duration, std::uint32
     }
   }
   return faults;
+}
+
+Position position_of_transceiver(const Inventory& inventory, Part part) {
+  return inventory.cables[inventory.cables_of(TransceiverId{part.index}).front()].position;
 }
 
 /// 128 NICs under 16 leaves and 8 spines, with 256 cables.
@@ -100,8 +105,8 @@ TEST(FailureClocks, GiveTwoDesignsTheSameFaultsInThePartsThatTheyShare) {
     std::set<std::pair<std::string, double>> faults;
     for (const Fault& fault : faults_of(design, 30 * day)) {
       Position position{};
-      if (fault.cause == "laser") position = inventory.cables[inventory.transceivers[{fault.part.index}]].position;
-      if (fault.cause == "gpu") position = {1, 0, fault.part.index - design.fabric.cluster().gpus_per_site()};
+      if (fault.cause == "laser") position = position_of_transceiver(inventory, fault.part);
+      if (fault.cause == "gpu") position = {fault.part.index - design.fabric.cluster().gpus_per_site(), 1};
       if (position.site != 1 || position.tier != 0 || position.index >= 128) continue;
       faults.emplace(fault.cause + std::to_string(position.index), fault.at.count());
     }
@@ -117,7 +122,7 @@ TEST(FailureClocks, GiveTwoDesignsTheSameFaultsInThePartsThatTheyShare) {
 /// The fabric routes around any other fault.
 bool stops_a_job(const Inventory& inventory, Part part) {
   switch (part.kind) {
-    case PartKind::transceiver: return inventory.cables[inventory.transceivers[{part.index}]].position.tier == 0;
+    case PartKind::transceiver: return position_of_transceiver(inventory, part).tier == 0;
     case PartKind::link: return inventory.cables[{part.index}].position.tier == 0;
     case PartKind::network_switch: return inventory.switches[{part.index}].position.tier == 0;
     default: return true;
@@ -228,6 +233,40 @@ TEST_F(Spares, ALeafsNodesAreReplacedOnlyOnceAllItsUplinksAreDead) {
   EXPECT_EQ(restart(), Hosts{});
   fail({"leaf/1/uplink/1"});
   EXPECT_EQ(restart(), (Hosts{{2, 6}, {3, 7}}));
+}
+
+TEST(WarySpares, ReplaceTwoNodesThatAreLeftWithNoPlaneOrRailInCommon) {
+  for (const auto& [key, second] :
+       {std::pair("fabric.planes=2", "node/1/nic/0/link/1"), {"fabric.spare_rails=1", "node/1/nic/1"}}) {
+    const Design design = design_of("cluster = { nodes = 4, gpus_per_node = 1 }", {key});
+    const Fabric& fabric = design.fabric;
+    Health health(fabric);
+    for (const char* name : {"node/0/nic/0", second}) health.add({part_named(fabric, name)});
+    Placement placement(fabric);
+    const auto has_path_after_restart = [&](Caution caution) {
+      for (const Placement::Move& move : staff_site(fabric, health, placement, 0, 2, caution).moves)
+        placement.move(move);
+      Route route;
+      Router{fabric, health, placement}.find(direct_transfer(fabric, {0}, {1}), 0, route);
+      return route.exists;
+    };
+    EXPECT_FALSE(has_path_after_restart(Caution::usual)) << key;
+    EXPECT_TRUE(has_path_after_restart(Caution::wary)) << key;
+  }
+}
+
+TEST(SpareCubes, AWholeCubeStandsInForOneWithADeadGpu) {
+  const Design design = design_of(
+      "cluster = { nodes = 64, gpus_per_node = 4 }\n"
+      "fabric = { topology = 'torus', dimensions = [4, 4, 16], ocs = true, slice = [4, 4, 8] }");
+  Health health(design.fabric);
+  for (const char* name : {"node/21/gpu/2", "node/47"}) health.add({part_named(design.fabric, name)});
+  std::vector<Placement::Move> second_cube_to_fourth;
+  for (const NodeId node : IdRange<NodeId>{{16}, 16}) second_cube_to_fourth.push_back({node, node + 32});
+  const auto staffing = [&] { return staff_site(design.fabric, health, Placement(design.fabric), 0, 32); };
+  EXPECT_TRUE(staffing().complete && staffing().moves == second_cube_to_fourth);
+  health.add({part_named(design.fabric, "node/0")});
+  EXPECT_FALSE(staffing().complete);
 }
 
 }  // namespace

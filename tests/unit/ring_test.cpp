@@ -1,3 +1,4 @@
+#include "collectives/ring.hpp"
 #include "collectives/lone_collective.hpp"
 #include "network/flow_model.hpp"
 #include "support.hpp"

@@ -10,7 +10,7 @@
 #include "fabric/router.hpp"
 #include "lightcone/error.hpp"
 #include "progressive_filling.hpp"
-#include "support.hpp"
+#include "shapes.hpp"
 
 namespace lightcone {
 namespace {
@@ -89,11 +89,11 @@ class GlobalSolver {
   std::vector<double> finishes_;
 };
 
-std::vector<Flow> random_flows(const Fabric& fabric, bool mixed_sizes, bool staggered, Dice& dice) {
-  std::vector<Flow> flows(250);
+std::vector<Flow> random_flows(const Fabric& fabric, bool mixed_sizes, bool staggered, Dice& dice,
+                               std::size_t count = 250) {
+  std::vector<Flow> flows(count);
   for (Flow& flow : flows) {
-    flow.from = {dice.below(fabric.cluster().gpus())};
-    flow.to = {dice.other_than(flow.from.index, fabric.cluster().gpus())};
+    std::tie(flow.from, flow.to) = random_pair(fabric, dice);
     flow.bytes = {mixed_sizes ? std::pow(10, dice.uniform(6, 9)) : 1e8};
     flow.start = Seconds{staggered ? dice.uniform(0, 0.01) : 0};
   }
@@ -104,12 +104,24 @@ std::vector<Flow> random_flows(const Fabric& fabric, bool mixed_sizes, bool stag
 std::vector<ScriptedFault> random_faults(const Fabric& fabric, Dice& dice) {
   std::vector<ScriptedFault> faults(24);
   for (ScriptedFault& fault : faults) {
-    const PartKind kind = dice.chance(0.2) ? PartKind::network_switch : PartKind::link;
+    const PartKind kind =
+        dice.chance(0.2) && !fabric.inventory().switches.empty() ? PartKind::network_switch : PartKind::link;
     fault = {{random_part(fabric, kind, dice), dice.one_of({0.0F, 0.0F, 0.25F})},
              Seconds{dice.uniform(0, 0.01)},
              Seconds{dice.uniform(0.001, 0.01)}};
   }
   return faults;
+}
+
+/// Of each flow's duration, against the global solver's.
+void add_errors(const Fabric& fabric, const std::vector<Flow>& flows, const std::vector<ScriptedFault>& faults,
+                std::vector<double>& errors) {
+  const std::vector<double> expected = GlobalSolver(fabric, flows, faults).finishes();
+  const Outcome outcome = simulate_traffic(Team(), fabric, flows, faults);
+  for (const ActorId flow : outcome.finishes.ids()) {
+    const double duration = expected[flow.index] - flows[flow.index].start.count();
+    errors.push_back(std::abs(outcome.finishes[flow].count() - expected[flow.index]) / duration);
+  }
 }
 
 /// Adaptive routing, oversubscription, mixed sizes, staggered starts and faults: each on or off.
@@ -133,12 +145,7 @@ TEST_P(RandomTraffic, TakesAsLongAsUnderAGlobalSolver) {
     Dice dice(seed);
     const std::vector<Flow> flows = random_flows(design.fabric, mixed_sizes, staggered, dice);
     const std::vector faults = faulty ? random_faults(design.fabric, dice) : std::vector<ScriptedFault>{};
-    const std::vector<double> expected = GlobalSolver(design.fabric, flows, faults).finishes();
-    const Outcome outcome = simulate_traffic(Team(), design.fabric, flows, faults);
-    for (const ActorId flow : outcome.finishes.ids()) {
-      const double duration = expected[flow.index] - flows[flow.index].start.count();
-      errors.push_back(std::abs(outcome.finishes[flow].count() - expected[flow.index]) / duration);
-    }
+    add_errors(design.fabric, flows, faults, errors);
   }
   EXPECT_LT(record_errors("duration_error", errors), 0.015);
 }
@@ -148,19 +155,57 @@ INSTANTIATE_TEST_SUITE_P(Traffic, RandomTraffic,
                                           testing::Bool()),
                          RandomTraffic::name_of);
 
-TEST(Traffic, IsTheSameOnAnyNumberOfThreads) {
-  const Design design = design_of(eight_pods);
-  Dice dice(1);
-  const std::vector<Flow> flows = random_flows(design.fabric, false, false, dice);
+void expect_threads_change_nothing(const Design& design, std::size_t count, Dice& dice) {
+  const std::vector<Flow> flows = random_flows(design.fabric, false, false, dice, count);
   const std::vector<ScriptedFault> faults = random_faults(design.fabric, dice);
   EXPECT_TRUE(simulate_traffic(Team(3), design.fabric, flows, faults).finishes ==
               simulate_traffic(Team(1), design.fabric, flows, faults).finishes);
 }
 
+TEST(Traffic, IsTheSameOnAnyNumberOfThreads) {
+  Dice dice(1);
+  expect_threads_change_nothing(design_of(eight_pods), 250, dice);
+}
+
+using TrafficOnAnyShape = FamilyTest;
+
+/// In each site, so that regions must agree on rates.
+constexpr std::uint32_t fewest_regions = 2;
+
+Overrides ideal_with(std::string_view routing) {
+  return {"fabric.transport=ideal", fmt::format("fabric.routing={}", routing)};
+}
+
+TEST_P(TrafficOnAnyShape, TakesAsLongAsUnderAGlobalSolver) {
+  for (const char* routing : routing_modes) {
+    std::vector<double> errors;
+    for_random_shapes(
+        GetParam(), 3, ideal_with(routing),
+        [&](const Design& design, Dice& dice) {
+          const bool mixed_sizes = dice.chance(0.5);
+          const std::vector<Flow> flows = random_flows(design.fabric, mixed_sizes, dice.chance(0.5), dice, 50);
+          add_errors(design.fabric, flows, random_faults(design.fabric, dice), errors);
+        },
+        fewest_regions);
+    EXPECT_LT(record_errors(fmt::format("{}_error", routing), errors), 0.015) << routing;
+  }
+}
+
+TEST_P(TrafficOnAnyShape, IsTheSameOnAnyNumberOfThreads) {
+  for (const char* routing : {"ecmp", "adaptive"}) {
+    for_random_shapes(
+        GetParam(), 1, ideal_with(routing),
+        [](const Design& design, Dice& dice) { expect_threads_change_nothing(design, 30, dice); }, fewest_regions);
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(Traffic, TrafficOnAnyShape, all_families(), family_name);
+
 TEST(Traffic, UncontendedFlowsAcrossRegionsTakeTheirClosedForm) {
   for (const char* routing : {"fabric.routing=ecmp", "fabric.routing=adaptive"}) {
     const Design design = design_of(eight_pods, {routing, "fabric.link_latency=1 us"});
     std::vector<Flow> flows;  // from each pod to the next, of 1 kB to 10 GB
+    flows.reserve(8);
     for (std::uint32_t pod = 0; pod < 8; ++pod) {
       flows.push_back({{16 * pod}, {16 * ((pod + 1) % 8)}, {std::pow(10, 3 + pod)}, Seconds{1e-6 * (pod % 3)}});
     }

@@ -5,11 +5,13 @@
 
 namespace lightcone {
 
-bool is_inert(const Pattern& pattern, const Cluster& cluster) {
-  return std::ranges::all_of(pattern.transfers, [&](const Transfer& transfer) {
-    return !transfer.avoids_scale_up && cluster.node_of(transfer.from) == cluster.node_of(transfer.to) &&
-           cluster.domain_of(transfer.from) == cluster.domain_of(transfer.to);
-  });
+bool is_inert(const Pattern& pattern, const Fabric& fabric) {
+  const Cluster& cluster = fabric.cluster();
+  return fabric.inventory().scale_up_cables.count == 0 &&
+         std::ranges::all_of(pattern.transfers, [&](const Transfer& transfer) {
+           return !transfer.avoids_scale_up && cluster.node_of(transfer.from) == cluster.node_of(transfer.to) &&
+                  cluster.domain_of(transfer.from) == cluster.domain_of(transfer.to);
+         });
 }
 
 template <class Add>
@@ -102,7 +104,7 @@ std::shared_ptr<const LinkIndex::Numbering> LinkIndex::number_transfers(const Pr
   std::vector<std::pair<std::uint32_t, std::uint32_t>> by_node;
   for (const PatternId id : program.patterns().ids()) {
     numbering->first_transfers.push_back(size32(numbering->patterns));
-    if (is_inert(program.patterns()[id], fabric.cluster())) continue;
+    if (is_inert(program.patterns()[id], fabric)) continue;
     for (const Transfer& transfer : program.patterns()[id].transfers) {
       const std::uint32_t number = size32(numbering->patterns);
       numbering->patterns.push_back(id);
@@ -121,9 +123,9 @@ std::shared_ptr<const LinkIndex::Numbering> LinkIndex::number_transfers(const Pr
 
 std::uint32_t LinkIndex::cell_of(LinkId link) const {
   const Inventory& inventory = fabric_->inventory();
-  if (fabric_->spec().routing == Routing::ecmp || inventory.is_scale_up(link)) return link.index;
+  if (fabric_->spec().routing != Routing::adaptive || inventory.is_scale_up(link)) return link.index;
   const CableId cable = inventory.cable_of(link);
-  return link.index - (cable - fabric_->topology().bundle_of(cable).first);
+  return link.index - (cable - fabric_->bundle_of(cable).first);
 }
 
 }  // namespace lightcone

@@ -9,8 +9,8 @@
 
 namespace lightcone {
 
-/// True if a pattern stays inside its nodes, so that no fault of the fabric and no spare changes it.
-bool is_inert(const Pattern& pattern, const Cluster& cluster);
+/// True if a pattern stays inside its nodes, on no cable, so that no fault of the fabric and no spare changes it.
+bool is_inert(const Pattern& pattern, const Fabric& fabric);
 
 /// The present route of every transfer, indexed by link, so that a change finds what it touches.
 ///

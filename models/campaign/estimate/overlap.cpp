@@ -8,7 +8,7 @@
 namespace lightcone {
 
 Overlap::Overlap(const Program& program, const Outcome& healthy)
-    : answers_(std::min<std::size_t>(std::bit_ceil(16 * healthy.uses.size()), 1 << 14)) {
+    : answers_(std::min<std::size_t>(std::bit_ceil(16 * healthy.uses.size()), 1 << 15)) {
   auto history = std::make_shared<History>();
   std::vector<Busy> busy;
   for (const std::vector<Use>& uses : healthy.uses) {
@@ -37,16 +37,17 @@ Overlap::Overlap(const Program& program, const Outcome& healthy)
 
 Overlap::Moments Overlap::busy_during(ChannelId channel, ChannelId rival) {
   Answer& answer = answers_[mix(channel.index, rival.index) & (answers_.size() - 1)];
-  if (answer.channel == channel && answer.rival == rival) return answer.moments;
-  answer = {channel, rival, {}};
+  if (answer.channel == channel.index && answer.rival == rival.index) return answer.moments;
+  Moments both;
   const std::array<StepTime, samples>& moments = history_->moments[channel];
   const Busy& hull = history_->hulls[rival];
   const std::span<const Busy> busy = history_->busy[rival.index];
   for (std::size_t sample = 0; sample < samples && rival != channel; ++sample) {
     if (moments[sample] < hull.start || moments[sample] >= hull.end) continue;
-    answer.moments[sample] = std::ranges::upper_bound(busy, moments[sample], {}, &Busy::end)->start <= moments[sample];
+    both[sample] = std::ranges::upper_bound(busy, moments[sample], {}, &Busy::end)->start <= moments[sample];
   }
-  return answer.moments;
+  answer = {channel.index, rival.index, both.to_ullong()};
+  return both;
 }
 
 }  // namespace lightcone

@@ -5,7 +5,7 @@
 #include <memory>
 #include <vector>
 
-#include "campaign/estimate/lists.hpp"
+#include "lightcone/lists.hpp"
 #include "network/outcome.hpp"
 
 namespace lightcone {
@@ -39,9 +39,9 @@ class Overlap {
 
   /// A cache, in which each pair has one place. A channel never overlaps itself, so the default entry is true.
   struct Answer {
-    ChannelId channel;
-    ChannelId rival;
-    Moments moments;
+    std::uint64_t channel : 28 = 0;
+    std::uint64_t rival : 28 = 0;
+    std::uint64_t moments : samples = 0;
   };
 
   std::shared_ptr<const History> history_;

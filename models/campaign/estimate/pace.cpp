@@ -32,13 +32,13 @@ Pace::Pace(const Program& program, const Router& router, const LinkIndex& index,
     : program_(&program),
       floors_(std::make_shared<IdVector<PatternId, float>>(floors_of(program, router.fabric, index))),
       overlap_(program, healthy),
-      crowded_(Lists<Crowded>(program.patterns().size(), {})) {
+      crowded_(program) {
   update(index, router.health, reach);
   crowded_.freeze();
 }
 
 void Pace::update(const LinkIndex& index, const Health& health, LinkIndex::Reach& reach) {
-  for (const auto& [pattern, cell] : reach.vacated) store(pattern, cell, nullptr);
+  for (const auto& [pattern, cell] : reach.vacated) crowded_.store(pattern, cell, nullptr);
   reach.vacated.clear();
   reach.cells.drain([&](std::uint32_t cell) {
     const std::span<const Entry> entries = index.entries_of(cell);
@@ -46,26 +46,19 @@ void Pace::update(const LinkIndex& index, const Health& health, LinkIndex::Reach
     for (std::size_t entry = 0; entry < entries.size(); ++entry) {
       const PatternId pattern = entries[entry].pattern;
       if (entry > 0 && entries[entry - 1].pattern == pattern) continue;
-      const auto found = std::ranges::find(measured_, pattern, &std::pair<PatternId, InCell>::first);
-      if (store(pattern, cell, found == measured_.end() ? nullptr : &found->second))
+      const auto found = std::ranges::find(measured_, pattern, &std::pair<PatternId, CellPace>::first);
+      if (crowded_.store(pattern, cell, found == measured_.end() ? nullptr : &found->second))
         reach.patterns.insert(pattern.index);
     }
   });
 }
 
-double Pace::seconds_per_byte(PatternId pattern) const {
-  Samples slowest{};
-  slowest.fill((*floors_)[pattern]);
-  float replayed = (*floors_)[pattern];
-  for (const Crowded& crowded : crowded_[pattern.index]) {
-    replayed = std::max(replayed, crowded.pace.replayed);
-    for (std::size_t sample = 0; sample < slowest.size(); ++sample) {
-      slowest[sample] = std::max(slowest[sample], crowded.pace.sampled[sample]);
-    }
-  }
+double Pace::seconds_per_byte(PatternId pattern) {
+  const CellPace slowest = crowded_.slowest(pattern);
+  const float floor = (*floors_)[pattern];
   double rates = 0;
-  for (const float pace : slowest) rates += 1.0 / pace;
-  return std::max<double>(Overlap::samples / rates, replayed);
+  for (const float pace : slowest.sampled) rates += 1.0 / std::max(pace, floor);
+  return std::max<double>(Overlap::samples / rates, slowest.replayed);
 }
 
 void Pace::measure(std::span<const Entry> entries, const Health& health) {
@@ -97,7 +90,7 @@ void Pace::measure_pool(std::span<const Entry> entries, IdRange<LinkId> pool, co
     const Crowd crowd = crowd_around({pattern, own}, total - least_felt);
     if (std::ranges::max(crowd) <= least_felt) continue;
     crowded = true;
-    Samples& sampled = measured(pattern).sampled;
+    auto& sampled = measured(pattern).sampled;
     for (std::size_t sample = 0; sample < crowd.size(); ++sample) {
       sampled[sample] = std::max(sampled[sample], static_cast<float>(crowd[sample] / capacity));
     }
@@ -118,9 +111,9 @@ void Pace::replay_pool(double capacity) {
   }
 }
 
-Pace::InCell& Pace::measured(PatternId pattern) {
-  const auto found = std::ranges::find(measured_, pattern, &std::pair<PatternId, InCell>::first);
-  return found != measured_.end() ? found->second : measured_.emplace_back(pattern, InCell{}).second;
+CellPace& Pace::measured(PatternId pattern) {
+  const auto found = std::ranges::find(measured_, pattern, &std::pair<PatternId, CellPace>::first);
+  return found != measured_.end() ? found->second : measured_.emplace_back(pattern, CellPace{}).second;
 }
 
 /// The shares of the pool in hand that are in use at each of a user's samples. It gives up, and returns none, once
@@ -139,16 +132,6 @@ Pace::Crowd Pace::crowd_around(const Share& user, double excess) {
     for (std::size_t sample = 0; sample < crowd.size(); ++sample) crowd[sample] += busy[sample] ? share : 0;
   }
   return crowd;
-}
-
-/// Sets a pattern's pace in a cell, or with none forgets it. True if that is a change.
-bool Pace::store(PatternId pattern, std::uint32_t cell, const InCell* pace) {
-  const std::span<const Crowded> known = crowded_[pattern.index];
-  const std::span<const Crowded> old = std::ranges::equal_range(known, cell, {}, &Crowded::cell);
-  if (pace == nullptr ? old.empty() : !old.empty() && old.front().pace == *pace) return false;
-  const Crowded now{cell, pace != nullptr ? *pace : InCell{}};
-  crowded_.replace(pattern.index, old, {&now, pace != nullptr ? 1U : 0U});
-  return true;
 }
 
 }  // namespace lightcone

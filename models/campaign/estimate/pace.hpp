@@ -4,6 +4,7 @@
 #include <memory>
 #include <vector>
 
+#include "campaign/estimate/crowded_cells.hpp"
 #include "campaign/estimate/link_index.hpp"
 #include "campaign/estimate/link_replay.hpp"
 
@@ -24,23 +25,10 @@ class Pace {
   /// Takes in the cells that a change has reached, and adds the patterns whose pace they alter.
   void update(const LinkIndex& index, const Health& health, LinkIndex::Reach& reach);
 
-  double seconds_per_byte(PatternId pattern) const;
+  double seconds_per_byte(PatternId pattern);
 
  private:
-  using Samples = std::array<float, Overlap::samples>;
   using Crowd = std::array<double, Overlap::samples>;
-
-  struct InCell {
-    Samples sampled{};
-    float replayed = 0;
-
-    friend bool operator==(const InCell&, const InCell&) = default;
-  };
-
-  struct Crowded {
-    std::uint32_t cell;
-    InCell pace;
-  };
 
   struct Share {
     PatternId pattern;
@@ -51,17 +39,16 @@ class Pace {
   void measure_pool(std::span<const LinkIndex::Entry> entries, IdRange<LinkId> pool, const Health& health);
   Crowd crowd_around(const Share& user, double excess);
   void replay_pool(double capacity);
-  InCell& measured(PatternId pattern);
-  bool store(PatternId pattern, std::uint32_t cell, const InCell* pace);
+  CellPace& measured(PatternId pattern);
 
   const Program* program_;
   std::shared_ptr<const IdVector<PatternId, float>> floors_;
   Overlap overlap_;
-  SharedLists<Crowded> crowded_;  // by pattern, sorted by cell
+  CrowdedCells crowded_;
 
   std::vector<Share> shares_;  // of the pool in hand
   std::vector<LinkUser> users_;
-  std::vector<std::pair<PatternId, InCell>> measured_;  // in the cell in hand, where above the floor
+  std::vector<std::pair<PatternId, CellPace>> measured_;  // in the cell in hand, where above the floor
 };
 
 }  // namespace lightcone

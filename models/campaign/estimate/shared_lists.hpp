@@ -7,7 +7,7 @@
 #include <span>
 #include <vector>
 
-#include "campaign/estimate/lists.hpp"
+#include "lightcone/lists.hpp"
 
 namespace lightcone {
 

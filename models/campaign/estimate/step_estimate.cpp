@@ -25,14 +25,13 @@ StepEstimate::StepEstimate(const Team& team, const Fabric& fabric, const Job& jo
   std::vector<Seconds> by_graph;
   const auto index_links = [&] {
     const Health health(fabric);
-    const Placement placement(fabric);
-    const Router router{fabric, health, placement};
+    const Router router{fabric, health, job.placement};
     index_.emplace(job.step, router, reach_);
     pace_.emplace(job.step, router, *index_, healthy, reach_);
     reach_.patterns.drain([&](std::uint32_t pattern) { costs_[{pattern}] = cost_of({pattern}); });
   };
   const auto time_graph = [&] {
-    times_.emplace(std::make_shared<StepGraph>(job.step, fabric.cluster(), healthy));
+    times_.emplace(std::make_shared<StepGraph>(job.step, fabric, healthy));
     for (std::uint32_t site = 0; site < fabric.cluster().sites; ++site) by_graph.push_back(times_->end_of(site));
   };
   team.parallel(2, [&](std::size_t task) { task == 0 ? index_links() : time_graph(); });
@@ -45,6 +44,12 @@ Seconds StepEstimate::step_time(std::uint32_t site, const ClusterState& state, c
   for (const NodeId home : changes.moved) {
     index_->touch(home);
     update_speeds(home, router);
+  }
+  // In a torus, other nodes' transfers passed through those hosts too.
+  for (const NodeId host : changes.vacated) {
+    for (const NicId nic : router.fabric.nics_of(host)) {
+      for (const CableId cable : router.fabric.inventory().cables_of(nic)) index_->touch(cable, reach_);
+    }
   }
   for (const Impairment& impairment : changes.impairments) {
     const Footprint footprint = footprint_of(router.fabric, impairment);

@@ -33,7 +33,7 @@ class StepEstimate final : public StepModel {
     Lists<ActorId> actors;           // on each home node
   };
 
-  Cost cost_of(PatternId pattern) const { return {pace_->seconds_per_byte(pattern), index_->latency_of(pattern)}; }
+  Cost cost_of(PatternId pattern) { return {pace_->seconds_per_byte(pattern), index_->latency_of(pattern)}; }
   void update_speeds(NodeId home, const Router& router);
   void update_operations(ChannelId channel);
 

@@ -14,12 +14,12 @@ using Pairs = std::vector<std::pair<std::uint32_t, std::uint32_t>>;
 /// Walks all scripts in an order that their dependencies allow, adding vertices as it goes.
 class Replay {
  public:
-  Replay(const Program& program, const Cluster& cluster, const Outcome& healthy, StepGraph& graph)
+  Replay(const Program& program, const Fabric& fabric, const Outcome& healthy, StepGraph& graph)
       : program_(program), healthy_(healthy), graph_(graph), ends_(program.channels().size()) {
     for (const Channel& channel : program.channels()) {
       const auto patterns = std::span(program.patterns()).subspan(channel.patterns.first.index, channel.patterns.count);
       inert_.push_back(channel.is_private() && std::ranges::all_of(patterns, [&](const Pattern& pattern) {
-                         return is_inert(pattern, cluster);
+                         return is_inert(pattern, fabric);
                        }));
     }
     for (const ActorId id : program.actors().ids()) {
@@ -33,9 +33,9 @@ class Replay {
         walk(id);
       }
     }
-    std::vector<std::vector<Edge>> last_edges(cluster.sites);
+    std::vector<std::vector<Edge>> last_edges(fabric.cluster().sites);
     for (const Walker& walker : walkers_) {
-      last_edges[cluster.site_of(program.actors()[walker.edge.actor].gpus.first)].push_back(walker.edge);
+      last_edges[fabric.cluster().site_of(program.actors()[walker.edge.actor].gpus.first)].push_back(walker.edge);
     }
     for (const std::vector<Edge>& edges : last_edges) graph.site_ends.push_back(add({}, edges));
     for (const std::vector<std::uint32_t>& ends : ends_) graph.of_channel.push_back(ends);
@@ -113,12 +113,12 @@ class Replay {
 
 }  // namespace
 
-StepGraph::StepGraph(const Program& program, const Cluster& cluster, const Outcome& healthy) {
+StepGraph::StepGraph(const Program& program, const Fabric& fabric, const Outcome& healthy) {
   for (const Channel& channel : program.channels()) {
     first_operations.push_back(operations);
     operations += size32(channel.operations);
   }
-  const Replay replay(program, cluster, healthy, *this);
+  const Replay replay(program, fabric, healthy, *this);
   Pairs from_source;
   Pairs from_actor;
   for (std::uint32_t vertex = 0; vertex < vertices.size(); ++vertex) {

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "campaign/estimate/lists.hpp"
+#include "lightcone/lists.hpp"
 #include "network/outcome.hpp"
 
 namespace lightcone {
@@ -27,7 +27,7 @@ struct StepGraph {
     float duration = 0;  // seconds, in the healthy step
   };
 
-  StepGraph(const Program& program, const Cluster& cluster, const Outcome& healthy);
+  StepGraph(const Program& program, const Fabric& fabric, const Outcome& healthy);
 
   std::vector<Vertex> vertices;
   Lists<Edge> edges;  // into each vertex

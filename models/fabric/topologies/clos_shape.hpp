@@ -1,13 +1,12 @@
 #pragma once
 
-#include <optional>
 #include <vector>
 
-#include "fabric/cluster.hpp"
+#include "fabric/topologies/switch_ports.hpp"
 
 namespace lightcone {
 
-/// The numbers of one site's Clos.
+/// The numbers of one Clos.
 ///
 /// Below the top, the switches of a level come in blocks. A block of level 0 is one leaf. A block of level t joins
 /// `down` blocks of the level below, and has one switch for each uplink of such a block. Level 1's blocks are pods.
@@ -15,7 +14,7 @@ namespace lightcone {
 /// The top is the exception: `parallel` consecutive uplinks of each block lead to one top switch.
 struct ClosShape {
   struct Level {
-    std::uint32_t down;  // ports of one switch
+    std::uint32_t down;  // cables of one switch
     std::uint32_t up;
     std::uint32_t blocks;
     std::uint32_t width;  // switches in a block
@@ -41,25 +40,7 @@ struct ClosShape {
   }
 };
 
-/// The keys of [fabric] that shape a Clos.
-class ClosSettings {
- public:
-  explicit ClosSettings(const Settings& fabric);
-
-  /// The shape for a site of this cluster. Refuses one that cannot be cabled.
-  ClosShape fit(const Cluster& cluster, std::uint32_t nics_per_node, bool rail_optimized) const;
-
- private:
-  ClosShape::Level ports(std::size_t level) const;
-  double leaves_held(std::uint32_t tiers) const;
-
-  Settings fabric_;
-  std::uint32_t radix_;
-  std::optional<std::uint32_t> tiers_;
-  std::vector<Value> oversubscription_;
-};
-
-/// The entries of a key that has one for each tier. A single value is a list of one.
-std::vector<Value> per_tier(const Settings& fabric, std::string_view key);
+/// Refuses a Clos that cannot be cabled.
+ClosShape fit_clos(const Settings& fabric, const SwitchPorts& ports, const Hosts& hosts, bool rail_optimized);
 
 }  // namespace lightcone

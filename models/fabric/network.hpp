@@ -1,0 +1,34 @@
+#pragma once
+
+#include "fabric/health.hpp"
+#include "fabric/placement.hpp"
+
+namespace lightcone {
+
+/// One copy of the topology, in one state. It turns the topology's own numbers into the inventory's.
+struct Network {
+  const Fabric& fabric;
+  const Health& health;
+  const Placement& placement;
+  std::uint32_t index;
+
+  CableId cable(std::uint32_t own) const { return {(index * fabric.inventory().cables_per_network) + own}; }
+  LinkId link(CableId id, Direction direction) const {
+    return link_of(id, direction, size32(fabric.inventory().cables));
+  }
+  Seconds latency(std::size_t tier) const { return fabric.spec().tiers[tier].latency; }
+
+  /// The port that does the work of a home port, and the reverse.
+  std::uint32_t host_of(std::uint32_t port) const {
+    return fabric.spec().port_of(placement.host_of(fabric.spec().nic_at({index, port})), 0).index;
+  }
+  std::uint32_t home_of(std::uint32_t port) const {
+    const NicId nic = fabric.spec().nic_at({index, port});
+    const NodeId host = fabric.node_of(nic);
+    return fabric.spec()
+        .port_of(fabric.nics_of(placement.home_of(host).value())[nic - fabric.nics_of(host).first], 0)
+        .index;
+  }
+};
+
+}  // namespace lightcone

@@ -1,0 +1,30 @@
+#include "fabric/placement.hpp"
+
+#include <algorithm>
+
+namespace lightcone {
+
+Placement::Placement(const Fabric& fabric, IdVector<NodeId, NodeId> usual_hosts)
+    : gpus_per_node_(fabric.cluster().gpus_per_node),
+      nics_per_node_(fabric.spec().all_nics_per_node()),
+      usual_hosts_(std::move(usual_hosts)),
+      homes_(fabric.cluster().nodes()) {
+  while (usual_hosts_.size() < homes_.size()) usual_hosts_.push_back(usual_hosts_.next_id());
+  hosts_ = usual_hosts_;
+  for (const NodeId home : hosts_.ids()) homes_[hosts_[home]] = home;
+}
+
+void Placement::move(const Move& one) {
+  std::erase_if(moves_, [&](const Move& other) { return other.home == one.home; });
+  if (one.host != usual_hosts_[one.home]) moves_.push_back(one);
+  hosts_[one.home] = one.host;
+  homes_[one.host] = one.home;
+}
+
+double Placement::speed_of(IdRange<GpuId> homes, const Health& health) const {
+  double speed = 1;
+  for (const GpuId gpu : homes) speed = std::min(speed, health.speed(host_of(gpu)));
+  return speed;
+}
+
+}  // namespace lightcone

@@ -1,0 +1,116 @@
+#include "fabric/topologies/clos.hpp"
+
+#include <fmt/core.h>
+
+namespace lightcone {
+namespace {
+
+std::string tier_name(std::uint32_t tier) {
+  return tier == 0 ? "leaf" : tier == 1 ? "spine" : tier == 2 ? "core" : fmt::format("core {}", tier - 1);
+}
+
+}  // namespace
+
+Clos::Clos(ClosShape shape, const SwitchPorts& ports) : shape_(std::move(shape)), first_cables_{0, shape_.nics} {
+  facts_.usable_ports = shape_.nics;
+  facts_.bisection = ports.rate(0) * shape_.nics / 2;
+  for (std::uint32_t tier = 0; tier < shape_.tiers(); ++tier) {
+    // A path has one switch fewer than links, so its two NIC links count half a switch each.
+    facts_.cable_tiers.push_back({tier_name(tier),
+                                  ports.rate(tier),
+                                  "pluggable",
+                                  {tier == 0   ? 10.0
+                                   : tier == 1 ? 50.0
+                                               : 100.0},
+                                  tier == 0 ? 0.5 : 1});
+    facts_.switch_tiers.push_back(ports.describe(tier, tier + 1 == shape_.tiers(), tier_name(tier)));
+  }
+  for (std::size_t index = 0; index < shape_.levels.size(); ++index) {
+    const ClosShape::Level& level = shape_.levels[index];
+    first_cables_.push_back(first_cables_.back() + (level.blocks * level.uplinks()));
+    if (level.blocks > 1)
+      facts_.bisection = std::min(facts_.bisection, ports.rate(index + 1) * level.blocks * level.uplinks() / 2);
+  }
+}
+
+Blueprint Clos::blueprint() const {
+  Blueprint blueprint;
+  for (std::uint32_t port = 0; port < shape_.nics; ++port) {
+    blueprint.port_regions.push_back(region_of(0, shape_.leaf_of(port)));
+    blueprint.add_cable(0, blueprint.port_regions.back(), {End::nic, port},
+                        {End::network_switch, shape_.leaf_of(port)});
+  }
+  for (std::uint32_t tier = 0; tier < shape_.levels.size(); ++tier) {
+    const ClosShape::Level& level = shape_.levels[tier];
+    const std::uint32_t first_above = size32(blueprint.switches) + (level.blocks * level.width);
+    for (std::uint32_t index = 0; index < level.blocks * level.width; ++index) {
+      const std::uint32_t block = index / level.width;
+      const End lower{End::network_switch, size32(blueprint.switches)};
+      blueprint.add_switch(tier, region_of(tier, block), {{size32(blueprint.cables)}, level.up});
+      for (std::uint32_t uplink = 0; uplink < level.up; ++uplink) {
+        const std::uint32_t place = (index % level.width * level.up) + uplink;
+        const std::uint32_t upper = tier + 1 == shape_.levels.size()
+                                        ? place / shape_.parallel
+                                        : (shape_.parent(tier, block) * level.uplinks()) + place;
+        blueprint.add_cable(tier + 1, region_of(tier, block), lower, {End::network_switch, first_above + upper});
+      }
+    }
+  }
+  for (std::uint32_t index = 0; index < shape_.top_switches(); ++index) blueprint.add_switch(shape_.tiers() - 1, 0);
+  return blueprint;
+}
+
+std::vector<Reach> Clos::reaches() const {
+  std::vector<double> paths{1};
+  for (std::size_t level = 0; level < shape_.levels.size(); ++level) {
+    paths.push_back(0);
+    for (std::uint32_t position = 0; position < shape_.levels[level].uplinks(); ++position) {
+      paths.back() += twins(level, position).second - twins(level, position).first;
+    }
+  }
+  std::vector<Reach> reaches;
+  for (std::uint32_t port = 1; port < shape_.nics; ++port) {
+    const std::uint32_t levels = levels_between(0, port);
+    reaches.push_back({2 * (levels + 1), paths[levels]});
+  }
+  return reaches;
+}
+
+Chooser Clos::static_choice(std::uint32_t to) const {
+  if (shape_.levels.empty()) return Chooser::digits_of(0);
+  const std::uint32_t down = shape_.levels[0].down;
+  return Chooser::digits_of((shape_.leaf_of(to) * down) + (to / shape_.rails % down));
+}
+
+IdRange<CableId> Clos::bundle_of(CableId cable) const {
+  if (cable.index < shape_.nics) return {cable, 1};
+  const std::size_t tier = std::ranges::upper_bound(first_cables_, cable.index) - first_cables_.begin() - 1;
+  const std::uint32_t count = shape_.levels[tier - 1].uplinks();
+  return {{cable.index - ((cable.index - first_cables_[tier]) % count)}, count};
+}
+
+std::uint32_t Clos::levels_between(std::uint32_t from, std::uint32_t to) const {
+  std::uint32_t level = 0;
+  for (from = shape_.leaf_of(from), to = shape_.leaf_of(to); from != to; ++level) {
+    from = shape_.parent(level, from);
+    to = shape_.parent(level, to);
+  }
+  return level;
+}
+
+/// A block above the pods goes with its first pod.
+RegionId Clos::region_of(std::uint32_t level, std::uint32_t block) const {
+  if (level == 0) return shape_.levels.size() > 1 ? shape_.parent(0, block) : block / shape_.rails;
+  for (; level > 1; --level) block *= shape_.levels[level].down;
+  return block;
+}
+
+std::pair<std::uint32_t, std::uint32_t> Clos::twins(std::size_t level, std::uint32_t position) const {
+  if (level + 1 < shape_.levels.size()) return {position, position + 1};
+  const std::uint32_t up = shape_.levels[level].up;
+  const std::uint32_t same_lower = position - (position % up);
+  const std::uint32_t same_upper = position - (position % shape_.parallel);
+  return {std::max(same_lower, same_upper), std::min(same_lower + up, same_upper + shape_.parallel)};
+}
+
+}  // namespace lightcone

@@ -1,0 +1,244 @@
+#include <algorithm>
+#include <boost/container/small_vector.hpp>
+
+#include "fabric/network.hpp"
+#include "fabric/topologies/clos.hpp"
+
+namespace lightcone {
+namespace {
+
+constexpr std::array both_ways{Direction::up, Direction::down};
+
+/// Something of a path's way up from its source, and of its way down to its destination.
+template <class T>
+struct BothEnds {
+  T up;
+  T down;
+
+  const T& operator[](Direction direction) const { return direction == Direction::up ? up : down; }
+};
+
+}  // namespace
+
+/// What all shortest paths between two NICs share. A path takes one uplink position at each level on its way up,
+/// and comes down through the same positions of the other end's blocks, or through their twins.
+struct Clos::Climb {  // NOLINT(bugprone-exception-escape): it is Boost's move that may throw
+  BothEnds<CableId> nics;
+  boost::container::small_vector<BothEnds<IdRange<CableId>>, 4> levels;
+  Seconds latency;
+};
+
+struct Clos::TopWays : BothEnds<std::vector<std::uint32_t>> {};
+
+/// Counts the healthy paths through each link. It looks closely only at positions that lead to a dead cable.
+class Clos::Spreader {
+ public:
+  Spreader(const Clos& clos, const Climb& climb, const Network& network, Route& route)
+      : clos_(clos), climb_(climb), network_(network), health_(network.health), route_(route) {
+    for (std::size_t level = 0; level < climb.levels.size(); ++level) {
+      for (const Direction direction : both_ways) mark_dead(level, climb.levels[level][direction]);
+    }
+    std::ranges::sort(marks_);
+  }
+
+  /// Adds the spans above switch `index` of `level`, each with its number of paths, and returns their total.
+  double paths_from(std::size_t level, std::uint32_t index) {
+    if (level == climb_.levels.size()) return 1;
+    const std::uint32_t up = clos_.shape_.levels[level].up;
+    const Mark end{level, (index + 1) * up};
+    double paths = 0;
+    std::uint32_t position = index * up;
+    for (auto mark = std::ranges::lower_bound(marks_, Mark{level, position}); mark != marks_.end() && *mark < end;
+         ++mark) {
+      if (mark->second < position) continue;
+      const auto [first, last] = clos_.twins(level, mark->second);
+      paths += add_healthy(level, position, first);
+      paths += add_twins(level, first, last);
+      position = last;
+    }
+    return paths + add_healthy(level, position, end.second);
+  }
+
+ private:
+  using Mark = std::pair<std::size_t, std::uint32_t>;  // level and position
+
+  void mark_dead(std::size_t level, IdRange<CableId> uplinks) {
+    for (const CableId cable : health_.impaired(uplinks)) {
+      if (health_.alive(cable)) continue;
+      route_.avoided.push_back(cable);
+      std::uint32_t position = cable - uplinks.first;
+      for (std::size_t below = level + 1; below-- > 0; position /= clos_.shape_.levels[below].up) {
+        marks_.emplace_back(below, position);
+      }
+    }
+  }
+
+  /// Positions from `first` up to `last`, above which nothing is dead.
+  double add_healthy(std::size_t level, std::uint32_t first, std::uint32_t last) {
+    if (first == last) return 0;
+    const std::size_t next = level + 1;
+    const std::uint32_t up = next < climb_.levels.size() ? clos_.shape_.levels[next].up : 0;
+    const double paths = up == 0 ? last - first : add_healthy(next, first * up, last * up);
+    for (const Direction direction : both_ways) add(level, direction, first, last, paths / (last - first));
+    return paths;
+  }
+
+  /// Any twin up pairs with any twin down. Dividing by their number keeps healthy links even where groups differ.
+  double add_twins(std::size_t level, std::uint32_t first, std::uint32_t last) {
+    const auto alive = [&](Direction direction) {
+      const auto hit = health_.impaired({climb_.levels[level][direction][first], last - first});
+      return static_cast<double>(last - first -
+                                 std::ranges::count_if(hit, [&](CableId id) { return !health_.alive(id); }));
+    };
+    const BothEnds<double> counts{alive(Direction::up), alive(Direction::down)};
+    if (counts.up == 0 || counts.down == 0) return 0;
+    const double paths = paths_from(level + 1, first) * counts.up * counts.down / (last - first);
+    if (paths == 0) return 0;
+    for (const Direction direction : both_ways) {
+      const IdRange<CableId> uplinks = climb_.levels[level][direction];
+      std::uint32_t position = first;
+      for (const CableId cable : health_.impaired({uplinks[first], last - first})) {
+        if (health_.alive(cable)) continue;
+        add(level, direction, position, cable - uplinks.first, paths / counts[direction]);
+        position = cable - uplinks.first + 1;
+      }
+      add(level, direction, position, last, paths / counts[direction]);
+    }
+    return paths;
+  }
+
+  void add(std::size_t level, Direction direction, std::uint32_t first, std::uint32_t last, double paths_each) {
+    if (first == last) return;
+    route_.spans.push_back(
+        {{network_.link(climb_.levels[level][direction][first], direction), last - first}, paths_each});
+  }
+
+  const Clos& clos_;
+  const Climb& climb_;
+  const Network& network_;
+  const Health& health_;
+  Route& route_;
+  std::vector<Mark> marks_;
+};
+
+bool Clos::spread(const Network& network, const Trip& trip, Route& route) const {
+  const Climb way = climb(network, trip);
+  for (const Direction direction : both_ways) {
+    if (network.health.alive(way.nics[direction])) continue;
+    route.avoided.push_back(way.nics[direction]);
+    return false;
+  }
+  const std::size_t before = route.spans.size();
+  double paths = Spreader(*this, way, network, route).paths_from(0, 0);
+  if (paths == 0) paths = spread_across_columns(network, way, route);
+  if (paths == 0) return false;
+  for (LinkSpan& span : std::span(route.spans).subspan(before)) span.share *= trip.share / paths;
+  for (const Direction direction : both_ways) {
+    route.spans.push_back({{network.link(way.nics[direction], direction), 1}, trip.share});
+  }
+  route.latency = std::max(route.latency, way.latency);
+  return true;
+}
+
+bool Clos::pick(const Network& network, const Trip& trip, Chooser chooser, Route& route) const {
+  const Climb way = climb(network, trip);
+  const std::size_t before = route.spans.size();
+  const auto take = [&](CableId cable, Direction direction) {
+    if (network.health.alive(cable)) {
+      route.spans.push_back({{network.link(cable, direction), 1}, trip.share});
+      return true;
+    }
+    route.spans.resize(before);
+    route.avoided.push_back(cable);
+    return false;
+  };
+  std::uint32_t position = 0;
+  for (std::size_t level = 0; level < way.levels.size(); ++level) {
+    position = (position * shape_.levels[level].up) + chooser.next(shape_.levels[level].up);
+    const auto [first, last] = twins(level, position);
+    const std::uint32_t twin = chooser.is_static() ? position : first + chooser.next(last - first);
+    if (!take(way.levels[level].up[position], Direction::up)) return false;
+    if (!take(way.levels[level].down[twin], Direction::down)) return false;
+  }
+  if (!take(way.nics.up, Direction::up) || !take(way.nics.down, Direction::down)) return false;
+  route.latency = std::max(route.latency, way.latency);
+  return true;
+}
+
+bool Clos::pick_any(const Network& network, const Trip& trip, std::uint64_t hash, Route& route) const {
+  Route all;
+  const bool found = spread(network, trip, all);
+  route.avoided.insert(route.avoided.end(), all.avoided.begin(), all.avoided.end());
+  if (!found) return false;
+  const Climb way = climb(network, trip);
+  if (Route same_column; Spreader(*this, way, network, same_column).paths_from(0, 0) > 0) {
+    while (!pick(network, trip, Chooser::hashed(hash), route)) hash = mix(hash, 1);
+    return true;
+  }
+  Chooser chooser = Chooser::hashed(hash);
+  const std::vector<TopWays> tops = ways_through_top(network, way);
+  const TopWays& top = tops[chooser.next(size32(tops))];
+  for (const Direction direction : both_ways) {
+    add_chain(network, way, direction, top[direction][chooser.next(size32(top[direction]))], trip.share, route);
+    route.spans.push_back({{network.link(way.nics[direction], direction), 1}, trip.share});
+  }
+  route.latency = std::max(route.latency, way.latency);
+  return true;
+}
+
+std::vector<Clos::TopWays> Clos::ways_through_top(const Network& network, const Climb& way) const {
+  if (way.levels.size() < shape_.levels.size()) return {};
+  const auto is_healthy = [&](Direction direction, std::uint32_t position) {
+    for (std::size_t level = way.levels.size(); level-- > 0; position /= shape_.levels[level].up) {
+      if (!network.health.alive(way.levels[level][direction][position])) return false;
+    }
+    return true;
+  };
+  std::vector<TopWays> tops(shape_.top_switches());
+  for (std::uint32_t position = 0; position < shape_.levels.back().uplinks(); ++position) {
+    if (is_healthy(Direction::up, position)) tops[position / shape_.parallel].up.push_back(position);
+    if (is_healthy(Direction::down, position)) tops[position / shape_.parallel].down.push_back(position);
+  }
+  std::erase_if(tops, [](const TopWays& top) { return top.up.empty() || top.down.empty(); });
+  return tops;
+}
+
+void Clos::add_chain(const Network& network, const Climb& way, Direction direction, std::uint32_t position,
+                     double share, Route& route) const {
+  for (std::size_t level = way.levels.size(); level-- > 0; position /= shape_.levels[level].up) {
+    route.spans.push_back({{network.link(way.levels[level][direction][position], direction), 1}, share});
+  }
+}
+
+/// A top switch may reach several switches of a block. Paths that come down through another than they went up through
+/// add nothing in a healthy fabric, so they are the last resort. Adds their spans, and returns their number.
+double Clos::spread_across_columns(const Network& network, const Climb& way, Route& route) const {
+  double paths = 0;
+  for (const TopWays& top : ways_through_top(network, way)) {
+    const double through = 1.0 * size32(top.up) * size32(top.down);
+    for (const Direction direction : both_ways) {
+      for (const std::uint32_t position : top[direction]) {
+        add_chain(network, way, direction, position, through / size32(top[direction]), route);
+      }
+    }
+    paths += through;
+  }
+  return paths;
+}
+
+Clos::Climb Clos::climb(const Network& network, const Trip& trip) const {
+  Climb way{{network.cable(trip.from), network.cable(trip.to)}, {}, 2 * network.latency(0)};
+  std::uint32_t source = shape_.leaf_of(trip.from);
+  std::uint32_t destination = shape_.leaf_of(trip.to);
+  for (std::size_t level = 0; source != destination; ++level) {
+    const std::uint32_t count = shape_.levels[level].uplinks();
+    const CableId first = network.cable(first_cables_[level + 1]);
+    way.levels.push_back({{first + source * count, count}, {first + destination * count, count}});
+    way.latency += 2 * network.latency(level + 1);
+    source = shape_.parent(level, source);
+    destination = shape_.parent(level, destination);
+  }
+  return way;
+}
+
+}  // namespace lightcone

@@ -1,0 +1,157 @@
+#include "fabric/topologies/dragonfly.hpp"
+
+#include <fmt/core.h>
+
+namespace lightcone {
+
+DragonflyPlus::DragonflyPlus(const Settings& fabric, const SwitchPorts& ports, const Hosts& hosts)
+    : ports_(hosts.ports()), non_minimal_routes_(fabric.get("non_minimal_routes", 0).count(0, 64)) {
+  const SwitchPorts::Cables leaf = ports.cables(0, hosts, 1);
+  const SwitchPorts::Cables spine = ports.cables(1, hosts, 1);
+  leaf_ports_ = leaf.down;
+  spines_ = leaf.up;
+  group_leaves_ = spine.down;
+  leaves_ = ceil_div(ports_, leaf_ports_);
+  groups_ = ceil_div(leaves_, group_leaves_);
+  const std::uint64_t global_ports = std::uint64_t{spines_} * spine.up;
+  if (global_ports + 1 < groups_) {
+    ports.refuse_radix(
+        fmt::format("{} NICs make {} groups, but a group has global ports for only {} others; use a larger radix",
+                    with_commas(ports_), with_commas(groups_), global_ports));
+  }
+  if ((ports_ + (1.0 * leaves_ * spines_) + (groups_ > 1 ? 0.5 * groups_ * global_ports : 0)) * hosts.networks >
+      most_cables) {
+    ports.refuse_radix(fmt::format("needs over {} cables; use a smaller radix", with_commas(most_cables)));
+  }
+  between_groups_ = groups_ > 1 ? static_cast<std::uint32_t>(global_ports / (groups_ - 1)) : 0;
+
+  facts_.usable_ports = ports_;
+  facts_.cable_tiers = {{"leaf", ports.rate(0), "pluggable", {10}, 0.5},
+                        {"spine", ports.rate(1), "pluggable", {50}},
+                        {"global", ports.rate(2), "pluggable", {100}}};
+  facts_.switch_tiers = {ports.describe(0, false, "leaf"), ports.describe(1, false, "spine")};
+  facts_.bisection = ports.rate(0) * ports_ / 2;
+  if (leaves_ > 1) facts_.bisection = std::min(facts_.bisection, ports.rate(1) * leaves_ * spines_ / 2);
+  const std::uint32_t half = groups_ / 2;
+  if (half > 0)
+    facts_.bisection = std::min(facts_.bisection, ports.rate(2) * half * (groups_ - half) * between_groups_);
+}
+
+Blueprint DragonflyPlus::blueprint() const {
+  Blueprint blueprint;
+  const auto end = [&](Vertex vertex) {
+    return vertex < ports_ ? End{End::nic, vertex} : End{End::network_switch, vertex - ports_};
+  };
+  for (std::uint32_t port = 0; port < ports_; ++port) {
+    blueprint.port_regions.push_back(port / leaf_ports_ / group_leaves_);
+    blueprint.add_cable(0, blueprint.port_regions.back(), end(port), end(port_hop(port, Direction::up).to));
+  }
+  for (std::uint32_t leaf = 0; leaf < leaves_; ++leaf) {
+    blueprint.add_switch(0, leaf / group_leaves_, {{size32(blueprint.cables)}, spines_});
+    for (std::uint32_t spine = 0; spine < spines_; ++spine) {
+      blueprint.add_cable(1, leaf / group_leaves_, end(leaf_vertex(leaf)),
+                          end(local_hop(leaf, spine, Direction::up).to));
+    }
+  }
+  for (std::uint32_t group = 0; group < groups_; ++group) {
+    for (std::uint32_t spine = 0; spine < spines_; ++spine) blueprint.add_switch(1, group);
+    for (std::uint32_t lower = 0; lower < group; ++lower) {
+      for (std::uint32_t cable = 0; cable < between_groups_; ++cable) {
+        const std::uint32_t place = first_global(lower, group) + cable;
+        blueprint.add_cable(2, lower, end(spine_vertex(lower, place % spines_)), end(global_hop(lower, place).to));
+      }
+    }
+  }
+  return blueprint;
+}
+
+IdRange<CableId> DragonflyPlus::bundle_of(CableId cable) const {
+  if (cable.index < ports_) return {cable, 1};
+  const std::uint32_t globals = ports_ + (leaves_ * spines_);
+  if (cable.index < globals) return {{cable.index - ((cable.index - ports_) % spines_)}, spines_};
+  return {{cable.index - ((cable.index - globals) % between_groups_)}, between_groups_};
+}
+
+void DragonflyPlus::minimal_hops(const Network& /*network*/, Vertex from, Vertex to, Hops& hops) const {
+  const std::uint32_t to_leaf = to < ports_ ? to / leaf_ports_ : to - ports_;
+  const std::uint32_t to_group = to_leaf / group_leaves_;
+  if (from < ports_) {
+    hops.push_back(port_hop(from, Direction::up));
+  } else if (from == leaf_vertex(to_leaf)) {
+    hops.push_back(port_hop(to, Direction::down));
+  } else if (const std::uint32_t leaf = from - ports_; leaf < leaves_) {
+    const bool local = leaf / group_leaves_ == to_group;
+    const std::uint32_t first = local ? 0 : first_global(leaf / group_leaves_, to_group);
+    for (std::uint32_t place = first; place < first + (local ? spines_ : std::min(spines_, between_groups_)); ++place) {
+      hops.push_back(local_hop(leaf, place % spines_, Direction::up));
+    }
+  } else {
+    const std::uint32_t group = (leaf - leaves_) / spines_;
+    const std::uint32_t spine = (leaf - leaves_) % spines_;
+    if (group == to_group) {
+      hops.push_back(local_hop(to_leaf, spine, Direction::down));
+      return;
+    }
+    const std::uint32_t first = first_global(group, to_group);
+    for (std::uint32_t cable = (spine + spines_ - (first % spines_)) % spines_; cable < between_groups_;
+         cable += spines_) {
+      hops.push_back(global_hop(group, first + cable));
+    }
+  }
+}
+
+void DragonflyPlus::all_hops(const Network* /*network*/, Vertex from, Hops& hops) const {
+  if (from < ports_) {
+    hops.push_back(port_hop(from, Direction::up));
+  } else if (const std::uint32_t leaf = from - ports_; leaf < leaves_) {
+    for (std::uint32_t port = leaf * leaf_ports_; port < std::min((leaf + 1) * leaf_ports_, ports_); ++port) {
+      hops.push_back(port_hop(port, Direction::down));
+    }
+    for (std::uint32_t spine = 0; spine < spines_; ++spine) hops.push_back(local_hop(leaf, spine, Direction::up));
+  } else {
+    const std::uint32_t group = (leaf - leaves_) / spines_;
+    const std::uint32_t spine = (leaf - leaves_) % spines_;
+    for (std::uint32_t below = 0; below < leaves_in(group); ++below) {
+      hops.push_back(local_hop((group * group_leaves_) + below, spine, Direction::down));
+    }
+    for (std::uint32_t place = spine; place < (groups_ - 1) * between_groups_; place += spines_) {
+      hops.push_back(global_hop(group, place));
+    }
+  }
+}
+
+std::vector<GraphTopology::Vertex> DragonflyPlus::waypoints(const Trip& trip) const {
+  const std::uint32_t from = trip.from / leaf_ports_ / group_leaves_;
+  const std::uint32_t to = trip.to / leaf_ports_ / group_leaves_;
+  std::vector<Vertex> leaves;
+  if (from == to) return leaves;
+  Chooser chooser = Chooser::hashed(mix(trip.from, trip.to));
+  const std::uint32_t first = chooser.next(groups_);
+  for (std::uint32_t step = 0; step < groups_ && leaves.size() < non_minimal_routes_; ++step) {
+    const std::uint32_t group = (first + step) % groups_;
+    if (group != from && group != to)
+      leaves.push_back(leaf_vertex((group * group_leaves_) + chooser.next(leaves_in(group))));
+  }
+  return leaves;
+}
+
+GraphTopology::Hop DragonflyPlus::port_hop(std::uint32_t port, Direction direction) const {
+  return {direction == Direction::up ? leaf_vertex(port / leaf_ports_) : port, port, direction, 0};
+}
+
+GraphTopology::Hop DragonflyPlus::local_hop(std::uint32_t leaf, std::uint32_t spine, Direction direction) const {
+  return {direction == Direction::up ? spine_vertex(leaf / group_leaves_, spine) : leaf_vertex(leaf),
+          ports_ + (leaf * spines_) + spine, direction, 1};
+}
+
+GraphTopology::Hop DragonflyPlus::global_hop(std::uint32_t group, std::uint32_t place) const {
+  const std::uint32_t other = (group + 1 + (place / between_groups_)) % groups_;
+  const std::uint32_t cable = place % between_groups_;
+  const auto [lower, upper] = std::minmax(group, other);
+  const std::uint32_t pair = (upper * (upper - 1) / 2) + lower;
+  return {spine_vertex(other, (first_global(other, group) + cable) % spines_),
+          ports_ + (leaves_ * spines_) + (pair * between_groups_) + cable,
+          group < other ? Direction::up : Direction::down, 2};
+}
+
+}  // namespace lightcone

@@ -1,0 +1,55 @@
+#pragma once
+
+#include "fabric/topologies/graph_topology.hpp"
+#include "fabric/topologies/switch_ports.hpp"
+
+namespace lightcone {
+
+/// Dragonfly+ (Shpiner et al., HiPINEB 2017): groups of leaves and spines, in which every leaf reaches every spine,
+/// with the same number of global cables between each two groups. A group is a region.
+///
+/// Vertices are the ports, then the leaves, then the spines. Cables are the ports', the leaves' uplinks, and the global
+/// ones by pair of groups. A group's global cables go to the other groups in turn, and are dealt round its spines.
+class DragonflyPlus final : public GraphTopology {
+ public:
+  DragonflyPlus(const Settings& fabric, const SwitchPorts& ports, const Hosts& hosts);
+
+  Blueprint blueprint() const override;
+  /// A leaf's uplinks, or the cables between two groups.
+  IdRange<CableId> bundle_of(CableId cable) const override;
+
+ private:
+  void minimal_hops(const Network& network, Vertex from, Vertex to, Hops& hops) const override;
+  void all_hops(const Network* network, Vertex from, Hops& hops) const override;
+
+  /// A leaf in each of some other groups, as in Valiant's routing.
+  std::vector<Vertex> waypoints(const Trip& trip) const override;
+
+  Vertex leaf_vertex(std::uint32_t leaf) const { return ports_ + leaf; }
+  Vertex spine_vertex(std::uint32_t group, std::uint32_t spine) const {
+    return ports_ + leaves_ + (group * spines_) + spine;
+  }
+  std::uint32_t leaves_in(std::uint32_t group) const {
+    return std::min(group_leaves_, leaves_ - (group * group_leaves_));
+  }
+
+  /// The place among a group's global cables of its first to another.
+  std::uint32_t first_global(std::uint32_t group, std::uint32_t other) const {
+    return (other + groups_ - group - 1) % groups_ * between_groups_;
+  }
+
+  Hop port_hop(std::uint32_t port, Direction direction) const;
+  Hop local_hop(std::uint32_t leaf, std::uint32_t spine, Direction direction) const;
+  Hop global_hop(std::uint32_t group, std::uint32_t place) const;
+
+  std::uint32_t ports_;
+  std::uint32_t leaf_ports_;
+  std::uint32_t leaves_;
+  std::uint32_t group_leaves_;
+  std::uint32_t spines_;  // of a group
+  std::uint32_t groups_;
+  std::uint32_t between_groups_;  // cables
+  std::uint32_t non_minimal_routes_;
+};
+
+}  // namespace lightcone

@@ -1,0 +1,218 @@
+#include "fabric/topologies/graph_topology.hpp"
+
+#include <algorithm>
+#include <memory_resource>
+#include <ranges>
+#include <unordered_map>
+
+#include "fabric/network.hpp"
+
+namespace lightcone {
+namespace {
+
+using Hop = GraphTopology::Hop;
+
+/// Notes a dead hop as avoided.
+bool is_alive(const Network& network, const Hop& hop, Route& route) {
+  for (const std::uint32_t own : {hop.cable, hop.then_down.value_or(hop.cable)}) {
+    if (network.health.alive(network.cable(own))) continue;
+    route.avoided.push_back(network.cable(own));
+    return false;
+  }
+  return true;
+}
+
+/// Latency adds up to the mean over the paths.
+void take(const Network& network, const Hop& hop, double share, Route& route) {
+  route.spans.push_back({{network.link(network.cable(hop.cable), hop.direction), 1}, share});
+  if (hop.then_down) route.spans.push_back({{network.link(network.cable(*hop.then_down), Direction::down), 1}, share});
+  route.latency += share * (hop.then_down ? 2 : 1) * network.latency(hop.tier);
+}
+
+/// Adds a way that was worked out for a whole trip. Its avoided cables count even if it was not `found`.
+bool add_way(const Route& way, bool found, double share, Route& route) {
+  route.avoided.insert(route.avoided.end(), way.avoided.begin(), way.avoided.end());
+  if (!found) return false;
+  for (const LinkSpan& span : way.spans) route.spans.push_back({span.links, span.share * share});
+  route.latency = std::max(route.latency, way.latency);
+  return true;
+}
+
+}  // namespace
+
+/// A breadth-first search, which counts the shortest paths to each vertex that it reaches.
+class GraphTopology::Search {
+ public:
+  struct Visit {
+    Vertex vertex;
+    std::uint32_t hops;
+    double paths;
+    double onward = 0;  // paths from here to the target
+  };
+
+  /// Over healthy minimal hops, or if they do not reach `to`, over all healthy hops.
+  Search(const GraphTopology& graph, const Network& network, Vertex from, Vertex to, Route& route) {
+    const auto alive = [&](const Hop& hop) { return is_alive(network, hop, route); };
+    run(from, to, [&](Vertex vertex, Hops& hops) { graph.minimal_hops(network, vertex, to, hops); }, alive);
+    if (found()) return;
+    // Searching the whole graph for a vertex whose own links are dead would be slow, and in vain.
+    Hops last;
+    graph.all_hops(&network, to, last);
+    if (std::ranges::none_of(last, alive)) return;
+    run(from, to, [&](Vertex vertex, Hops& hops) { graph.all_hops(&network, vertex, hops); }, alive);
+  }
+
+  /// Of the whole healthy graph.
+  Search(const GraphTopology& graph, Vertex from) {
+    run(
+        from, UINT32_MAX, [&](Vertex vertex, Hops& hops) { graph.all_hops(nullptr, vertex, hops); },
+        [](const Hop&) { return true; });
+  }
+
+  bool found() const { return target_.has_value(); }
+  const std::vector<Visit>& visits() const { return visits_; }
+
+  /// Each link gets the share of the paths that cross it.
+  void spread(const Network& network, Route& route) {
+    visits_[*target_].onward = 1;
+    for (const Edge& edge : std::views::reverse(edges_)) {
+      const double onward = visits_[edge.to].onward;
+      visits_[edge.from].onward += onward;
+      if (onward > 0) take(network, edge.hop, visits_[edge.from].paths * onward / visits_[*target_].paths, route);
+    }
+  }
+
+  /// Takes one of the paths, each with the same chance, from its end backwards.
+  void sample(const Network& network, std::uint64_t hash, Route& route) const {
+    RandomStream random(hash, 0, 0);
+    std::uint32_t at = *target_;
+    double left = random.uniform() * visits_[at].paths * (1 - 1e-12);
+    for (const Edge& edge : std::views::reverse(edges_)) {
+      if (edge.to != at) continue;
+      left -= visits_[edge.from].paths;
+      if (left > 0) continue;
+      take(network, edge.hop, 1, route);
+      at = edge.from;
+      left = random.uniform() * visits_[at].paths * (1 - 1e-12);
+    }
+  }
+
+ private:
+  struct Edge {
+    std::uint32_t from;  // visits
+    std::uint32_t to;
+    Hop hop;
+  };
+
+  template <class ListHops, class Alive>
+  void run(Vertex from, Vertex to, ListHops list_hops, Alive alive) {
+    std::pmr::monotonic_buffer_resource memory;
+    std::pmr::unordered_map<Vertex, std::uint32_t> places({{from, 0}}, 64, &memory);
+    visits_ = {{from, 0, 1}};
+    edges_.clear();
+    if (from == to) target_ = 0;
+    Hops hops;
+    for (std::uint32_t next = 0; next < visits_.size(); ++next) {
+      const Visit here = visits_[next];
+      if (target_ && here.hops == visits_[*target_].hops) return;
+      hops.clear();
+      list_hops(here.vertex, hops);
+      for (const Hop& hop : hops) {
+        if (!alive(hop)) continue;
+        const auto [place, is_new] = places.try_emplace(hop.to, size32(visits_));
+        if (is_new) visits_.push_back({hop.to, here.hops + 1, 0});
+        if (visits_[place->second].hops != here.hops + 1) continue;
+        visits_[place->second].paths += here.paths;
+        edges_.push_back({next, place->second, hop});
+        if (hop.to == to) target_ = place->second;
+      }
+    }
+  }
+
+  std::vector<Visit> visits_;
+  std::vector<Edge> edges_;
+  std::optional<std::uint32_t> target_;
+};
+
+std::vector<Reach> GraphTopology::reaches() const {
+  std::vector<Reach> reaches;
+  const Search search(*this, 0);
+  for (const Search::Visit& visit : search.visits()) {
+    if (visit.vertex > 0 && visit.vertex < facts_.usable_ports) reaches.push_back({visit.hops, visit.paths});
+  }
+  return reaches;
+}
+
+bool GraphTopology::spread(const Network& network, const Trip& trip, Route& route) const {
+  const Vertex from = vertex_of(network, trip.from);
+  const Vertex to = vertex_of(network, trip.to);
+  std::vector<Vertex> ways = waypoints(trip);
+  ways.push_back(to);
+  Route all;
+  int found = 0;
+  for (const Vertex waypoint : ways) {
+    Route way;
+    found += add_way(way, spread_leg(network, from, waypoint, way) && spread_leg(network, waypoint, to, way), 1, all)
+                 ? 1
+                 : 0;
+  }
+  return add_way(all, found > 0, trip.share / std::max(found, 1), route);
+}
+
+bool GraphTopology::pick(const Network& network, const Trip& trip, Chooser chooser, Route& route) const {
+  const Vertex to = vertex_of(network, trip.to);
+  std::vector<Vertex> ways = waypoints(trip);
+  ways.push_back(to);
+  const Vertex waypoint = ways[chooser.next(size32(ways))];
+  Route way;
+  const bool found =
+      walk(network, vertex_of(network, trip.from), waypoint, chooser, way) && walk(network, waypoint, to, chooser, way);
+  return add_way(way, found, trip.share, route);
+}
+
+bool GraphTopology::pick_any(const Network& network, const Trip& trip, std::uint64_t hash, Route& route) const {
+  Route way;
+  const Search search(*this, network, vertex_of(network, trip.from), vertex_of(network, trip.to), way);
+  if (search.found()) search.sample(network, hash, way);
+  return add_way(way, search.found(), trip.share, route);
+}
+
+bool GraphTopology::spread_leg(const Network& network, Vertex from, Vertex to, Route& route) const {
+  if (from == to) return true;
+  Search search(*this, network, from, to, route);
+  if (!search.found()) return false;
+  const std::size_t before = route.spans.size();
+  search.spread(network, route);
+  if (!facts_.switch_tiers.empty() && !facts_.switch_tiers[0].passive) pool_spans(network, route.spans, before);
+  return true;
+}
+
+bool GraphTopology::walk(const Network& network, Vertex from, Vertex to, Chooser& chooser, Route& route) const {
+  for (Hops hops; from != to; hops.clear()) {
+    minimal_hops(network, from, to, hops);
+    const Hop& hop = hops[chooser.next(size32(hops))];
+    if (!is_alive(network, hop, route)) return false;
+    take(network, hop, 1, route);
+    from = hop.to;
+  }
+  return true;
+}
+
+/// Among the spans from `first` on, joins neighbouring links of one bundle that carry the same share.
+void GraphTopology::pool_spans(const Network& network, std::vector<LinkSpan>& spans, std::size_t first) const {
+  const std::span<LinkSpan> single = std::span(spans).subspan(first);
+  std::ranges::sort(single, {}, [](const LinkSpan& span) { return span.links.first; });
+  std::size_t last = first;
+  for (const LinkSpan& span : single.subspan(1)) {
+    const CableId own{network.fabric.inventory().cable_of(span.links.first) - network.cable(0)};
+    LinkSpan& pool = spans[last];
+    if (pool.links[pool.links.count] == span.links.first && pool.share == span.share && bundle_of(own).first != own) {
+      ++pool.links.count;
+    } else {
+      spans[++last] = span;
+    }
+  }
+  spans.resize(last + 1);
+}
+
+}  // namespace lightcone

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <boost/container/small_vector.hpp>
+#include <optional>
+
+#include "fabric/topology.hpp"
+
+namespace lightcone {
+
+/// A topology that routes hop by hop. It follows its structure's minimal hops while any such path is healthy, and
+/// otherwise searches the whole graph for the shortest that are.
+class GraphTopology : public Topology {
+ public:
+  using Vertex = std::uint32_t;
+
+  /// One link; through a circuit switch, two. Cables have the topology's own numbers.
+  struct Hop {
+    Vertex to;
+    std::uint32_t cable;
+    Direction direction;
+    std::uint8_t tier;
+    std::optional<std::uint32_t> then_down;
+  };
+
+  using Hops = boost::container::small_vector<Hop, 64>;
+
+  std::vector<Reach> reaches() const final;
+  bool spread(const Network& network, const Trip& trip, Route& route) const final;
+  bool pick(const Network& network, const Trip& trip, Chooser chooser, Route& route) const final;
+  bool pick_any(const Network& network, const Trip& trip, std::uint64_t hash, Route& route) const final;
+
+ protected:
+  /// Vertices below the number of ports are ports.
+  virtual Vertex vertex_of(const Network& /*network*/, std::uint32_t port) const { return port; }
+
+  /// Add the hops from a vertex: those that bring `to` nearer in a healthy network, or all. With no network, every
+  /// port is its own host.
+  virtual void minimal_hops(const Network& network, Vertex from, Vertex to, Hops& hops) const = 0;
+  virtual void all_hops(const Network* network, Vertex from, Hops& hops) const = 0;
+
+  /// Vertices through which a trip also goes, in equal shares with its direct way.
+  virtual std::vector<Vertex> waypoints(const Trip& /*trip*/) const { return {}; }
+
+ private:
+  class Search;
+
+  bool spread_leg(const Network& network, Vertex from, Vertex to, Route& route) const;
+  bool walk(const Network& network, Vertex from, Vertex to, Chooser& chooser, Route& route) const;
+  void pool_spans(const Network& network, std::vector<LinkSpan>& spans, std::size_t first) const;
+};
+
+}  // namespace lightcone

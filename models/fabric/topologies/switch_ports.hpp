@@ -1,0 +1,54 @@
+#pragma once
+
+#include <optional>
+
+#include "fabric/per_tier.hpp"
+#include "fabric/topology.hpp"
+
+namespace lightcone {
+
+inline constexpr std::uint32_t most_cables = 40'000'000;
+
+/// What one network must join.
+struct Hosts {
+  std::uint32_t nodes;
+  std::uint32_t ports_per_node;
+  std::uint32_t networks;  // copies of it in all
+
+  std::uint32_t ports() const { return nodes * ports_per_node; }
+};
+
+/// How the switches of each tier share out their ports. Cables of tier t come up to switches of tier t.
+/// A switch's ports run at the faster of its two tiers of cables, and are split among the slower ones.
+class SwitchPorts {
+ public:
+  struct Cables {
+    std::uint32_t down;
+    std::uint32_t up;
+  };
+
+  SwitchPorts(const Settings& fabric, PerTier rates, std::uint32_t usual_radix);
+
+  Rate rate(std::size_t cable_tier) const { return rates_.find(cable_tier)->rate(); }
+  std::uint32_t radix(std::size_t tier) const { return radices_.find(tier)->count(2, 1 << 20); }
+  SwitchTier describe(std::size_t tier, bool top, std::string name) const;
+
+  /// Of a switch below the top. Pods of a stated size give their spines only as many cables as they need.
+  Cables cables(std::size_t tier, const Hosts& hosts, std::uint32_t rails) const;
+
+  /// True if pods have a stated size.
+  bool has_pods() const { return pod_nodes_.has_value(); }
+
+  [[noreturn]] void refuse_radix(std::string_view cause) const { radices_.entries().back().refuse(cause); }
+
+ private:
+  double ratio(std::size_t tier) const;
+  std::uint32_t split(std::size_t tier, std::size_t cable_tier) const;
+
+  PerTier rates_;
+  PerTier radices_;
+  PerTier oversubscription_;
+  std::optional<Value> pod_nodes_;
+};
+
+}  // namespace lightcone

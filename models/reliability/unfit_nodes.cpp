@@ -1,0 +1,91 @@
+#include "reliability/unfit_nodes.hpp"
+
+#include <algorithm>
+#include <set>
+
+namespace lightcone {
+namespace {
+
+/// Finds a site's nodes that cannot reach the others, by looking around its dead cables.
+class Isolation {
+ public:
+  Isolation(const Fabric& fabric, const Health& health, std::uint32_t site, Caution caution)
+      : fabric_(fabric), inventory_(fabric.inventory()), health_(health), caution_(caution) {
+    std::set<SwitchId> switches;
+    for (const CableId id : health.impaired(inventory_.cables.ids())) {
+      const Cable& cable = inventory_.cables[id];
+      if (cable.position.site != site || health.alive(id)) continue;
+      suspect(cable);
+      if (cable.lower.kind == End::network_switch && cable.position.tier == 1) switches.insert({cable.lower.index});
+    }
+    for (const SwitchId leaf : switches) {
+      if (!is_stranded(leaf)) continue;
+      for (const CableId id : inventory_.cables_of(leaf)) suspect(inventory_.cables[id]);
+    }
+  }
+
+  const std::set<NodeId>& suspects() const { return suspects_; }
+
+  /// It has lost more NICs than it has spares, or all scale-up cables of a GPU. To the wary, the loss of any cable of a
+  /// NIC is enough, because two nodes that each lost one may have no plane or rail in common.
+  bool is_cut_off(NodeId node) const {
+    std::uint32_t lost = 0;
+    for (const NicId nic : fabric_.nics_of(node)) {
+      const std::span<const CableId> cables = inventory_.cables_of(nic);
+      const std::size_t left = std::ranges::count_if(cables, [&](CableId id) { return leads_on(id); });
+      if (caution_ == Caution::wary && left < cables.size()) return true;
+      lost += left == 0 ? 1 : 0;
+    }
+    for (const GpuId gpu : fabric_.cluster().gpus_of(node)) {
+      const IdRange<CableId> cables = inventory_.cables_of(gpu);
+      if (cables.count > 0 && dead_among(cables) == cables.count) return true;
+    }
+    return lost > fabric_.spec().spare_rails;
+  }
+
+ private:
+  void suspect(const Cable& cable) {
+    for (const End end : {cable.lower, cable.upper}) {
+      if (end.kind == End::nic) suspects_.insert(fabric_.node_of({end.index}));
+      if (end.kind == End::scale_up_port) suspects_.insert(fabric_.cluster().node_of({end.index}));
+    }
+  }
+
+  std::uint32_t dead_among(IdRange<CableId> cables) const {
+    return std::ranges::count_if(health_.impaired(cables), [&](CableId id) { return !health_.alive(id); });
+  }
+
+  bool is_stranded(SwitchId leaf) const {
+    const IdRange<CableId> uplinks = inventory_.switches[leaf].uplinks;
+    return uplinks.count > 0 && dead_among(uplinks) * (caution_ == Caution::wary ? 2 : 1) >= uplinks.count;
+  }
+
+  bool leads_on(CableId id) const {
+    const End upper = inventory_.cables[id].upper;
+    return health_.alive(id) && (upper.kind != End::network_switch || !is_stranded({upper.index}));
+  }
+
+  const Fabric& fabric_;
+  const Inventory& inventory_;
+  const Health& health_;
+  Caution caution_;
+  std::set<NodeId> suspects_;
+};
+
+}  // namespace
+
+Ailments unfit_nodes(const Fabric& fabric, const Health& health, std::uint32_t site, Caution caution) {
+  Ailments unfit;
+  for (const Impairment& impairment : health.impairments()) {
+    if (!impairment.is_crash() || site_of(fabric, impairment.part) != site) continue;
+    for (const GpuId gpu : footprint_of(fabric, impairment).gpus)
+      unfit.emplace(fabric.cluster().node_of(gpu), Ailment::down);
+  }
+  const Isolation isolation(fabric, health, site, caution);
+  for (const NodeId node : isolation.suspects()) {
+    if (isolation.is_cut_off(node)) unfit.emplace(node, Ailment::cut_off);
+  }
+  return unfit;
+}
+
+}  // namespace lightcone

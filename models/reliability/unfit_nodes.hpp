@@ -1,0 +1,19 @@
+#pragma once
+
+#include <map>
+
+#include "fabric/health.hpp"
+
+namespace lightcone {
+
+enum class Ailment : std::uint8_t { down, cut_off };
+
+using Ailments = std::map<NodeId, Ailment>;
+
+/// To the wary, a node is cut off once a NIC has lost any link, or a leaf of it has lost half its uplinks.
+enum class Caution : bool { usual, wary };
+
+/// A site's nodes that are down, or cut off from the fabric.
+Ailments unfit_nodes(const Fabric& fabric, const Health& health, std::uint32_t site, Caution caution);
+
+}  // namespace lightcone
