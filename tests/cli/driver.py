@@ -39,6 +39,7 @@ class Layout(NamedTuple):
 
 
 ALONE = Layout()
+LAYOUTS = [Layout(1, 2), Layout(2, 1), Layout(3, 1), Layout(2, 2)]
 
 
 def toml_value(value):

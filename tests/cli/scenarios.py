@@ -1,5 +1,7 @@
 """Scenarios simple enough to work out by hand. They map dotted keys to values, so `|` varies them."""
 
+import math
+
 from driver import INPUTS
 
 LINK_RATE = 50e9  # bytes a second
@@ -89,3 +91,21 @@ BATTERED = {
     **cause("crash", part="node", mtbf="200 h", repair="1 h"),
     **cause("wear", part="link", mtbf="1000 h", repair="2 h"),
 }
+
+RAIL_ONLY = RAILS | {"fabric.topology": "rail-only"}
+DRAGONFLY = {"fabric.topology": "dragonfly-plus"}
+
+
+def torus(*dimensions, gpus_per_node=1, **more):
+    """Its GPUs are TPUs, which have no scale-up."""
+    shape = {"topology": "torus", "dimensions": list(dimensions)} | more
+    chips = {"cluster.gpu": "tpu-v4", "cluster.gpus_per_node": gpus_per_node}
+    return ideal_cluster(math.prod(dimensions) // gpus_per_node) | chips | fabric(**shape)
+
+
+def fabric(**keys):
+    return {f"fabric.{key}": value for key, value in keys.items()}
+
+
+def faults(*targets, at=0, **more):
+    return {"fault": [fault(target, at, **more) for target in targets]}

@@ -4,28 +4,10 @@ import random
 
 import pytest
 
-from driver import INPUTS, Layout
+from driver import INPUTS, LAYOUTS, Layout
 from scenarios import BATTERED, GB, RAILS, fault, ideal_cluster
 
-LAYOUTS = [Layout(1, 2), Layout(2, 1), Layout(3, 1), Layout(2, 2)]
 HASHED_PODS = ideal_cluster(128, radix=8) | {"fabric.routing": "ecmp", "fabric.transport": "roce"}
-
-
-@pytest.fixture
-def answer_everywhere(lightcone):
-    """Checks that all layouts give one answer, and returns it."""
-
-    def compare(*arguments):
-        expected = lightcone.answer(*arguments)
-        del expected["provenance"]
-        for layout in LAYOUTS:
-            answer = lightcone.answer(*arguments, layout=layout)
-            provenance = answer.pop("provenance")
-            assert Layout(provenance["ranks"], provenance["threads"]) == layout
-            assert answer == expected, layout
-        return expected
-
-    return compare
 
 
 def test_phold_runs_the_same_events_on_every_layout(lightcone, answer_everywhere):

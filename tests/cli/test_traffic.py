@@ -6,14 +6,6 @@ from driver import ALONE, Layout
 from scenarios import GB, fault, ideal_cluster
 
 
-@pytest.fixture
-def finishes(lightcone):
-    def run(scenario, flows, layout=ALONE):
-        return lightcone.answer("traffic", scenario, lightcone.save_flows(flows), layout=layout)["finish_s"]
-
-    return run
-
-
 # Regions learn of each other's bottlenecks after a delay, which costs some accuracy.
 @pytest.mark.parametrize(("gpus", "radix", "layout", "error"), [(8, 64, ALONE, 1e-3), (128, 8, Layout(2), 0.03)])
 def test_a_flow_takes_what_bottlenecked_flows_leave(finishes, gpus, radix, layout, error):
