@@ -1,5 +1,5 @@
 #!/usr/bin/python3
-"""Measures the built program, and prints the table of docs/performance.md. Run it on an otherwise idle machine."""
+"""Measures the built program, and prints the tables of docs/performance.md. Run it on an otherwise idle machine."""
 
 import os
 import subprocess
@@ -11,6 +11,15 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 PROGRAM = os.environ.get("LIGHTCONE", ROOT / "build/lightcone")
 SCENARIOS = {"Four sites": ROOT / "inputs/four_sites.toml", "One site": ROOT / "inputs/one_site.toml"}
+FABRICS = {
+    "rail-optimized, three tiers": [],
+    "fat-tree, four tiers": ["topology=fat-tree", "radix=64"],
+    "rail-only": ["topology=rail-only"],
+    "dragonfly+": ["topology=dragonfly-plus", "radix=64"],
+    "torus": ["topology=torus", "dimensions=[40,40,64]"],
+    "torus with circuit switches": ["topology=torus", "dimensions=[40,40,64]", "ocs=true"],
+    "four tiers, two planes, a spare rail, CPO": ["radix=64", "planes=2", "spare_rails=1", "media=cpo"],
+}
 LAYOUTS = [(1, 1), (2, 1), (1, 2)]  # ranks, threads
 AUDITED, FURTHER = 4, 8  # replicas
 
@@ -62,6 +71,10 @@ def main() -> None:
         first, further = zip(*(study(scenario, *layout) for layout in LAYOUTS), strict=True)
         show(f"{name}: set-up and four audited replicas", list(first))
         show(f"{name}: each further 54-day replica", list(further))
+    print("\n| Fabric of 102,400 GPUs | Build and bill | One step |\n|---|---|---|")
+    for name, keys in FABRICS.items():
+        options = [SCENARIOS["One site"], *(f"--set=fabric.{key}" for key in keys)]
+        show(name, [measure("fabric", *options), measure("step", *options)])
 
 
 if __name__ == "__main__":
