@@ -145,7 +145,8 @@ class Campaign::Replica {
       return;
     const Seconds needed = fabric.tier_of(fabric.inventory().cables_of(id)[0]).medium.engine_swap;
     const Nanoseconds swap = std::min(to_ticks<Nanoseconds>(needed), failure.repair);
-    if (swap == Nanoseconds::zero() || failure.repair == forever<Nanoseconds>) return;
+    if (failure.fault.impairment.capacity > 0 || swap == Nanoseconds::zero() || failure.repair == forever<Nanoseconds>)
+      return;
     const Part holder{PartKind::network_switch, fabric.inventory().holder_of(id).index};
     context.send(control_process, context.now() + failure.repair - swap,
                  Failure{{{holder}, failure.fault.cause, false}, swap});

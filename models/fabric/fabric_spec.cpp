@@ -18,7 +18,7 @@ enum class Shape : std::uint8_t { fat_tree, rail_optimized, rail_only, dragonfly
 class Cabling {
  public:
   Cabling(const Settings& scenario, const Transport& transport)
-      : scenario_(scenario), transport_(transport), own_media_(scenario.table("media")) {
+      : transport_(transport), own_media_(scenario.table("media")) {
     check_media(own_media_);
     if (const auto latency = scenario.table("fabric").find("link_latency")) link_latency_ = latency->time();
   }
@@ -31,14 +31,17 @@ class Cabling {
   CableTier tier(const TierPlan& plan, const std::optional<Value>& name,
                  const std::optional<Value>& given_length) const {
     const Medium medium =
-        name ? find_medium(*name, own_media_, plan.rate) : usual_medium(scenario_, plan.usual_medium, plan.rate);
-    const Metres length = given_length ? given_length->length() : std::min(plan.usual_length, medium.reach);
-    if (length > medium.reach) {
-      given_length->refuse(fmt::format("is beyond the {} m reach of {} at {}; use a shorter cable or another medium",
-                                       medium.reach.value, medium.name, to_text(plan.rate)));
+        name ? find_medium(*name, own_media_, plan.rate) : usual_medium(plan.usual_medium, own_media_, plan.rate);
+    const bool to_circuit_switch = plan.links < 1;
+    if (name && to_circuit_switch && (medium.kind == Medium::Kind::copper || medium.kind == Medium::Kind::aoc)) {
+      name->refuse("circuit switches take fibre, so their tier needs modules; list the cube's medium and then theirs");
     }
-    if (plan.links < 1 && medium.kind == Medium::Kind::copper) {
-      name->refuse("circuit switches switch light, so their tier needs optics; list the cube's medium and then theirs");
+    const Metres reach = medium.reach * plan.links;
+    const Metres length = given_length ? given_length->length() : std::min(plan.usual_length, reach);
+    if (length > reach) {
+      given_length->refuse(fmt::format("{} beyond the {} m reach of {} at {}; use a shorter cable or another medium",
+                                       to_circuit_switch ? "two of these, through a circuit switch, are" : "is",
+                                       medium.reach.value, medium.name, to_text(plan.rate)));
     }
     const Seconds physical =
         fibre_delay(length) + 2 * plan.links * medium.latency + plan.switches * transport_.switch_latency;
@@ -46,7 +49,6 @@ class Cabling {
   }
 
  private:
-  Settings scenario_;
   Transport transport_;
   Settings own_media_;
   std::optional<Seconds> link_latency_;

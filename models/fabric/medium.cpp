@@ -56,6 +56,15 @@ Medium from_catalogue(const Value& name, Rate rate) {
                           to_text(fastest), to_text(rate)));
 }
 
+Medium own_medium(const std::string& name, const Settings& settings, Rate rate) {
+  const std::optional<Value> own_rate = settings.find("rate");
+  if (own_rate && std::abs((own_rate->rate() / rate) - 1) > 1e-9) {
+    own_rate->refuse(
+        fmt::format("does not match the {} of the links that use it; change this rate, or link_rate", to_text(rate)));
+  }
+  return read_medium(name, settings);
+}
+
 }  // namespace
 
 void check_media(const Settings& media) {
@@ -72,17 +81,13 @@ void check_media(const Settings& media) {
 
 Medium find_medium(const Value& name, const Settings& own_media, Rate rate) {
   const std::optional<Value> own = own_media.find(name.text());
-  if (!own) return from_catalogue(name, rate);
-  const std::optional<Value> own_rate = own->table().find("rate");
-  if (own_rate && std::abs((own_rate->rate() / rate) - 1) > 1e-9) {
-    own_rate->refuse(
-        fmt::format("does not match the {} of the links that use it; change this rate, or link_rate", to_text(rate)));
-  }
-  return read_medium(name.text(), own->table());
+  return own ? own_medium(name.text(), own->table(), rate) : from_catalogue(name, rate);
 }
 
-Medium usual_medium(const Settings& scenario, const std::string& name, Rate rate) {
-  return member_of(name, scenario.catalogue("media").table(name), rate).first;
+Medium usual_medium(const std::string& name, const Settings& own_media, Rate rate) {
+  const std::optional<Value> own = own_media.find(name);
+  return own ? own_medium(name, own->table(), rate)
+             : member_of(name, own_media.catalogue("media").table(name), rate).first;
 }
 
 }  // namespace lightcone

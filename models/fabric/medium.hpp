@@ -36,7 +36,7 @@ void check_media(const Settings& media);
 /// at this rate.
 Medium find_medium(const Value& name, const Settings& own_media, Rate rate);
 
-/// The catalogue's medium of this name, which must be one that comes at any rate.
-Medium usual_medium(const Settings& scenario, const std::string& name, Rate rate);
+/// The same for a topology's default, which the catalogue has at any rate.
+Medium usual_medium(const std::string& name, const Settings& own_media, Rate rate);
 
 }  // namespace lightcone

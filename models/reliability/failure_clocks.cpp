@@ -37,7 +37,7 @@ std::vector<FailureClocks::Life> FailureClocks::first_lives(RegionId region, std
   for (const CableTier& tier : fabric_.spec().tiers) {
     // An engine fails at the rate of all its links together, and a split port may give it up to 16.
     const std::uint32_t links = tier.medium.kind == Medium::Kind::cpo ? std::max(tier.medium.links, 16U) : 1;
-    worst_medium = std::max({worst_medium, tier.medium.failure_rate * links, tier.medium.laser.failure_rate});
+    worst_medium = std::max(worst_medium, tier.medium.failure_rate * links + tier.medium.laser.failure_rate);
   }
   std::vector<Life> lives;
   for (std::uint32_t cause = 0; cause < causes_.size(); ++cause) {

@@ -10,8 +10,13 @@ namespace {
 class Staffer {
  public:
   Staffer(const Placement& placement, IdRange<NodeId> nodes, std::uint32_t job_nodes, std::uint32_t unit,
-          const Ailments& ailments)
-      : placement_(placement), nodes_(nodes), homes_{nodes.first, ceil_div(job_nodes, unit) * unit}, unit_(unit) {
+          const Ailments& ailments, std::uint32_t least_homes = 0)
+      : placement_(placement),
+        ailments_(ailments),
+        nodes_(nodes),
+        working_{nodes.first, job_nodes},
+        homes_{nodes.first, std::max(ceil_div(job_nodes, unit) * unit, least_homes)},
+        unit_(unit) {
     for (const auto& [node, ailment] : ailments) {
       Ailment& worst = unfit_.try_emplace(first_of(node, unit), ailment).first->second;
       worst = std::min(worst, ailment);
@@ -31,7 +36,7 @@ class Staffer {
         std::optional<NodeId> spare = spare_near(placement_.usual_host_of(home), near);
         if (!spare) spare = first_spare();
         if (spare) move(home, *spare);
-        if (!spare && ailment == Ailment::down) staffing_.complete = false;
+        if (!spare && strands_work(home, host)) staffing_.complete = false;
       }
     }
     return std::move(staffing_);
@@ -44,6 +49,15 @@ class Staffer {
   bool is_needed(NodeId host) const {
     const std::optional<NodeId> home = placement_.home_of(host);
     return home && homes_.contains(*home) && unfit_.contains(placement_.usual_host_of(*home));
+  }
+
+  /// Some of this unit's work is on a node that is down.
+  bool strands_work(NodeId home, NodeId host) const {
+    for (std::uint32_t offset = 0; offset < unit_ && working_.contains(home + offset); ++offset) {
+      const auto found = ailments_.find(host + offset);
+      if (found != ailments_.end() && found->second == Ailment::down) return true;
+    }
+    return false;
   }
 
   bool is_free(NodeId spare) const { return !unfit_.contains(spare) && !is_needed(spare) && !taken_.contains(spare); }
@@ -70,8 +84,10 @@ class Staffer {
   }
 
   const Placement& placement_;
+  const Ailments& ailments_;
   IdRange<NodeId> nodes_;
-  IdRange<NodeId> homes_;
+  IdRange<NodeId> working_;
+  IdRange<NodeId> homes_;  // with the idle ones that go along
   std::uint32_t unit_;
   Ailments unfit_;
   std::set<NodeId> taken_;
@@ -126,7 +142,7 @@ Staffing staff_site(const Fabric& fabric, const Health& health, const Placement&
   const Ailments unfit = unfit_nodes(fabric, health, site, caution);
   const std::uint32_t cube = fabric.swapped_nodes();
   const std::uint32_t domain = fabric.cluster().scale_up_gpus / fabric.cluster().gpus_per_node;
-  if (cube > 1) return Staffer(placement, nodes, fabric.usable_nodes(), cube, unfit).staff(1);
+  if (cube > 1) return Staffer(placement, nodes, job_nodes, cube, unfit, fabric.usable_nodes()).staff(1);
   if (domain > 1) return staff_domains(placement, nodes, job_nodes, domain, unfit);
   return Staffer(placement, nodes, job_nodes, 1, unfit).staff(1);
 }

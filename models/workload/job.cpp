@@ -82,7 +82,12 @@ JobSpec read_job(const Settings& job) {
   MeasuredSpec spec{job.need("step_time").time(), {}};
   if (spec.step_time < std::chrono::microseconds(1)) step_time->refuse("must be at least 1 us");
   if (nodes) spec.nodes = nodes->count(1, most_gpus);
-  if (const auto dp = job.find("dp")) dp->count(1, most_gpus);
+  // These describe a model's training, which the measured time already holds.
+  for (const char* key : {"sequence_length", "global_batch", "micro_batch", "tp", "pp", "dp", "cp", "ep", "expert_tp",
+                          "virtual_stages", "zero_stage", "sequence_parallel", "recompute", "precision", "framework",
+                          "compute_efficiency", "jitter", "check_memory", "across_pods"}) {
+    job.find(key);
+  }
   job.finish();
   return {job, choice, spec};
 }

@@ -27,9 +27,13 @@ Group choose_gpus(const CollectiveCommand& command, const Fabric& fabric) {
     throw InputError(
         fmt::format("a collective across sites is not built yet; use --gpus {} for the first site", in_site));
   }
+  const bool own_nics = per_node <= fabric.spec().nics_per_node;
   Group group;
-  for (std::uint32_t rank = 0; rank < count; ++rank)
-    group.push_back(cluster.gpus_of(NodeId{rank / per_node})[rank % per_node]);
+  for (std::uint32_t rank = 0; rank < count; ++rank) {
+    const NodeId node{rank / per_node};
+    group.push_back(own_nics ? fabric.gpu_of(fabric.nics_of(node)[rank % per_node])
+                             : cluster.gpus_of(node)[rank % per_node]);
+  }
   return group;
 }
 

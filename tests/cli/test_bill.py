@@ -240,3 +240,8 @@ def test_a_medium_named_like_a_formula_stays_text(csv_rows, name):
 def test_a_design_that_cannot_be_cabled_is_refused_with_numbers_and_a_way_out(lightcone, design, words):
     message = lightcone.refusal("fabric", ideal_cluster(128, radix=8) | design)
     assert [word for word in words if word not in message] == [], message
+
+
+def test_a_medium_of_ones_own_replaces_the_default(lightcone):
+    medium = {"kind": "pluggable", "reach": "1 km", "failure_rate": "0 FIT", "price": 3}
+    assert lightcone.answer("fabric", ideal_cluster(8) | {"media.pluggable": medium})["optics_cost"] == 2 * 8 * 3

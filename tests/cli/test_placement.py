@@ -117,3 +117,8 @@ def test_a_job_moves_off_leaves_that_have_no_spine_in_common(lightcone):
     uplinks = [f"leaf/{leaf}/uplink/{uplink}" for leaf, uplink in [(0, 0), (0, 1), (1, 2), (1, 3)]]
     scenario = measured(16, 32, radix=8) | {"recovery.transport_timeout": "30 s"} | faults(*uplinks, at=900)
     assert_timeline(lightcone.study(scenario), stops=1, stalled=30, lost=100, restart=100)
+
+
+def test_a_dead_idle_node_does_not_keep_a_job_off_its_cube(lightcone):
+    crashes = {"fault": [fault("node/15", 100), fault("job/0", 900, 0)]}
+    assert_timeline(lightcone.study(slice_of(32, 4, 4, 4) | crashes), stops=1, lost=100, restart=100)
