@@ -1,1 +1,1 @@
-lightcone_library(collectives SOURCES lone_collective.cpp ring.cpp PUBLIC network)
+lightcone_library(collectives SOURCES communicator.cpp lone_collective.cpp ring.cpp PUBLIC network)

@@ -29,7 +29,7 @@ Program lone_collective(const Fabric& fabric, const Group& group, Collective col
   } else if (group.size() > 1) {
     patterns.push_back(all_pairs(fabric, group));
     schedule = {
-        {{0}, size / size32(group), collective == Collective::all_reduce ? 2U : 1U, fabric.spec().transport.launch}};
+        {{0}, size / size32(group), collective == Collective::all_reduce ? 2.0 : 1.0, fabric.spec().transport.launch}};
   }
   Program program;
   const ChannelId channel = program.add_channel(std::move(patterns), {fold ? schedule : unfolded(schedule)});

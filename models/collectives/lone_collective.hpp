@@ -5,9 +5,6 @@
 
 namespace lightcone {
 
-/// Under `direct`, every rank sends a chunk to every other at once. An all-reduce does that twice.
-enum class Algorithm : std::uint8_t { ring, direct };
-
 /// A direct collective has a transfer for each pair of ranks.
 inline constexpr std::uint32_t most_direct_ranks = 4096;
 

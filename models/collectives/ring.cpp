@@ -71,8 +71,8 @@ Ring::Ring(const Fabric& fabric, std::span<const Group> groups)
   if (both_ways) rings_ *= 2;
 }
 
-Schedule Ring::schedule(Collective collective, Bytes size, std::uint32_t times) const {
-  const std::uint64_t steps = std::uint64_t{collective == Collective::all_reduce ? 2U : 1U} * (ranks_ - 1) * times;
+Schedule Ring::schedule(Collective collective, Bytes size, double times) const {
+  const double steps = (collective == Collective::all_reduce ? 2.0 : 1.0) * (ranks_ - 1) * times;
   if (steps == 0) return {};
   return {{{0}, size / ranks_ / rings_, steps, launch_ * times}};
 }
@@ -80,7 +80,7 @@ Schedule Ring::schedule(Collective collective, Bytes size, std::uint32_t times) 
 Schedule unfolded(const Schedule& schedule) {
   Schedule steps;
   for (const Phase& phase : schedule) {
-    steps.insert(steps.end(), phase.steps, {phase.pattern, phase.bytes});
+    steps.insert(steps.end(), static_cast<std::size_t>(phase.steps), {phase.pattern, phase.bytes});
     steps.back().overhead = phase.overhead;
   }
   return steps;

@@ -21,7 +21,7 @@ class Ring {
   const Pattern& pattern() const { return pattern_; }
 
   /// `times` collectives in a row, each on a whole buffer of `size`. It refers to the pattern as number 0.
-  Schedule schedule(Collective collective, Bytes size, std::uint32_t times = 1) const;
+  Schedule schedule(Collective collective, Bytes size, double times = 1) const;
 
  private:
   Pattern pattern_;

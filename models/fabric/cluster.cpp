@@ -11,8 +11,12 @@ Cluster read_cluster(const Settings& settings) {
   cluster.nodes_per_site = nodes.count(1, most_gpus);
   cluster.gpus_per_node = settings.get("gpus_per_node", 8).count(1, 256);
   const Settings gpu = settings.get("gpu", "h100-sxm").catalogue_entry("gpus");
-  cluster.gpu = {gpu.need("tflops").number(0, 1e6) * 1e12, gpu.need("efficiency").number(0, 1),
-                 gpu.need("memory").bytes(), gpu.need("memory_rate").rate(), gpu.need("power").power()};
+  cluster.gpu = {gpu.need("tflops").number(0, 1e6) * 1e12,
+                 gpu.need("efficiency").number(0, 1),
+                 gpu.need("memory").bytes(),
+                 gpu.need("memory_rate").rate(),
+                 gpu.need("power").power(),
+                 gpu.get("switch_reduction", false).boolean()};
   const std::optional<Value> usual_rate = gpu.find("scale_up_rate");
   const Value domain = settings.get("scale_up_gpus", usual_rate ? cluster.gpus_per_node : 1);
   cluster.scale_up_gpus = domain.count(1, most_gpus);

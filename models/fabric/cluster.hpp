@@ -11,6 +11,7 @@ struct GpuModel {
   Bytes memory;
   Rate memory_rate;
   Watts power;
+  bool reduces_in_switches;  // of its scale-up domain
 };
 
 /// The sites, nodes and GPUs. All sites are alike.

@@ -1,10 +1,5 @@
 #include "network/program.hpp"
 
-#include <boost/random/normal_distribution.hpp>
-#include <cmath>
-
-#include "lightcone/random.hpp"
-
 namespace lightcone {
 
 ChannelId Program::add_channel(std::vector<Pattern> patterns, std::vector<Schedule> operations) {
@@ -22,7 +17,9 @@ ChannelId Program::add_channel(std::vector<Pattern> patterns, std::vector<Schedu
 ScriptId Program::add_script(Script script) {
   const ScriptId id = scripts_.next_id();
   std::vector<SlotUse>& uses = slot_uses_.emplace_back();
+  std::vector<Seconds>& computed = computed_.emplace_back(1);
   for (const Instruction& instruction : script) {
+    computed.push_back(computed.back() + instruction.time);
     accounts_ = std::max<std::size_t>(accounts_, instruction.account + 1);
     if (instruction.kind == Instruction::Kind::compute) continue;
     uses.resize(std::max<std::size_t>(uses.size(), instruction.slot + 1));
@@ -45,18 +42,19 @@ void Program::add_actor(Actor actor) {
     }
   }
   actors_.push_back(std::move(actor));
+  slowness_.push_back(1);
 }
 
-void Program::set_jitter(double spread, std::uint64_t seed) {
-  log_spread_ = std::sqrt(std::log1p(spread * spread));
-  jitter_key_ = stream_key(seed, "jitter");
+void Program::set_stragglers(const Stragglers& stragglers) {
+  stragglers_ = stragglers;
+  for (const ActorId id : actors_.ids()) slowness_[id] = stragglers.lasting_slowness(actors_[id].gpus);
 }
 
-Seconds Program::compute_time(ActorId actor, std::uint32_t instruction) const {
-  const Seconds mean = script_of(actor)[instruction].time;
-  if (log_spread_ == 0) return mean;
-  RandomStream random(jitter_key_, 0, (std::uint64_t{actor.index} << 32) | instruction);
-  return mean * std::exp(boost::random::normal_distribution(-log_spread_ * log_spread_ / 2, log_spread_)(random));
+Seconds Program::compute_time(ActorId id, std::uint32_t instruction) const {
+  const Actor& actor = actors_[id];
+  const Seconds mean = scripts_[actor.script][instruction].time;
+  return mean * slowness_[id] * stragglers_.noise(id.index, instruction, actor.groups) *
+         stragglers_.throttling(actor.gpus, computed_[actor.script][instruction], mean);
 }
 
 }  // namespace lightcone

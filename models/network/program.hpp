@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "fabric/router.hpp"
+#include "network/stragglers.hpp"
 
 namespace lightcone {
 
@@ -22,11 +23,11 @@ struct Pattern {
 struct Phase {
   PatternId pattern;
   Bytes bytes;  // of each transfer, in each step
-  std::uint64_t steps = 1;
+  double steps = 1;
   Seconds overhead{};  // the software's time, on top of the steps
 
-  Bytes all_bytes() const { return bytes * static_cast<double>(steps); }
-  Seconds delay(Seconds step_latency) const { return static_cast<double>(steps) * step_latency + overhead; }
+  Bytes all_bytes() const { return bytes * steps; }
+  Seconds delay(Seconds step_latency) const { return steps * step_latency + overhead; }
 };
 
 /// One operation, such as an all-reduce: phases that run one after another.
@@ -45,6 +46,8 @@ struct Instruction {
   std::uint8_t slot = 0;        // among the actor's channels
   std::uint32_t operation = 0;  // among that channel's
   Seconds time{};
+  std::uint8_t activity = 0;  // these two name a compute in timelines
+  std::uint32_t micro_batch = 0;
 
   bool posts() const { return kind == Kind::post || kind == Kind::call; }
   bool waits() const { return kind == Kind::wait || kind == Kind::call; }
@@ -58,6 +61,7 @@ struct Actor {
   ScriptId script;
   IdRange<GpuId> gpus;  // the slowest sets the pace of compute; with none, it takes plain time at `gpus.first`
   std::vector<ChannelId> channels;
+  std::uint32_t groups = 1;  // among its GPUs, whose compute times vary each by itself
 };
 
 /// A communicator. Its operations run one at a time, each when all its posters have posted it.
@@ -84,8 +88,8 @@ class Program {
   ScriptId add_script(Script script);
   void add_actor(Actor actor);
 
-  /// Makes each compute time lognormal around its mean, with this relative spread.
-  void set_jitter(double spread, std::uint64_t seed);
+  /// Makes the compute times of the actors so far vary.
+  void set_stragglers(const Stragglers& stragglers);
 
   const IdVector<PatternId, Pattern>& patterns() const { return patterns_; }
   const IdVector<ChannelId, Channel>& channels() const { return channels_; }
@@ -108,10 +112,11 @@ class Program {
   IdVector<ChannelId, Channel> channels_;
   IdVector<ScriptId, Script> scripts_;
   IdVector<ScriptId, std::vector<SlotUse>> slot_uses_;
+  IdVector<ScriptId, std::vector<Seconds>> computed_;  // before each instruction
   IdVector<ActorId, Actor> actors_;
+  IdVector<ActorId, double> slowness_;
   std::size_t accounts_ = 1;
-  double log_spread_ = 0;
-  std::uint64_t jitter_key_ = 0;
+  Stragglers stragglers_;
 };
 
 }  // namespace lightcone

@@ -53,7 +53,7 @@ Job place(const TrainingSpec& spec, const Settings& settings, const NodeChoice& 
       training_step(spec, fabric), nodes, gpus,
       ModelFacts{spec.model.parameters(), 1.0 * spec.global_batch * spec.sequence_length, model_flops(spec), memory},
       choice.place(fabric, nodes, seed)};
-  job.step.set_jitter(spec.jitter, seed);
+  job.step.set_stragglers(Stragglers({.jitter = spec.jitter}, seed));
   return job;
 }
 

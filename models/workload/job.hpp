@@ -32,6 +32,7 @@ struct ModelFacts {
   double tokens_per_step;
   double flops_per_step;
   MemoryUse memory;
+  std::optional<Seconds> measured_step;  // of the healthy job, to which all simulated times are scaled
 };
 
 /// A job, written for each site's first nodes, and placed on its hosts.

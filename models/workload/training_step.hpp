@@ -1,18 +1,10 @@
 #pragma once
 
-#include <array>
-#include <string_view>
-
 #include "network/program.hpp"
+#include "workload/accounts.hpp"
 #include "workload/training_spec.hpp"
 
 namespace lightcone {
-
-/// Where the time of a step goes. Waiting for a neighbouring stage, or for the step to end, is the bubble.
-enum StepAccount : std::uint8_t { compute_account, tensor_account, bubble_account, data_account, optimizer_account };
-
-inline constexpr std::array<std::string_view, 5> step_account_names{"compute", "tensor_parallel", "pipeline_bubble",
-                                                                    "data_parallel", "optimizer"};
 
 /// One training step in every site, with an actor for each tensor-parallel group.
 ///

@@ -128,7 +128,7 @@ TEST(Jitter, KeepsTheMeanAndHasTheGivenSpread) {
   Program program;
   const ScriptId script = program.add_script(Script(side, {.kind = Instruction::Kind::compute, .time = Seconds{2}}));
   for (std::uint32_t actor = 0; actor < side; ++actor) program.add_actor({script, {{actor}, 1}, {}});
-  program.set_jitter(0.4, 1);
+  program.set_stragglers(Stragglers({.jitter = 0.4}, 1));
   std::vector<double> times;
   std::vector<double> actor_means(side);
   for (const ActorId actor : program.actors().ids()) {

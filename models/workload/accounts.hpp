@@ -1,0 +1,29 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string_view>
+
+namespace lightcone {
+
+/// Where the time of a step goes. Waiting for a neighbouring stage, or for the step to end, is the bubble. An
+/// instruction that posts an operation has the account of those that wait for it.
+enum StepAccount : std::uint8_t {
+  compute_account,
+  tensor_account,
+  bubble_account,
+  data_account,
+  optimizer_account,
+  context_account,
+  expert_account,
+};
+inline constexpr std::array<std::string_view, 7> step_account_names{
+    "compute",   "tensor_parallel",  "pipeline_bubble", "data_parallel",
+    "optimizer", "context_parallel", "expert_parallel"};
+
+/// What a compute instruction of a step does.
+enum Activity : std::uint8_t { whole_step, forward_pass, backward_pass, weight_gradients, weight_update };
+inline constexpr std::array<std::string_view, 5> activity_names{"step", "forward", "backward", "weight gradients",
+                                                                "optimizer"};
+
+}  // namespace lightcone
