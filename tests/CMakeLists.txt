@@ -6,6 +6,7 @@ add_executable(unit_tests
   unit/pipeline_test.cpp unit/plain_graph.cpp unit/progressive_filling.cpp unit/reliability_test.cpp
   unit/ring_test.cpp unit/routes_test.cpp unit/settings_test.cpp unit/shapes.cpp unit/step_estimate_test.cpp
   unit/support.cpp unit/table_test.cpp unit/traffic_test.cpp unit/training_test.cpp unit/trial.cpp)
+target_sources(unit_tests PRIVATE unit/flow_model_test.cpp)
 target_include_directories(unit_tests PRIVATE ${PROJECT_SOURCE_DIR}/src)
 # The tests take longer to compile than to run.
 target_compile_options(unit_tests PRIVATE -O1)

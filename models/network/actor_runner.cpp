@@ -3,9 +3,13 @@
 namespace lightcone {
 
 ActorRunner::ActorRunner(const Layout& layout, RegionId region, ChannelOwner& owner)
-    : layout_(layout), owner_(owner), accounts_(layout.program.accounts()) {
+    : layout_(layout), owner_(owner), desks_(layout.branches.in(region).size()), accounts_(layout.program.accounts()) {
   for (const ActorId id : layout.actors.in(region)) {
-    states_.push_back({id, std::vector<Slot>(layout.program.actors()[id].channels.size())});
+    State& state = states_.emplace_back(State{id});
+    for (const ChannelId channel : layout.program.actors()[id].channels) {
+      const std::optional<BranchId> branch = layout.branches.find(channel, region);
+      state.slots.push_back({branch.value_or(BranchId{}), branch ? layout.branches.place_of(*branch) : 0});
+    }
   }
 }
 
@@ -17,44 +21,57 @@ void ActorRunner::begin_epoch(StepContext& context, const Epoch& epoch, const Ro
   }
 }
 
-void ActorRunner::wake(StepContext& context, const Channel::Seat& seat) {
-  State& state = states_[layout_.actors.place_of(seat.actor)];
-  ++state.slots[seat.slot].unclaimed;
-  run(context, state);
+void ActorRunner::wake(StepContext& context, const message::Finished& finished) {
+  Desk& desk = desks_[layout_.branches.place_of(finished.branch)];
+  desk.finished = std::max(desk.finished, finished.use + 1);
+  for (const ActorId waiter : layout_.branches.waiters_of(finished.branch)) {
+    run(context, states_[layout_.actors.place_of(waiter)]);
+  }
 }
 
 void ActorRunner::run(StepContext& context, State& state) {
   const Script& script = layout_.program.script_of(state.id);
-  for (; state.next < script.size(); ++state.next) {
-    if (!execute(context, state, script[state.next])) return;
+  for (; state.next < script.size(); ++state.next, state.has_posted = false) {
+    const Instruction& instruction = script[state.next];
+    if (instruction.kind == Instruction::Kind::compute && !compute(state, instruction)) return;
+    if (instruction.posts() && !std::exchange(state.has_posted, true)) post(context, state, instruction);
+    if (instruction.waits() && !wait(context, state, instruction)) return;
   }
   if (!std::exchange(state.done, true)) finishes_.push_back({state.id, state.clock});
 }
 
-/// False if the instruction cannot be completed yet.
-bool ActorRunner::execute(StepContext& context, State& state, const Instruction& instruction) {
-  if (instruction.kind == Instruction::Kind::compute) return compute(state, instruction);
+void ActorRunner::post(StepContext& context, State& state, const Instruction& instruction) {
   Slot& slot = state.slots[instruction.slot];
-  if (instruction.posts() && !state.has_posted) {
-    const ChannelId channel = layout_.program.actors()[state.id].channels[instruction.slot];
-    const message::Post post{channel, slot.posted++, instruction.operation, state.clock};
-    if (const auto end = instruction.waits() ? owner_.fold(post) : std::nullopt) {
-      spend(state, instruction, *end);
-      return true;
-    }
-    if (const RegionId owner = layout_.channels.region_of(channel); owner == context.self()) {
-      owner_.post(context, post);
-    } else {
-      context.send(owner, context.now() + context.lookahead(), post);
-    }
-    state.has_posted = true;
+  const Branch& branch = layout_.branches[slot.branch];
+  Desk& desk = desks_[slot.desk];
+  message::Post post{branch.channel, slot.posted++, instruction.operation, branch.posters, state.clock};
+  if (branch.posters > 1) {
+    const Arrivals::Entry all = desk.arrivals.add(post.use, 1, post.operation, post.at);
+    if (all.posts < branch.posters) return;
+    desk.arrivals.pop();
+    post.at = all.latest;
   }
-  if (instruction.waits()) {
-    if (slot.unclaimed == 0) return false;
-    --slot.unclaimed;
-    spend(state, instruction, std::max(state.clock, context.now()));
+  if (const RegionId owner = layout_.channels.region_of(post.channel); owner != context.self()) {
+    context.send(owner, context.now() + context.lookahead(), post);
+  } else if (const std::optional<StepTime> end = owner_.fold(post)) {
+    desk.folded.push_back({post.use, *end});
+  } else {
+    owner_.post(context, post);
   }
-  state.has_posted = false;
+}
+
+bool ActorRunner::wait(const StepContext& context, State& state, const Instruction& instruction) {
+  Slot& slot = state.slots[instruction.slot];
+  Desk& desk = desks_[slot.desk];
+  StepTime end = context.now();
+  if (!desk.folded.empty() && desk.folded.front().use == slot.awaited) {
+    end = desk.folded.front().end;
+    desk.folded.pop_front();
+  } else if (slot.awaited >= desk.finished) {
+    return false;
+  }
+  ++slot.awaited;
+  spend(state, instruction, std::max(state.clock, end));
   return true;
 }
 

@@ -19,7 +19,7 @@ class ActorRunner {
   ActorRunner(const Layout& layout, RegionId region, ChannelOwner& owner);
 
   void begin_epoch(StepContext& context, const Epoch& epoch, const Router& router);
-  void wake(StepContext& context, const Channel::Seat& seat);
+  void wake(StepContext& context, const message::Finished& finished);
 
   /// Of the actors that are done.
   const std::vector<Finish>& finishes() const { return finishes_; }
@@ -29,8 +29,22 @@ class ActorRunner {
 
  private:
   struct Slot {
+    BranchId branch;
+    std::uint32_t desk;
     std::uint32_t posted = 0;
-    std::uint32_t unclaimed = 0;  // operations that are over, and not yet waited for
+    std::uint32_t awaited = 0;
+  };
+
+  struct Folded {
+    std::uint32_t use;
+    StepTime end;
+  };
+
+  /// The state of one of this region's branches.
+  struct Desk {
+    Arrivals arrivals;
+    std::uint32_t finished = 0;  // the uses before this one are over
+    Fifo<Folded> folded;         // not yet waited for; they send no Finished
   };
 
   struct State {
@@ -45,7 +59,9 @@ class ActorRunner {
   };
 
   void run(StepContext& context, State& state);
-  bool execute(StepContext& context, State& state, const Instruction& instruction);
+  void post(StepContext& context, State& state, const Instruction& instruction);
+  /// These two are false if the instruction cannot be completed yet.
+  bool wait(const StepContext& context, State& state, const Instruction& instruction);
   bool compute(State& state, const Instruction& instruction);
   void spend(State& state, const Instruction& instruction, StepTime until);
 
@@ -53,6 +69,7 @@ class ActorRunner {
   ChannelOwner& owner_;
   StepTime horizon_{};
   std::vector<State> states_;
+  std::vector<Desk> desks_;
   std::vector<Seconds> accounts_;
   std::vector<Finish> finishes_;
 };

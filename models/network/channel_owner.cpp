@@ -17,10 +17,9 @@ void ChannelOwner::begin_epoch(StepContext& context, const Epoch& epoch) {
   epoch_ = &epoch;
   for (State& state : states_) {
     const Channel& channel = layout_.program.channels()[state.id];
-    state.foldable = channel.is_private() && !epoch.crosses(state.id);
-    for (const PatternId pattern : channel.patterns) {
-      state.foldable &= epoch.summary(pattern).rate.value > 0 && !sharing_.is_contested(pattern);
-    }
+    state.foldable.clear();
+    for (const Schedule& schedule : channel.operations)
+      state.foldable.push_back(channel.is_private() && is_undisturbed(schedule));
     if (state.schedule == nullptr) continue;
     state.progress_to(context.now());
     if (!epoch.crosses(state.id)) state.offers.clear();
@@ -30,10 +29,7 @@ void ChannelOwner::begin_epoch(StepContext& context, const Epoch& epoch) {
 
 void ChannelOwner::post(StepContext& context, const message::Post& post) {
   State& state = state_of(post.channel);
-  const std::size_t place = post.use - state.use;
-  if (place >= state.queue.size()) state.queue.resize(place + 1);
-  Waiting& waiting = state.queue[place];
-  waiting = {waiting.posts + 1, post.operation, std::max(waiting.latest, post.at)};
+  state.arrivals.add(post.use, post.posters, post.operation, post.at);
   if (state.schedule == nullptr) advance(context, state, state.free_at);
 }
 
@@ -75,17 +71,17 @@ void ChannelOwner::check(StepContext& context, ChannelId channel) {
 }
 
 std::optional<StepTime> ChannelOwner::fold(const message::Post& post) {
-  if (layout_.channels.region_of(post.channel) != region_) return std::nullopt;
   State& state = state_of(post.channel);
-  if (!state.foldable || state.use != post.use || state.free_at > post.at) return std::nullopt;
-  StepTime end = post.at;
+  if (!state.foldable[post.operation] || state.arrivals.next_use() != post.use) return std::nullopt;
+  const StepTime start = std::max(post.at, state.free_at);
+  StepTime end = start;
   for (const Phase& phase : layout_.program.channels()[post.channel].operations[post.operation]) {
-    const auto [rate, latency] = epoch_->summary(phase.pattern);
-    end = after(end, uncontended_time(phase, rate, latency));
+    const Epoch::Summary& load = epoch_->summary(phase.pattern);
+    end = after(end, uncontended_time(phase, load.rate, load.latency));
   }
   if (end >= epoch_->end()) return std::nullopt;
-  if (keeps_uses_) uses_.push_back({post.channel, state.use, post.operation, post.at, end});
-  ++state.use;
+  if (keeps_uses_) uses_.push_back({post.channel, post.use, post.operation, start, end});
+  state.arrivals.pop();
   return state.free_at = end;
 }
 
@@ -94,6 +90,13 @@ std::optional<PatternId> ChannelOwner::stuck() const {
     if (state.schedule != nullptr && epoch_->summary(state.pattern()).rate.value == 0) return state.pattern();
   }
   return std::nullopt;
+}
+
+bool ChannelOwner::is_undisturbed(const Schedule& schedule) const {
+  return std::ranges::all_of(schedule, [&](const Phase& phase) {
+    const Epoch::Summary& load = epoch_->summary(phase.pattern);
+    return load.rate.value > 0 && !load.leaves_region && !sharing_.is_contested(phase.pattern);
+  });
 }
 
 Picoseconds ChannelOwner::notice(const StepContext& context, const State& state) const {
@@ -105,10 +108,11 @@ void ChannelOwner::advance(StepContext& context, State& state, StepTime at) {
   const Channel& channel = layout_.program.channels()[state.id];
   while (state.schedule == nullptr || state.phase == state.schedule->size()) {
     if (state.schedule != nullptr) complete(context, state, at);
-    if (state.queue.empty() || state.queue.front().posts < channel.posters.size()) return;
-    state.schedule = &channel.operations[state.queue.front().operation];
+    const Arrivals::Entry next = state.arrivals.next();
+    if (next.posts < channel.posters.size()) return;
+    state.schedule = &channel.operations[next.operation];
     state.phase = 0;
-    state.started = at = std::max(at, state.queue.front().latest);
+    state.started = at = std::max(at, next.latest);
   }
   state.left = (*state.schedule)[state.phase].all_bytes();
   state.as_of = at;
@@ -119,12 +123,13 @@ void ChannelOwner::advance(StepContext& context, State& state, StepTime at) {
 
 void ChannelOwner::complete(StepContext& context, State& state, StepTime at) {
   const StepTime known = std::max(at, context.now() + notice(context, state));
-  for (const Channel::Seat& seat : layout_.program.channels()[state.id].waiters) {
-    context.send(layout_.actors.region_of(seat.actor), known, message::Finished{seat});
+  const std::uint32_t use = state.arrivals.next_use();
+  for (const BranchId branch : layout_.branches.of(state.id)) {
+    if (layout_.branches.waiters_of(branch).empty()) continue;
+    context.send(layout_.branches.region_of(branch), known, message::Finished{branch, use});
   }
-  if (keeps_uses_) uses_.push_back({state.id, state.use, state.queue.front().operation, state.started, known});
-  state.queue.erase(state.queue.begin());
-  ++state.use;
+  if (keeps_uses_) uses_.push_back({state.id, use, state.arrivals.next().operation, state.started, known});
+  state.arrivals.pop();
   state.free_at = at;
   state.schedule = nullptr;
 }

@@ -3,6 +3,7 @@
 #include <optional>
 #include <vector>
 
+#include "network/arrivals.hpp"
 #include "network/link_sharing.hpp"
 #include "network/outcome.hpp"
 
@@ -34,17 +35,10 @@ class ChannelOwner {
   const std::vector<Use>& uses() const { return uses_; }
 
  private:
-  struct Waiting {
-    std::uint32_t posts = 0;
-    std::uint32_t operation = 0;
-    StepTime latest{};
-  };
-
   struct State {
     ChannelId id;
-    bool foldable = false;
-    std::vector<Waiting> queue;  // the first is use number `use`
-    std::uint32_t use = 0;
+    std::vector<bool> foldable;  // of each operation
+    Arrivals arrivals;           // the next use is the running one, if any
     StepTime free_at{};
 
     const Schedule* schedule = nullptr;  // of the running operation
@@ -65,6 +59,7 @@ class ChannelOwner {
   };
 
   State& state_of(ChannelId channel) { return states_[layout_.channels.place_of(channel)]; }
+  bool is_undisturbed(const Schedule& schedule) const;
   Picoseconds notice(const StepContext& context, const State& state) const;
   void advance(StepContext& context, State& state, StepTime at);
   void complete(StepContext& context, State& state, StepTime at);

@@ -41,6 +41,7 @@ void route_channel(const Layout& layout, const Router& router, ChannelId id,
     for (const LinkSpan& span : load.spans) {
       const RegionId region = router.fabric.region_of(span.links.first);
       (region == owner ? routed.own_pieces : routed.other_pieces).push_back({region, pattern, span, load.rate});
+      summaries[pattern].leaves_region |= region != owner;
       if (region != owner && (others.empty() || others.back() != region)) others.push_back(region);
     }
   }
@@ -56,10 +57,10 @@ void route_channel(const Layout& layout, const Router& router, ChannelId id,
   for (const RegionId region : others) routed.followers.push_back({id, region});
   for (const Schedule& schedule : channel.operations) {
     for (const Phase& phase : schedule) {
-      const auto [rate, latency] = summaries[phase.pattern];
-      if (rate.value == 0) continue;
+      const Epoch::Summary& load = summaries[phase.pattern];
+      if (load.rate.value == 0) continue;
       const double transfers = size32(layout.program.patterns()[phase.pattern].transfers);
-      routed.crossings.push_back({uncontended_time(phase, rate, latency).count(),
+      routed.crossings.push_back({uncontended_time(phase, load.rate, load.latency).count(),
                                   phase.all_bytes().value * transfers * channel.uses / size32(channel.operations)});
     }
   }

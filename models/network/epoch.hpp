@@ -24,6 +24,7 @@ class Epoch {
   struct Summary {
     Rate rate;
     Seconds latency;
+    bool leaves_region = false;
   };
 
   /// Collective. The feedback delay is at most `delay_share` of the shortest phase that crosses regions.

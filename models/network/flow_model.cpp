@@ -8,6 +8,7 @@
 #include "fabric/part_name.hpp"
 #include "lightcone/error.hpp"
 #include "network/actor_runner.hpp"
+#include "network/deadlock.hpp"
 
 namespace lightcone {
 namespace {
@@ -21,7 +22,7 @@ struct Region {
   void handle(StepContext& context, const message::Join& join) { sharing.join(context, join); }
   void handle(StepContext& context, const message::Leave& leave) { sharing.leave(context, leave); }
   void handle(StepContext& context, const message::Due& due) { owner.check(context, due.channel); }
-  void handle(StepContext& context, const message::Finished& finished) { actors.wake(context, finished.seat); }
+  void handle(StepContext& context, const message::Finished& finished) { actors.wake(context, finished); }
 
   void handle(StepContext& context, const message::Offer& offer) {
     sharing.hear(context, offer);
@@ -114,6 +115,7 @@ class FlowModel {
   }
 
   std::string why_stuck(const Router& router) const {
+    if (const std::optional<std::string> deadlock = find_deadlock(layout_.program)) return *deadlock;
     const auto name = [&](GpuId gpu) {
       return name_of(router.fabric, {PartKind::gpu, router.placement.host_of(gpu).index});
     };
@@ -167,6 +169,7 @@ class FlowModel {
 
 Outcome simulate_flows(const Team& team, const Program& program, const Fabric& fabric, const Placement& placement,
                        std::span<const ScriptedFault> faults, const FlowOptions& options) {
+  if (const std::optional<std::string> mismatch = find_mismatch(program)) throw SimulationError(*mismatch);
   FlowModel model(team, program, fabric, placement, options);
   const Timeline timeline{faults};
   for (StepTime from{};;) {

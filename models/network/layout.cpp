@@ -1,5 +1,8 @@
 #include "network/layout.hpp"
 
+#include <algorithm>
+#include <map>
+
 #include "lightcone/random.hpp"
 
 namespace lightcone {
@@ -16,7 +19,7 @@ Homes<ChannelId> house_channels(const Program& program, const Homes<ActorId>& ac
   Homes<ChannelId> homes(regions);
   for (const ChannelId id : program.channels().ids()) {
     const std::vector<ActorId>& posters = program.channels()[id].posters;
-    homes.add(actors.region_of(posters.at(mix(0, id.index) % std::max<std::size_t>(posters.size(), 1))));
+    homes.add(posters.empty() ? 0 : actors.region_of(posters[mix(0, id.index) % posters.size()]));
   }
   return homes;
 }
@@ -29,10 +32,38 @@ std::vector<double> weights(const Program& program, const Homes<ActorId>& actors
 
 }  // namespace
 
+Branches::Branches(const Program& program, const Homes<ActorId>& actors, std::uint32_t regions) : Homes(regions) {
+  struct Members {
+    std::uint32_t posters = 0;
+    std::vector<ActorId> waiters;
+  };
+  for (const ChannelId id : program.channels().ids()) {
+    const Channel& channel = program.channels()[id];
+    std::map<RegionId, Members> by_region;
+    for (const ActorId poster : channel.posters) ++by_region[actors.region_of(poster)].posters;
+    for (const Channel::Seat& seat : channel.waiters)
+      by_region[actors.region_of(seat.actor)].waiters.push_back(seat.actor);
+    of_channels_.push_back({branches_.next_id(), size32(by_region)});
+    for (const auto& [region, members] : by_region) {
+      add(region);
+      branches_.push_back({id, members.posters});
+      waiters_.push_back(members.waiters);
+    }
+  }
+}
+
+std::optional<BranchId> Branches::find(ChannelId channel, RegionId region) const {
+  if (channel.index >= of_channels_.size()) return std::nullopt;
+  const std::vector<BranchId>& here = in(region);
+  const auto found = std::ranges::lower_bound(here, of(channel).first);
+  return found != here.end() && of(channel).contains(*found) ? std::optional(*found) : std::nullopt;
+}
+
 Layout::Layout(const Team& team, const Program& given, const Fabric& fabric, const Placement& placement)
     : program(given),
       actors(house_actors(given, fabric, placement)),
       channels(house_channels(given, actors, fabric.inventory().regions)),
+      branches(given, actors, fabric.inventory().regions),
       partition(team, weights(given, actors, fabric.inventory().regions)) {}
 
 }  // namespace lightcone

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <optional>
 #include <vector>
 
+#include "lightcone/lists.hpp"
 #include "lightcone/partition.hpp"
 #include "network/program.hpp"
 
@@ -34,6 +36,29 @@ class Homes {
   std::vector<std::vector<IdType>> residents_;
 };
 
+using BranchId = Id<struct BranchTag>;
+
+/// The members of a channel that live in one region. They speak to its owner with one voice.
+struct Branch {
+  ChannelId channel;
+  std::uint32_t posters;
+};
+
+class Branches : public Homes<BranchId> {
+ public:
+  Branches(const Program& program, const Homes<ActorId>& actors, std::uint32_t regions);
+
+  const Branch& operator[](BranchId id) const { return branches_[id]; }
+  std::span<const ActorId> waiters_of(BranchId id) const { return waiters_[id.index]; }
+  IdRange<BranchId> of(ChannelId channel) const { return of_channels_[channel]; }
+  std::optional<BranchId> find(ChannelId channel, RegionId region) const;
+
+ private:
+  IdVector<BranchId, Branch> branches_;
+  Lists<ActorId> waiters_;
+  IdVector<ChannelId, IdRange<BranchId>> of_channels_;
+};
+
 /// Where the parts of a program run. An actor lives with its first GPU, and a channel is owned by one poster's region.
 struct Layout {
   Layout(const Team& team, const Program& given, const Fabric& fabric, const Placement& placement);
@@ -41,6 +66,7 @@ struct Layout {
   const Program& program;
   Homes<ActorId> actors;
   Homes<ChannelId> channels;
+  Branches branches;
   Partition partition;
 };
 

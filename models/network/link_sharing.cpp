@@ -12,14 +12,32 @@ namespace {
 /// The users of a pool of links, each a pattern and its share.
 using Users = std::vector<MaxMin::Term>;
 
-/// The pools that their users could overfill, with each one's capacity. Those with the same users and shares merge.
-std::map<Users, double> contested_pools(const std::vector<Epoch::Piece>& pieces, const Health& health) {
-  const LinkPools pools(pieces, [](const Epoch::Piece& piece) { return piece.span.links; });
+/// The most that each pool could be asked to carry. A channel runs one pattern at a time, so only its largest counts.
+std::vector<double> peak_demand(const Program& program, const std::vector<Epoch::Piece>& pieces,
+                                const LinkPools& pools) {
+  struct Latest {
+    ChannelId channel;
+    double largest = 0;
+  };
   std::vector<double> demand(pools.size());
+  std::vector<Latest> latest(pools.size());  // a channel's pieces come one after another
   for (const Epoch::Piece& piece : pieces) {
-    pools.for_each_in(piece.span.links,
-                      [&](std::size_t pool) { demand[pool] += piece.span.share * piece.uncontended.value; });
+    const Latest own{program.channel_of(piece.pattern), piece.span.share * piece.uncontended.value};
+    pools.for_each_in(piece.span.links, [&](std::size_t pool) {
+      const double counted = latest[pool].channel == own.channel ? latest[pool].largest : 0;
+      if (own.largest <= counted) return;
+      demand[pool] += own.largest - counted;
+      latest[pool] = own;
+    });
   }
+  return demand;
+}
+
+/// The pools that their users could overfill, with each one's capacity. Those with the same users and shares merge.
+std::map<Users, double> contested_pools(const Program& program, const std::vector<Epoch::Piece>& pieces,
+                                        const Health& health) {
+  const LinkPools pools(pieces, [](const Epoch::Piece& piece) { return piece.span.links; });
+  const std::vector<double> demand = peak_demand(program, pieces, pools);
   const auto capacity = [&](std::size_t pool) { return health.least_rate(pools.links(pool)).value; };
   std::vector<Users> users(pools.size());
   for (const Epoch::Piece& piece : pieces) {
@@ -116,7 +134,7 @@ void LinkSharing::add_users(const Program& program, const Epoch& epoch, const st
     patterns_.push_back(piece.pattern);
     users_.push_back({piece.uncontended, epoch.audience(program.channel_of(piece.pattern)), {}});
   }
-  for (const auto& [users, capacity] : contested_pools(pieces, health)) {
+  for (const auto& [users, capacity] : contested_pools(program, pieces, health)) {
     Users terms = users;
     for (MaxMin::Term& term : terms) term.index = *find({term.index});
     solver_.add_constraint(capacity, terms);

@@ -3,7 +3,7 @@
 #include <variant>
 
 #include "lightcone/engine.hpp"
-#include "network/program.hpp"
+#include "network/layout.hpp"
 
 namespace lightcone {
 
@@ -12,11 +12,12 @@ using StepTime = Instant<Picoseconds>;
 /// What regions tell one another, and themselves, during a step.
 namespace message {
 
-/// To a channel's owner: an actor is ready at `at`, which may lie ahead or a feedback delay back.
+/// To a channel's owner: all its posters in one region are ready at `at`, which may lie ahead or a feedback delay back.
 struct Post {
   ChannelId channel;
   std::uint32_t use;
   std::uint32_t operation;
+  std::uint32_t posters;
   StepTime at;
 };
 
@@ -47,9 +48,10 @@ struct Due {
   ChannelId channel;
 };
 
-/// To a waiting actor, at the moment that an operation is over.
+/// To each region that has waiters, at the moment that an operation is over.
 struct Finished {
-  Channel::Seat seat;
+  BranchId branch;
+  std::uint32_t use;
 };
 
 }  // namespace message

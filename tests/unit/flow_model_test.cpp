@@ -1,0 +1,153 @@
+#include "network/flow_model.hpp"
+
+#include <ranges>
+
+#include "campaign/estimate/step_times.hpp"
+#include "lightcone/error.hpp"
+#include "support.hpp"
+
+namespace lightcone {
+namespace {
+
+using enum Instruction::Kind;
+using testing::AllOf;
+using testing::HasSubstr;
+
+/// Four leaves, which are regions, of two nodes each. Scale-up moves 100 GB/s, and a link 50 GB/s.
+constexpr std::string_view scenario = R"(
+cluster = {nodes = 8, gpus_per_node = 2, scale_up_rate = "100 GB/s"}
+fabric = {topology = "fat-tree", radix = 8, link_rate = "50 GB/s", transport = "ideal", routing = "adaptive"}
+)";
+
+Instruction work(double seconds) { return {.kind = compute, .time = Seconds{seconds}}; }
+Schedule send_of(double bytes, std::uint32_t pattern = 0) { return {Phase{{pattern}, {bytes}}}; }
+std::uint64_t events_of(const Outcome& outcome) { return outcome.counts.events_per_rank.front(); }
+
+class HandMadeProgram : public testing::Test {
+ protected:
+  explicit HandMadeProgram(const Overrides& overrides = {}) : design_(design_of(scenario, overrides)) {}
+
+  Pattern path(std::uint32_t from, std::uint32_t to) const { return {{direct_transfer(design_.fabric, {from}, {to})}}; }
+
+  ChannelId add_channel(std::vector<Pattern> patterns, std::vector<Schedule> operations) {
+    return program_.add_channel(std::move(patterns), std::move(operations));
+  }
+
+  void add_actor(std::uint32_t node, Script script, std::vector<ChannelId> channels) {
+    program_.add_actor({program_.add_script(std::move(script)), {{2 * node}, 2}, std::move(channels)});
+  }
+
+  Outcome run() const {
+    return simulate_flows(Team(), program_, design_.fabric, Placement(design_.fabric), design_.faults,
+                          {.keep_uses = true});
+  }
+
+  StepTimes graph() const { return StepTimes(std::make_shared<StepGraph>(program_, design_.fabric, run())); }
+  std::size_t vertices() const { return StepGraph(program_, design_.fabric, run()).vertices.size(); }
+
+  std::string failure() const {
+    try {
+      run();
+    } catch (const SimulationError& error) {
+      return error.what();
+    }
+    return {};
+  }
+
+  /// Two sends of 1 s and 2 s on scale-up, behind 1.5 s of compute, and then one of 1 s in the open.
+  void add_overlapping_actor() {
+    const ChannelId own = add_channel({path(0, 1), path(0, 1)}, {send_of(100e9), send_of(200e9, 1)});
+    add_actor(0, {{post, 1, 0, 0}, {post, 2, 0, 1}, work(1.5), {wait, 1}, {wait, 2}, {call, 1, 0, 0}}, {own});
+  }
+
+ private:
+  Design design_;
+  Program program_;
+};
+
+TEST_F(HandMadeProgram, OverlapOnAPrivateChannelCostsNoEvents) {
+  add_overlapping_actor();
+  const Outcome outcome = run();
+  EXPECT_EQ(events_of(outcome), 0);
+  EXPECT_THAT(outcome.accounts, testing::ElementsAre(Seconds{1.5}, Seconds{1}, Seconds{1.5}));
+}
+
+TEST_F(HandMadeProgram, InertOverlapAddsOnlyItsExposedTimeToTheGraph) {
+  add_overlapping_actor();
+  EXPECT_EQ(vertices(), 2);  // the start and the end
+  EXPECT_THAT(graph().end_of(0).count(), close_to(4));
+}
+
+TEST_F(HandMadeProgram, FoldedAndSimulatedOperationsKeepTheirOrder) {
+  // Each takes 1 s. The second leaves the region.
+  const ChannelId own = add_channel({path(0, 1), path(0, 8)}, {send_of(100e9), send_of(50e9, 1)});
+  add_actor(0, {{post, 0, 0, 0}, {post, 0, 0, 1}, {post, 0, 0, 0}, {wait, 1}, {wait, 2}, {wait, 3}, {call, 4}}, {own});
+  const Outcome outcome = run();
+  for (const Seconds waited : outcome.accounts | std::views::drop(1)) EXPECT_THAT(waited.count(), close_to(1));
+  StepTimes times = graph();
+  EXPECT_THAT(times.end_of(0).count(), close_to(4));
+  times.set_extra(own, 1, Seconds{2});
+  EXPECT_THAT(times.end_of(0).count(), close_to(6));
+}
+
+class SlowedProgram : public HandMadeProgram {
+ protected:
+  SlowedProgram() : HandMadeProgram({"fault=[{at='1.5 s', target='node/0/nic/0', capacity=0.5}]"}) {}
+};
+
+TEST_F(SlowedProgram, AFaultReachesOperationsThatWerePostedBeforeIt) {
+  // Of three sends of 1 s, the later half runs at half the rate.
+  add_actor(0, {{post}, {post}, {post}, {wait}, {wait}, {wait}}, {add_channel({path(0, 2)}, {send_of(50e9)})});
+  EXPECT_THAT(run().duration.count(), close_to(4.5));
+}
+
+TEST_F(HandMadeProgram, AWideChannelCostsEventsByRegionAndNotByActor) {
+  const ChannelId wide = add_channel({path(0, 8)}, {send_of(50e9)});
+  constexpr std::uint32_t actors = 800;
+  for (std::uint32_t actor = 0; actor < actors; ++actor)
+    add_actor(actor % 8, {work((actor + 1.0) / actors), {post}, {post}, {wait}, {wait}}, {wide});
+  const Outcome outcome = run();
+  for (const Seconds finish : outcome.finishes) EXPECT_THAT(finish.count(), close_to(3));
+  EXPECT_LT(events_of(outcome), 50);
+}
+
+TEST_F(HandMadeProgram, ACycleOfWaitsIsNamed) {
+  const ChannelId there = add_channel({path(2, 8)}, {send_of(1e9)});
+  const ChannelId back = add_channel({path(8, 2)}, {send_of(1e9)});
+  add_actor(0, {{wait}}, {there});
+  add_actor(1, {work(1), {wait, 0, 1}, {post}}, {there, back});
+  add_actor(4, {{wait}, {post, 0, 1}}, {there, back});
+  EXPECT_THAT(failure(), AllOf(HasSubstr("deadlock"), testing::Not(HasSubstr("ranks 0-1")),
+                               HasSubstr("ranks 8-9 at instruction 0, in use 0 of channel 0, for ranks 2-3"),
+                               HasSubstr("ranks 2-3 at instruction 1, in use 0 of channel 1, for ranks 8-9"),
+                               HasSubstr("a cycle of 2")));
+}
+
+TEST_F(HandMadeProgram, ASenderThatStopsEarlyIsNamed) {
+  const ChannelId channel = add_channel({path(0, 8)}, {send_of(1e9)});
+  add_actor(0, {{post}}, {channel});
+  add_actor(4, {{wait}, {wait}}, {channel});
+  EXPECT_THAT(failure(), HasSubstr("ranks 8-9 at instruction 1, in use 1 of channel 0, for ranks 0-1, whose posts"));
+}
+
+TEST_F(HandMadeProgram, AWaitWithNoSenderIsNamed) {
+  add_actor(4, {{wait}}, {add_channel({path(0, 8)}, {send_of(1e9)})});
+  EXPECT_THAT(failure(), AllOf(HasSubstr("ranks 8-9"), HasSubstr("nobody posts")));
+}
+
+TEST_F(HandMadeProgram, MembersMustPostTheSameOperations) {
+  const ChannelId channel = add_channel({path(0, 8)}, {send_of(1e9), send_of(2e9)});
+  add_actor(0, {{call}, {call, 0, 0, 1}}, {channel});
+  add_actor(4, {{call}, {call}}, {channel});
+  EXPECT_THAT(failure(), HasSubstr("use 1: operation 1 by ranks 0-1, but operation 0 by ranks 8-9"));
+}
+
+TEST_F(HandMadeProgram, MembersMustPostEquallyOften) {
+  const ChannelId channel = add_channel({path(0, 8)}, {send_of(1e9)});
+  add_actor(0, {{call}, {call}}, {channel});
+  add_actor(4, {{call}}, {channel});
+  EXPECT_THAT(failure(), HasSubstr("2 by ranks 0-1, but 1 by ranks 8-9"));
+}
+
+}  // namespace
+}  // namespace lightcone
