@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <initializer_list>
 #include <optional>
@@ -52,8 +53,16 @@ class Value {
     return static_cast<Enum>(position({names.begin(), names.end()}, unbuilt));
   }
 
+  template <class Enum, std::size_t Size>
+  Enum choice(const std::array<std::string_view, Size>& names) const {
+    return static_cast<Enum>(position({names.begin(), names.end()}, {}));
+  }
+
   /// The table that this value names in the catalogue's `section`, such as "gpus".
   Settings catalogue_entry(std::string_view section) const;
+
+  /// That, or a table of the user's own. Either takes the keys that it lacks from the entry that its `base` names.
+  Settings entry_or_table(std::string_view section) const;
 
   Settings table() const;
   std::vector<Value> list() const;
@@ -100,6 +109,8 @@ class Settings {
   [[noreturn]] void refuse(std::string_view cause) const;
 
  private:
+  friend Value;
+
   std::string path_of(std::string_view key) const;
 
   SettingNode* node_;

@@ -28,9 +28,9 @@ class AuditedStep final : public StepModel {
   }
 
   /// Nothing if the job only ever ran in the healthy state.
-  std::optional<Audit> audit(ExactStep& exact) const {
+  std::optional<Audit> audit(ExactStep& exact, double time_scale) const {
     if (state_.damage() == 0) return std::nullopt;
-    return Audit{time_, exact.step_time(site_, state_)};
+    return Audit{time_scale * time_, time_scale * exact.step_time(site_, state_)};
   }
 
  private:

@@ -66,8 +66,7 @@ void check_campaign(const CampaignSpec& spec, const Fabric& fabric, const Job& j
 }
 
 SyncPlan plan_sync(const CampaignSpec& spec, const Fabric& fabric, const Job& job) {
-  return spec.long_haul.plan(fabric.cluster().sites,
-                             job.model ? std::optional(value_size * job.model->parameters) : std::nullopt);
+  return spec.long_haul.plan(fabric.cluster().sites, job.model ? std::optional(job.model->gradients) : std::nullopt);
 }
 
 Campaign::Campaign(const Team& team, const CampaignSpec& spec, const Fabric& fabric, const Job& job,
@@ -75,7 +74,9 @@ Campaign::Campaign(const Team& team, const CampaignSpec& spec, const Fabric& fab
     : spec_(spec), fabric_(fabric), job_(job), scripted_(std::move(scripted)), clocks_(std::move(clocks)) {
   const Outcome healthy = simulate_flows(team, job.step, fabric, job.placement, {}, {.keep_uses = !spec.exact_steps});
   healthy_counts_ = healthy.counts;
-  rules_ = make_rules(spec, fabric, job, healthy.duration);
+  rules_ =
+      make_rules(spec, fabric, job, (job.model ? job.model->measured_step : std::nullopt).value_or(healthy.duration));
+  rules_.time_scale = rules_.healthy_step / healthy.duration;
   if (!spec.duration) check_size(spec, clocks_, rules_.planned_duration);
   if (!spec.exact_steps) estimate_.emplace(team, fabric, job, healthy);
 }

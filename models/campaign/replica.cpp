@@ -71,7 +71,7 @@ class Campaign::Replica {
     if (control_) {
       control_->advance_to(end);
       result = control_->close();
-      if (audited_) result->audit = audited_->audit(exact_);
+      if (audited_) result->audit = audited_->audit(exact_, campaign_.rules_.time_scale);
     }
     exact_.serve();
     return result;

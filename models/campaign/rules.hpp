@@ -16,6 +16,7 @@ struct Rules {
   Seconds planned_duration;  // the given one, or what the target takes with no faults
   Seconds time_limit;
   Seconds series_interval;
+  double time_scale = 1;  // from a simulated step to a real one, where the healthy step was measured
 
   /// The part of each step that is spent between sites.
   Seconds sync_per_step() const { return sync.inner_steps ? Seconds{} : sync.all_reduce; }

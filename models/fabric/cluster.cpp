@@ -4,20 +4,34 @@
 
 namespace lightcone {
 
+namespace {
+
+GpuModel read_gpu(const Settings& gpu) {
+  const GpuModel model{.peak_flops = gpu.need("tflops").number(1, 1e6) * 1e12,
+                       .memory = gpu.need("memory").bytes(),
+                       .memory_rate = gpu.need("memory_rate").rate(),
+                       .power = gpu.need("power").power(),
+                       .reduces_in_switches = gpu.get("switch_reduction", false).boolean(),
+                       .matmul_efficiency = gpu.need("matmul_efficiency").number(0.01, 1),
+                       .fp8_efficiency = gpu.get("fp8_efficiency", 0.0).number(0, 1),
+                       .attention_efficiency = gpu.need("attention_efficiency").number(0.01, 1),
+                       .multiprocessors = gpu.need("multiprocessors").number(1, 10'000),
+                       .matmul_ramp = gpu.need("matmul_ramp").number(0, 100'000)};
+  gpu.finish();
+  return model;
+}
+
+}  // namespace
+
 Cluster read_cluster(const Settings& settings) {
   Cluster cluster{};
   cluster.sites = settings.get("sites", 1).count(1, 1000);
   const Value nodes = settings.need("nodes");
   cluster.nodes_per_site = nodes.count(1, most_gpus);
   cluster.gpus_per_node = settings.get("gpus_per_node", 8).count(1, 256);
-  const Settings gpu = settings.get("gpu", "h100-sxm").catalogue_entry("gpus");
-  cluster.gpu = {gpu.need("tflops").number(0, 1e6) * 1e12,
-                 gpu.need("efficiency").number(0, 1),
-                 gpu.need("memory").bytes(),
-                 gpu.need("memory_rate").rate(),
-                 gpu.need("power").power(),
-                 gpu.get("switch_reduction", false).boolean()};
+  const Settings gpu = settings.get("gpu", "h100-sxm").entry_or_table("gpus");
   const std::optional<Value> usual_rate = gpu.find("scale_up_rate");
+  cluster.gpu = read_gpu(gpu);
   const Value domain = settings.get("scale_up_gpus", usual_rate ? cluster.gpus_per_node : 1);
   cluster.scale_up_gpus = domain.count(1, most_gpus);
   if (usual_rate) settings.get("scale_up_rate", usual_rate->text());

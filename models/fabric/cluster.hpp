@@ -7,11 +7,18 @@ namespace lightcone {
 
 struct GpuModel {
   double peak_flops;  // a second, dense, in 16 bits
-  double efficiency;  // the share of peak that training reaches
   Bytes memory;
   Rate memory_rate;
   Watts power;
   bool reduces_in_switches;  // of its scale-up domain
+
+  // The shares of their peaks that the largest kernels sustain.
+  double matmul_efficiency;
+  double fp8_efficiency;  // zero if it has no fp8
+  double attention_efficiency;
+
+  double multiprocessors;
+  double matmul_ramp;  // the inner dimension at which a matrix product reaches half of its efficiency
 };
 
 /// The sites, nodes and GPUs. All sites are alike.

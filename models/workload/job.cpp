@@ -11,49 +11,40 @@ namespace {
 
 constexpr std::uint64_t most_passes = 100'000'000;
 
-void check_layout(const TrainingSpec& spec, const Settings& job, const Cluster& cluster) {
-  if (spec.dp % cluster.sites != 0) job.need("dp").refuse(fmt::format("must divide among {} sites", cluster.sites));
-  const std::uint64_t gpus = std::uint64_t{spec.tp} * spec.pp * spec.dp;
-  if (gpus > cluster.gpus()) {
-    job.need("dp").refuse(fmt::format("tp × pp × dp = {} × {} × {} needs {} GPUs, but the cluster has {}", spec.tp,
-                                      spec.pp, spec.dp, with_commas(gpus), with_commas(cluster.gpus())));
-  }
-  if (spec.global_batch % (std::uint64_t{spec.dp} * spec.micro_batch) != 0) {
-    job.need("global_batch")
-        .refuse(fmt::format("must be a multiple of dp × micro_batch = {} × {}", spec.dp, spec.micro_batch));
-  }
-  if (spec.model.heads % spec.tp != 0) {
-    job.need("tp").refuse(fmt::format("must divide the model's {} heads", spec.model.heads));
-  }
+/// Under ZeRO-3 each layer of a pass is simulated by itself.
+void check_size(const TrainingSpec& spec, const RankGrid& grid, std::uint32_t sites, const Settings& job) {
   const Pipeline pipeline = spec.pipeline();
-  const std::uint64_t passes = 2ULL * std::max(pipeline.micro_batches, spec.pp) * pipeline.virtual_stages() * spec.dp;
-  if (passes > most_passes) {
-    job.need("global_batch")
-        .refuse(
-            fmt::format("makes {} forward and backward passes a step, and the limit is {}; use a larger micro_batch",
-                        with_commas(passes), with_commas(most_passes)));
-  }
+  const std::uint32_t pieces = std::max(pipeline.virtual_stages(), spec.zero_stage >= 2 ? spec.model.layers : 0);
+  const double passes = 2.0 * std::max(pipeline.micro_batches, spec.pp) * pieces * grid.pipelines() * sites;
+  if (passes <= most_passes) return;
+  job.need("global_batch")
+      .refuse(
+          fmt::format("makes {:.3g} forward and backward passes a step, and the limit is {}; use a larger micro_batch",
+                      passes, with_commas(most_passes)));
 }
 
 Job place(const TrainingSpec& spec, const Settings& settings, const NodeChoice& choice, const Fabric& fabric,
           std::uint64_t seed) {
   const Cluster& cluster = fabric.cluster();
-  check_layout(spec, settings, cluster);
-  const MemoryUse memory = peak_memory(spec, spec.dp / cluster.sites);
+  const RankGrid grid(spec, cluster, settings);
+  check_size(spec, grid, cluster.sites, settings);
+  const double peak = peak_flops(cluster.gpu, spec.precision);
+  if (peak == 0) settings.need("precision").refuse("this GPU has no fp8; use bf16, or a later GPU");
+  const MemoryUse memory = peak_memory(spec, grid);
   if (spec.check_memory && memory.total() > cluster.gpu.memory) {
-    settings.need("model").refuse(fmt::format(
-        "needs {} of memory on a GPU that has {}: {} for weights and gradients, {} for the optimizer and {} for "
-        "activations; raise tp or pp, use recompute, or set check_memory = false",
-        to_text(memory.total()), to_text(cluster.gpu.memory), to_text(memory.weights), to_text(memory.optimizer),
-        to_text(memory.activations)));
+    settings.need("model").refuse(explain_shortage(memory, spec, cluster.gpu.memory));
   }
-  const std::uint32_t gpus = spec.tp * spec.pp * spec.dp;
+  const auto gpus = static_cast<std::uint32_t>(spec.gpus());
   const std::uint32_t nodes = ceil_div(gpus / cluster.sites, cluster.gpus_per_node);
-  Job job{
-      training_step(spec, fabric), nodes, gpus,
-      ModelFacts{spec.model.parameters(), 1.0 * spec.global_batch * spec.sequence_length, model_flops(spec), memory},
-      choice.place(fabric, nodes, seed)};
-  job.step.set_stragglers(Stragglers({.jitter = spec.jitter}, seed));
+  const ModelFacts facts{.parameters = spec.model.parameters(),
+                         .gradients = spec.gradient_size() * spec.model.parameters(),
+                         .tokens_per_step = 1.0 * spec.global_batch * spec.sequence_length,
+                         .flops_per_step = model_flops(spec),
+                         .peak_flops = peak,
+                         .memory = memory,
+                         .measured_step = spec.measured_step};
+  Job job{training_step(spec, grid, fabric), nodes, gpus, facts, choice.place(fabric, nodes, seed)};
+  job.step.set_stragglers(Stragglers(spec.stragglers, seed));
   return job;
 }
 
@@ -78,14 +69,40 @@ JobSpec read_job(const Settings& job) {
   const NodeChoice choice(job);
   const std::optional<Value> step_time = job.find("step_time");
   const std::optional<Value> nodes = job.find("nodes");
+  if (step_time && step_time->time() < std::chrono::microseconds(1)) step_time->refuse("must be at least 1 us");
   if (job.find("model") || !(step_time || nodes)) return {job, choice, read_training(job)};
+
   MeasuredSpec spec{job.need("step_time").time(), {}};
-  if (spec.step_time < std::chrono::microseconds(1)) step_time->refuse("must be at least 1 us");
   if (nodes) spec.nodes = nodes->count(1, most_gpus);
   // These describe a model's training, which the measured time already holds.
-  for (const char* key : {"sequence_length", "global_batch", "micro_batch", "tp", "pp", "dp", "cp", "ep", "expert_tp",
-                          "virtual_stages", "zero_stage", "sequence_parallel", "recompute", "precision", "framework",
-                          "compute_efficiency", "jitter", "check_memory", "across_pods"}) {
+  for (const char* key : {"sequence_length",
+                          "global_batch",
+                          "micro_batch",
+                          "tp",
+                          "pp",
+                          "dp",
+                          "cp",
+                          "ep",
+                          "expert_tp",
+                          "virtual_stages",
+                          "zero_stage",
+                          "sequence_parallel",
+                          "recompute",
+                          "precision",
+                          "framework",
+                          "compute_efficiency",
+                          "jitter",
+                          "check_memory",
+                          "across_pods",
+                          "schedule",
+                          "algorithm",
+                          "zero_group",
+                          "bucket_size",
+                          "fp32_gradients",
+                          "hot_experts",
+                          "hot_expert_load",
+                          "gpu_spread",
+                          "throttle"}) {
     job.find(key);
   }
   job.finish();
@@ -93,8 +110,7 @@ JobSpec read_job(const Settings& job) {
 }
 
 std::uint64_t JobSpec::gpus_per_site(const Cluster& cluster) const {
-  if (const auto* spec = std::get_if<TrainingSpec>(&kind))
-    return std::uint64_t{spec->tp} * spec->pp * spec->dp / cluster.sites;
+  if (const auto* spec = std::get_if<TrainingSpec>(&kind)) return spec->gpus() / cluster.sites;
   return std::uint64_t{std::get<MeasuredSpec>(kind).nodes.value_or(cluster.nodes_per_site)} * cluster.gpus_per_node;
 }
 

@@ -29,8 +29,10 @@ JobSpec read_job(const Settings& job);
 /// What is known only of a job that has a model.
 struct ModelFacts {
   double parameters;
+  Bytes gradients;  // of all parameters
   double tokens_per_step;
   double flops_per_step;
+  double peak_flops;  // of one GPU, at the job's precision
   MemoryUse memory;
   std::optional<Seconds> measured_step;  // of the healthy job, to which all simulated times are scaled
 };

@@ -1,6 +1,6 @@
 #include "workload/measured_step.hpp"
 
-#include "workload/training_step.hpp"
+#include "workload/accounts.hpp"
 
 namespace lightcone {
 

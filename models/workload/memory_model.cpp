@@ -1,38 +1,97 @@
 #include "workload/memory_model.hpp"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 
 namespace lightcone {
 namespace {
 
-/// Follows Korthikanti et al. (arXiv 2205.05198), with an attention kernel that keeps no scores.
+/// The values that a layer keeps for its backward pass, after Korthikanti et al. (arXiv 2205.05198).
+double kept_values(const TrainingSpec& spec, LayerKind kind) {
+  const Transformer& model = spec.model;
+  const double ffn_copies = model.gated ? 3 : 2;
+  const double attention = (model.heads * (model.key_dim() + model.head_dim)) + model.key_value_width();
+  double inner = attention + (ffn_copies * model.common_ffn(kind));
+  if (!spec.framework.fused_attention && spec.recompute != Recompute::selective) {
+    inner += 2.5 * model.heads * spec.sequence_length;
+  }
+  double values = (5 * spec.boundary_tokens() * model.hidden) + (spec.group_tokens() * inner / spec.tp);
+  if (kind == LayerKind::sparse) {
+    const double each = (1.0 * model.hidden * spec.expert_tp) + (ffn_copies * model.experts->ffn);
+    values += spec.routed_tokens() * spec.hottest_load() * each;
+  }
+  return values;
+}
+
 Bytes peak_activations(const TrainingSpec& spec, std::uint32_t stage) {
-  const Bytes boundary = spec.activation_size() / (spec.sequence_parallel ? spec.tp : 1);
-  const double inner_width = spec.model.attention_width() + spec.model.ffn_width();
-  const Bytes whole_layer = boundary * 5 + value_size * spec.micro_batch_tokens() * inner_width / spec.tp;
-  std::int64_t held = 0;
-  std::int64_t most = 0;
-  for (const Pass& pass : spec.pipeline().passes_of(stage)) {
-    held += std::int64_t{pass.forward ? 1 : -1} * spec.layers_of(stage, pass.chunk);
+  const Pipeline pipeline = spec.pipeline();
+  const bool recomputes = spec.recompute == Recompute::full;
+  const auto of_layer = [&](LayerKind kind) { return kept_values(spec, kind); };
+  std::vector<Slab> slabs;
+  std::vector<double> whole;  // by chunk
+  double one_layer = 0;
+  for (std::uint32_t chunk = 0; chunk < pipeline.chunks; ++chunk) {
+    const Slab& slab = slabs.emplace_back(spec.slab_of(stage, chunk));
+    whole.push_back(slab.sum(of_layer));
+    if (recomputes && slab.layers() > 0) one_layer = std::max(one_layer, whole.back() / slab.layers());
+  }
+
+  // A recomputed layer keeps only its input, but is whole from its backward pass until its weights' gradients.
+  double held = 0;
+  double most = 0;
+  for (const Pass& pass : pipeline.passes_of(stage)) {
+    const double inputs = slabs[pass.chunk].layers() * spec.boundary_tokens() * spec.model.hidden;
+    const double kept = recomputes ? inputs : whole[pass.chunk];
+    if (pass.activity == forward_pass) held += kept;
+    if (pass.activity == backward_pass) held += whole[pass.chunk] - kept;
+    if (pass.activity == pipeline.last_activity()) held -= whole[pass.chunk];
     most = std::max(most, held);
   }
-  const auto layers = static_cast<double>(most);
-  const Bytes logits{stage + 1 == spec.pp ? 4 * spec.micro_batch_tokens() * spec.model.vocab / spec.tp : 0};
-  return logits + (spec.recompute == Recompute::full ? boundary * layers + whole_layer : whole_layer * layers);
+  const Bytes logits{stage + 1 == spec.pp ? 4 * spec.group_tokens() * spec.model.vocab / spec.tp : 0};
+  return logits + spec.value_size() * (most + one_layer);
+}
+
+MemoryUse memory_of(const TrainingSpec& spec, const RankGrid& grid, std::uint32_t stage) {
+  const Weights weights = spec.weights_of(stage);
+  const auto kept_from = [&](std::uint32_t zero_stage) {
+    return spec.zero_stage >= zero_stage ? grid.shard_of(weights) : weights.total();
+  };
+  // Adam keeps two moments, and a 32-bit copy of narrower weights.
+  const Bytes adam_state{spec.precision == Precision::fp32 ? 8.0 : 12.0};
+
+  // One layer's gradients wait to be scattered. Under ZeRO-3 the layer in hand and the next are gathered too.
+  const double layer = spec.weights_of(spec.model.slab(spec.model.layers - 1, 1, false, false)).total();
+  Bytes buffers;
+  if (kept_from(2) < weights.total()) buffers += spec.gradient_size() * layer;
+  if (kept_from(3) < weights.total()) buffers += spec.value_size() * 2 * layer;
+  return {spec.value_size() * kept_from(3), spec.gradient_size() * kept_from(2), adam_state * kept_from(1),
+          peak_activations(spec, stage), buffers};
 }
 
 }  // namespace
 
-MemoryUse peak_memory(const TrainingSpec& spec, std::uint32_t replicas) {
-  constexpr Bytes adam_state{12};
+MemoryUse peak_memory(const TrainingSpec& spec, const RankGrid& grid) {
   MemoryUse fullest;
   for (std::uint32_t stage = 0; stage < spec.pp; ++stage) {
-    const double parameters = spec.parameters_of(stage);
-    const MemoryUse use{value_size * 2 * parameters, adam_state * parameters / (spec.shards_optimizer ? replicas : 1),
-                        peak_activations(spec, stage)};
+    const MemoryUse use = memory_of(spec, grid, stage);
     if (use.total() > fullest.total()) fullest = use;
   }
   return fullest;
+}
+
+std::string explain_shortage(const MemoryUse& use, const TrainingSpec& spec, Bytes capacity) {
+  std::vector<std::string> parts;
+  for (const auto& [name, size] : use.parts()) {
+    if (size.value > 0) parts.push_back(fmt::format("{} for {}", to_text(size), name));
+  }
+  const char* advice = spec.model.experts ? "raise zero_stage, ep, tp or pp" : "raise zero_stage, tp or pp";
+  if (use.activations > use.total() / 2) {
+    advice = spec.recompute == Recompute::full ? "lower micro_batch, or raise tp or cp"
+                                               : "use recompute, lower micro_batch, or raise tp or cp";
+  }
+  return fmt::format("needs {} of memory on a GPU that has {}: {}; {}, or set check_memory = false",
+                     to_text(use.total()), to_text(capacity), fmt::join(parts, ", "), advice);
 }
 
 }  // namespace lightcone

@@ -1,123 +1,102 @@
 #include "workload/training_step.hpp"
 
-#include "collectives/ring.hpp"
+#include "collectives/communicator.hpp"
 #include "collectives/send.hpp"
-#include "workload/compute_model.hpp"
+#include "workload/stage_plan.hpp"
 
 namespace lightcone {
 namespace {
 
-using enum Instruction::Kind;
-
-/// An actor's channels.
-enum Slot : std::uint8_t { tensor, data, forward_out, forward_in, backward_out, backward_in, slots };
-
 class StepBuilder {
  public:
-  StepBuilder(const TrainingSpec& spec, const Fabric& fabric)
-      : spec_(spec), fabric_(fabric), pipeline_(spec.pipeline()), replicas_(spec.dp / fabric.cluster().sites) {}
+  StepBuilder(const TrainingSpec& spec, const RankGrid& grid, const Fabric& fabric)
+      : spec_(spec),
+        grid_(grid),
+        fabric_(fabric),
+        to_experts_(spec.expert_skew()),
+        from_experts_{to_experts_.loads, !to_experts_.loads.empty()} {}
 
   Program build() && {
-    for (std::uint32_t stage = 0; stage < spec_.pp; ++stage) scripts_.push_back(program_.add_script(script_of(stage)));
-    for (std::uint32_t site = 0; site < fabric_.cluster().sites; ++site) {
-      first_gpu_ = {site * fabric_.cluster().gpus_per_site()};
+    for (std::uint32_t stage = 0; stage < spec_.pp; ++stage) {
+      StagePlan& plan = plans_.emplace_back(plan_stage(spec_, grid_, fabric_.cluster().gpu, stage));
+      scripts_.push_back(program_.add_script(std::move(plan.script)));
+    }
+    for (site_ = 0; site_ < fabric_.cluster().sites; ++site_) {
       std::vector<ChannelId> data_channels;
-      for (std::uint32_t stage = 0; replicas_ > 1 && stage < spec_.pp; ++stage) {
-        data_channels.push_back(add_data_channel(stage));
+      data_channels.reserve(spec_.pp);
+      for (std::uint32_t stage = 0; stage < spec_.pp; ++stage) {
+        data_channels.push_back(add_channel(plans_[stage].data_operations, stage, 0, grid_.pipelines()));
       }
-      for (std::uint32_t replica = 0; replica < replicas_; ++replica) add_pipeline(replica, data_channels);
+      for (std::uint32_t pipeline = 0; pipeline < grid_.pipelines(); ++pipeline) add_pipeline(pipeline, data_channels);
     }
     return std::move(program_);
   }
 
  private:
-  IdRange<GpuId> gpus_of(std::uint32_t replica, std::uint32_t stage) const {
-    const std::uint32_t group = spec_.stages_outermost ? (stage * replicas_) + replica : (replica * spec_.pp) + stage;
-    return {first_gpu_ + group * spec_.tp, spec_.tp};
-  }
-
-  static std::uint32_t tensor_operation(const Pass& pass) { return (2 * pass.chunk) + (pass.forward ? 0 : 1); }
-
-  Script script_of(std::uint32_t stage) const {
-    const GpuModel& gpu = fabric_.cluster().gpu;
-    Script script;
-    for (const Pass& pass : pipeline_.passes_of(stage)) {
-      const std::uint32_t place = pipeline_.virtual_stage(stage, pass.chunk);
-      const bool first = place == 0;
-      const bool last = place + 1 == pipeline_.virtual_stages();
-      if (pass.forward ? !first : !last)
-        script.push_back({wait, bubble_account, pass.forward ? forward_in : backward_in});
-      script.push_back({.kind = compute, .account = compute_account, .time = pass_time(spec_, gpu, stage, pass)});
-      if (spec_.tp > 1) script.push_back({call, tensor_account, tensor, tensor_operation(pass)});
-      if (pass.forward ? !last : !first)
-        script.push_back({post, bubble_account, pass.forward ? forward_out : backward_out});
-    }
-    if (replicas_ > 1) script.push_back({call, data_account, data, 0});
-    script.push_back(
-        {.kind = compute, .account = optimizer_account, .time = optimizer_time(spec_, gpu, stage, replicas_)});
-    if (replicas_ > 1 && spec_.shards_optimizer) script.push_back({call, data_account, data, 1});
-    return script;
-  }
-
-  /// Each layer all-reduces twice in each pass, and twice more when it is recomputed. Sequence parallelism splits
-  /// each into a reduce-scatter and an all-gather, which move the same bytes.
-  ChannelId add_tensor_channel(std::uint32_t replica, std::uint32_t stage) {
-    Group group;
-    for (const GpuId gpu : gpus_of(replica, stage)) group.push_back(gpu);
-    const Ring ring(fabric_, {&group, 1});
-    std::vector<Schedule> operations;
-    for (std::uint32_t chunk = 0; chunk < pipeline_.chunks; ++chunk) {
-      for (const std::uint32_t each : {2, spec_.recompute == Recompute::full ? 4 : 2}) {
-        operations.push_back(
-            ring.schedule(Collective::all_reduce, spec_.activation_size(), each * spec_.layers_of(stage, chunk)));
+  /// For the cells of a stage in `count` pipelines from `first`. With no operations, no script asks for the channel.
+  ChannelId add_channel(const std::vector<Exchanges>& operations, std::uint32_t stage, std::uint32_t first,
+                        std::uint32_t count) {
+    if (operations.empty()) return {};
+    std::vector<Pattern> patterns;
+    std::array<std::optional<Communicator>, axes> communicators;
+    std::vector<Schedule> schedules;
+    for (const Exchanges& exchanges : operations) {
+      Schedule& schedule = schedules.emplace_back();
+      for (const Exchange& exchange : exchanges) {
+        std::optional<Communicator>& communicator = communicators[static_cast<std::size_t>(exchange.axis)];
+        if (!communicator) {
+          const Algorithm algorithm = exchange.axis >= Axis::shards ? spec_.algorithm : Algorithm::automatic;
+          communicator.emplace(fabric_, grid_.groups(exchange.axis, site_, stage, first, count), algorithm, patterns);
+        }
+        std::ranges::copy(schedule_of(exchange, *communicator), std::back_inserter(schedule));
       }
     }
-    return program_.add_channel({ring.pattern()}, std::move(operations));
+    return program_.add_channel(std::move(patterns), std::move(schedules));
   }
 
-  ChannelId add_data_channel(std::uint32_t stage) {
-    std::vector<Group> groups(spec_.tp);
-    for (std::uint32_t replica = 0; replica < replicas_; ++replica) {
-      for (std::uint32_t rank = 0; rank < spec_.tp; ++rank) groups[rank].push_back(gpus_of(replica, stage)[rank]);
+  Schedule schedule_of(const Exchange& exchange, Communicator& communicator) const {
+    if (exchange.collective != Collective::all_to_all) {
+      return communicator.schedule(exchange.collective, exchange.size, exchange.times);
     }
-    const Ring ring(fabric_, groups);
-    const Bytes size = value_size * spec_.parameters_of(stage);
-    if (!spec_.shards_optimizer)
-      return program_.add_channel({ring.pattern()}, {ring.schedule(Collective::all_reduce, size)});
-    return program_.add_channel({ring.pattern()}, {ring.schedule(Collective::reduce_scatter, size),
-                                                   ring.schedule(Collective::all_gather, size)});
+    return communicator.all_to_all(exchange.size, exchange.returning ? from_experts_ : to_experts_, exchange.times);
   }
 
-  void add_pipeline(std::uint32_t replica, const std::vector<ChannelId>& data_channels) {
+  void add_pipeline(std::uint32_t pipeline, const std::vector<ChannelId>& data_channels) {
+    const auto cell = [&](std::uint32_t stage) { return grid_.cell(site_, pipeline, stage); };
+    const Bytes activations = spec_.size_of_tokens(spec_.group_tokens() / spec_.tp);
     std::vector channels(spec_.pp, std::vector<ChannelId>(slots));
     const auto connect = [&](std::uint32_t from, Slot out, std::uint32_t to, Slot in) {
-      channels[from][out] = channels[to][in] = add_send_channel(
-          program_, fabric_, gpus_of(replica, from), gpus_of(replica, to).first, spec_.activation_size() / spec_.tp);
+      channels[from][out] = channels[to][in] =
+          add_send_channel(program_, fabric_, cell(from), cell(to).first, activations);
     };
     for (std::uint32_t stage = 0; stage < spec_.pp; ++stage) {
-      if (spec_.tp > 1) channels[stage][tensor] = add_tensor_channel(replica, stage);
-      if (replicas_ > 1) channels[stage][data] = data_channels[stage];
+      channels[stage][cell_slot] = add_channel(plans_[stage].cell_operations, stage, pipeline, 1);
+      channels[stage][data_slot] = data_channels[stage];
       const std::uint32_t next = (stage + 1) % spec_.pp;
-      if (next == 0 && pipeline_.chunks == 1) continue;
+      if (next == 0 && spec_.pipeline().chunks == 1) continue;
       connect(stage, forward_out, next, forward_in);
       connect(next, backward_out, stage, backward_in);
     }
     for (std::uint32_t stage = 0; stage < spec_.pp; ++stage) {
-      program_.add_actor({scripts_[stage], gpus_of(replica, stage), std::move(channels[stage])});
+      program_.add_actor({scripts_[stage], cell(stage), std::move(channels[stage]), grid_.cell_gpus() / spec_.tp});
     }
   }
 
   const TrainingSpec& spec_;
+  const RankGrid& grid_;
   const Fabric& fabric_;
-  Pipeline pipeline_;
-  std::uint32_t replicas_;  // in each site
+  Skew to_experts_;
+  Skew from_experts_;
   Program program_;
+  std::vector<StagePlan> plans_;
   std::vector<ScriptId> scripts_;  // of each stage
-  GpuId first_gpu_;                // of the site in hand
+  std::uint32_t site_ = 0;         // in hand
 };
 
 }  // namespace
 
-Program training_step(const TrainingSpec& spec, const Fabric& fabric) { return StepBuilder(spec, fabric).build(); }
+Program training_step(const TrainingSpec& spec, const RankGrid& grid, const Fabric& fabric) {
+  return StepBuilder(spec, grid, fabric).build();
+}
 
 }  // namespace lightcone

@@ -108,6 +108,16 @@ Settings Value::catalogue_entry(std::string_view section) const {
   return entries.table(names[position({names.begin(), names.end()}, {})]);
 }
 
+Settings Value::entry_or_table(std::string_view section) const {
+  Settings own = is_table() ? table() : catalogue_entry(section);
+  if (const std::optional<Value> base = own.find("base")) {
+    base->catalogue_entry(section);
+    const Map& inherited = std::get<Map>(base->entry_or_table(section).node_->value);
+    std::get<Map>(own.node_->value).insert(inherited.begin(), inherited.end());
+  }
+  return own;
+}
+
 Settings Value::table() const {
   if (!is_table()) refuse("expected a table");
   return {*node_, *catalogue_, path_};

@@ -1,0 +1,53 @@
+#include "workload/buckets.hpp"
+
+#include <algorithm>
+
+namespace lightcone {
+namespace {
+
+/// A bucket has at least a layer. By default it is Megatron's: 40 million gradients, or a million for each rank; and
+/// only the first virtual stage is cut into several, since the others' run beside later passes anyway.
+std::uint32_t count_buckets(const TrainingSpec& spec, const RankGrid& grid, const Slab& slab) {
+  const double layers = std::max(slab.layers(), 1.0);
+  const double gradients = spec.weights_of(slab).total();
+  double buckets = 1;
+  if (spec.zero_stage == 3 || (spec.framework.bucket_per_layer && !spec.bucket_size)) {
+    buckets = layers;
+  } else if (spec.bucket_size) {
+    buckets = spec.gradient_size() * gradients / *spec.bucket_size;
+  } else if (slab.has_embedding) {
+    buckets = gradients / std::max(40e6, 1e6 * grid.size(Axis::shards) * grid.size(Axis::copies));
+  }
+  return static_cast<std::uint32_t>(std::clamp(buckets, 1.0, layers));
+}
+
+}  // namespace
+
+std::vector<BucketedPass> bucketed_passes(const TrainingSpec& spec, const RankGrid& grid, std::uint32_t stage) {
+  const Pipeline pipeline = spec.pipeline();
+  std::vector<BucketedPass> passes;
+  for (const Pass& pass : pipeline.passes_of(stage)) passes.push_back({pass});
+  const bool shards = grid.size(Axis::shards) * grid.size(Axis::expert_shards) > 1;
+  const bool copies = grid.size(Axis::copies) > 1 || (spec.model.experts && grid.size(Axis::expert_copies) > 1);
+  if (!uses_buckets(spec) || !(shards || copies)) return passes;
+
+  std::vector<std::uint32_t> buckets;
+  buckets.reserve(pipeline.chunks);
+  for (std::uint32_t chunk = 0; chunk < pipeline.chunks; ++chunk) {
+    buckets.push_back(count_buckets(spec, grid, spec.slab_of(stage, chunk)));
+  }
+  for (BucketedPass& each : passes) {
+    const auto [activity, chunk, micro_batch] = each.pass;
+    const bool first_use = activity == forward_pass && micro_batch == 0;
+    each.gathers = shards && (spec.zero_stage == 3 ? activity != weight_gradients : first_use);
+    if (activity == pipeline.last_activity()) {
+      const bool ends_run = pipeline.chunks == 1 || (micro_batch + 1) % pipeline.stages == 0;
+      each.last = micro_batch + 1 == pipeline.micro_batches;
+      each.reduces = each.last || (shards && spec.zero_stage >= 2 && ends_run);
+    }
+    if (each.gathers || each.reduces) each.parts = buckets[chunk];
+  }
+  return passes;
+}
+
+}  // namespace lightcone

@@ -1,0 +1,100 @@
+#include "workload/rank_grid.hpp"
+
+#include <fmt/format.h>
+
+#include <numeric>
+
+namespace lightcone {
+namespace {
+
+void check_degrees(const TrainingSpec& spec, const Cluster& cluster, const Settings& job) {
+  if (spec.dp % cluster.sites != 0) job.need("dp").refuse(fmt::format("must divide among {} sites", cluster.sites));
+  if (spec.gpus() > cluster.gpus()) {
+    job.need("dp").refuse(fmt::format("tp × cp × pp × dp = {} × {} × {} × {} needs {} GPUs, but the cluster has {}",
+                                      spec.tp, spec.cp, spec.pp, spec.dp, with_commas(spec.gpus()),
+                                      with_commas(cluster.gpus())));
+  }
+  if (spec.global_batch % (std::uint64_t{spec.dp} * spec.micro_batch) != 0) {
+    job.need("global_batch")
+        .refuse(fmt::format("must be a multiple of dp × micro_batch = {} × {}", spec.dp, spec.micro_batch));
+  }
+  if (spec.model.heads % spec.tp != 0) {
+    job.need("tp").refuse(fmt::format("must divide the model's {} heads", spec.model.heads));
+  }
+  if (spec.sequence_length % spec.cp != 0) {
+    job.need("cp").refuse(fmt::format("must divide sequence_length = {}", spec.sequence_length));
+  }
+}
+
+void check_experts(const TrainingSpec& spec, std::uint32_t replicas, const Settings& job) {
+  const std::optional<Experts>& experts = spec.model.experts;
+  if (!experts) {
+    if (spec.ep > 1) job.need("ep").refuse("the model has no experts; give it some, or use 1");
+    return;
+  }
+  if (experts->count % spec.ep != 0)
+    job.need("ep").refuse(fmt::format("must divide the model's {} experts", experts->count));
+  if (experts->ffn % spec.expert_tp != 0) {
+    job.need("expert_tp").refuse(fmt::format("must divide expert_ffn = {}", experts->ffn));
+  }
+  if ((std::uint64_t{spec.tp} * spec.cp * replicas) % (std::uint64_t{spec.ep} * spec.expert_tp) != 0) {
+    job.need("ep").refuse(fmt::format("ep × expert_tp = {} × {} must divide tp × cp × dp of one site = {} × {} × {}",
+                                      spec.ep, spec.expert_tp, spec.tp, spec.cp, replicas));
+  }
+}
+
+std::uint32_t count_shards(const TrainingSpec& spec, std::uint32_t replicas, const Settings& job) {
+  if (spec.zero_stage == 0) return 1;
+  const std::uint32_t ranks = spec.cp * replicas;
+  if (ranks % spec.zero_group.value_or(ranks) != 0) {
+    job.need("zero_group").refuse(fmt::format("must divide cp × dp of one site = {} × {}", spec.cp, replicas));
+  }
+  return spec.zero_group.value_or(ranks);
+}
+
+}  // namespace
+
+RankGrid::RankGrid(const TrainingSpec& spec, const Cluster& cluster, const Settings& job)
+    : stages_(spec.pp), site_gpus_(cluster.gpus_per_site()), stages_outermost_(spec.stages_outermost) {
+  check_degrees(spec, cluster, job);
+  const std::uint32_t replicas = spec.dp / cluster.sites;
+  check_experts(spec, replicas, job);
+
+  const std::uint32_t ranks = spec.tp * spec.cp * replicas;
+  const std::uint32_t expert_tp = spec.model.experts ? spec.expert_tp : 1;
+  const std::uint32_t expert_ranks = spec.ep * expert_tp;
+  const std::uint32_t shards = count_shards(spec, replicas, job);
+  const std::uint32_t sharing = spec.zero_stage == 0 ? 1 : shards * spec.tp;
+  const std::uint32_t expert_shards = sharing / std::gcd(sharing, expert_ranks);
+  shapes_ = {{{1, spec.tp},
+              {spec.tp, spec.cp},
+              {expert_tp, spec.ep},
+              {1, expert_tp},
+              {spec.tp, shards},
+              {spec.tp * shards, ranks / spec.tp / shards},
+              {expert_ranks, expert_shards},
+              {expert_ranks * expert_shards, ranks / expert_ranks / expert_shards}}};
+
+  cell_gpus_ = std::lcm(spec.tp * spec.cp, expert_ranks);
+  if (spec.zero_stage == 3) cell_gpus_ = std::lcm(cell_gpus_, std::gcd(cluster.gpus_per_node, sharing));
+  pipelines_ = ranks / cell_gpus_;
+  if (expert_tp < cluster.scale_up_gpus) expert_domains_ = ceil_div(expert_ranks, cluster.scale_up_gpus);
+}
+
+IdRange<GpuId> RankGrid::cell(std::uint32_t site, std::uint32_t pipeline, std::uint32_t stage) const {
+  const std::uint32_t place = stages_outermost_ ? (stage * pipelines_) + pipeline : (pipeline * stages_) + stage;
+  return {{(site * site_gpus_) + (place * cell_gpus_)}, cell_gpus_};
+}
+
+std::vector<Group> RankGrid::groups(Axis axis, std::uint32_t site, std::uint32_t stage, std::uint32_t first,
+                                    std::uint32_t count) const {
+  const auto [stride, members] = shapes_[static_cast<std::size_t>(axis)];
+  std::vector<Group> groups(count * cell_gpus_ / members);
+  for (std::uint32_t rank = 0; rank < count * cell_gpus_; ++rank) {
+    const GpuId gpu = cell(site, first + (rank / cell_gpus_), stage)[rank % cell_gpus_];
+    groups[(rank / (stride * members) * stride) + (rank % stride)].push_back(gpu);
+  }
+  return groups;
+}
+
+}  // namespace lightcone
