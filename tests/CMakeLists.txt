@@ -5,7 +5,8 @@ add_executable(unit_tests
   unit/clos_test.cpp unit/engine_test.cpp unit/inventory_test.cpp unit/max_min_test.cpp unit/numbers_test.cpp
   unit/pipeline_test.cpp unit/plain_graph.cpp unit/progressive_filling.cpp unit/reliability_test.cpp
   unit/ring_test.cpp unit/routes_test.cpp unit/settings_test.cpp unit/shapes.cpp unit/step_estimate_test.cpp
-  unit/support.cpp unit/table_test.cpp unit/traffic_test.cpp unit/training_test.cpp unit/trial.cpp)
+  unit/support.cpp unit/table_test.cpp unit/traffic_test.cpp unit/training_test.cpp unit/trial.cpp
+  unit/kernels_test.cpp unit/model_size_test.cpp unit/stragglers_test.cpp)
 target_sources(unit_tests PRIVATE unit/flow_model_test.cpp)
 target_include_directories(unit_tests PRIVATE ${PROJECT_SOURCE_DIR}/src)
 # The tests take longer to compile than to run.

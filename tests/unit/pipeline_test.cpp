@@ -5,6 +5,7 @@
 #include <optional>
 #include <set>
 #include <tuple>
+#include <utility>
 
 #include "support.hpp"
 #include "workload/pipeline_schedule.hpp"
@@ -15,9 +16,10 @@ namespace {
 void for_random_pipelines(const std::function<void(const Pipeline&)>& check) {
   Dice dice(1);
   for (int trial = 0; trial < 300 && !testing::Test::HasFailure(); ++trial) {
-    const Pipeline pipeline{dice.from_to(1, 9), dice.from_to(1, 4), dice.from_to(1, 25)};
-    SCOPED_TRACE(fmt::format("{} stages, {} chunks, {} micro-batches", pipeline.stages, pipeline.chunks,
-                             pipeline.micro_batches));
+    const Pipeline pipeline{dice.from_to(1, 9), dice.from_to(1, 4), dice.from_to(1, 25),
+                            static_cast<PipelineOrder>(trial % 3)};
+    SCOPED_TRACE(fmt::format("order {}, {} stages, {} chunks, {} micro-batches", trial % 3, pipeline.stages,
+                             pipeline.chunks, pipeline.micro_batches));
     check(pipeline);
   }
 }
@@ -25,25 +27,27 @@ void for_random_pipelines(const std::function<void(const Pipeline&)>& check) {
 /// A pass's micro-batch, and its place on that micro-batch's way: forward through all virtual stages, and then back.
 std::pair<std::uint32_t, std::uint32_t> place_of(const Pipeline& pipeline, std::uint32_t stage, const Pass& pass) {
   const std::uint32_t depth = (pass.chunk * pipeline.stages) + stage;
-  return {pass.micro_batch, pass.forward ? depth : (2 * pipeline.virtual_stages()) - 1 - depth};
+  return {pass.micro_batch, pass.activity == forward_pass ? depth : (2 * pipeline.virtual_stages()) - 1 - depth};
 }
 
-/// How long a pipeline takes if a forward pass takes 1 and a backward pass 2. None if it deadlocks.
+/// How long a pipeline takes if a forward pass takes 1 and a backward pass 2, half of it for the weights. None if it
+/// deadlocks.
 std::optional<std::uint32_t> length_of(const Pipeline& pipeline) {
   std::map<std::pair<std::uint32_t, std::uint32_t>, std::uint32_t> ready;
   for (std::uint32_t micro_batch = 0; micro_batch < pipeline.micro_batches; ++micro_batch) ready[{micro_batch, 0}] = 0;
   std::vector<std::vector<Pass>> left(pipeline.stages);
   for (std::uint32_t stage = 0; stage < pipeline.stages; ++stage) left[stage] = pipeline.passes_of(stage);
   std::vector<std::uint32_t> clocks(pipeline.stages);
-  for (std::size_t known = 0; known != ready.size();) {
-    known = ready.size();
+  for (bool moved = true; std::exchange(moved, false);) {
     for (std::uint32_t stage = 0; stage < pipeline.stages; ++stage) {
       if (left[stage].empty()) continue;
       const Pass pass = left[stage].front();
       const auto place = place_of(pipeline, stage, pass);
       if (!ready.contains(place)) continue;
-      clocks[stage] = std::max(clocks[stage], ready[place]) + (pass.forward ? 1 : 2);
-      ready[{place.first, place.second + 1}] = clocks[stage];
+      const bool whole = pass.activity == backward_pass && pipeline.order != PipelineOrder::zero_bubble;
+      clocks[stage] = std::max(clocks[stage], ready[place]) + (whole ? 2 : 1);
+      if (pass.activity != weight_gradients) ready[{place.first, place.second + 1}] = clocks[stage];
+      moved = true;
       left[stage].erase(left[stage].begin());
     }
   }
@@ -54,12 +58,15 @@ std::optional<std::uint32_t> length_of(const Pipeline& pipeline) {
 TEST(Pipeline, RunsEveryPassOnce) {
   for_random_pipelines([](const Pipeline& pipeline) {
     for (std::uint32_t stage = 0; stage < pipeline.stages; ++stage) {
-      std::set<std::tuple<bool, std::uint32_t, std::uint32_t>> seen;
+      std::set<std::tuple<Activity, std::uint32_t, std::uint32_t>> seen;
       for (const Pass& pass : pipeline.passes_of(stage)) {
         ASSERT_TRUE(pass.chunk < pipeline.chunks && pass.micro_batch < pipeline.micro_batches);
-        ASSERT_TRUE(seen.emplace(pass.forward, pass.chunk, pass.micro_batch).second);
+        ASSERT_TRUE(seen.emplace(pass.activity, pass.chunk, pass.micro_batch).second);
+        const auto before = static_cast<Activity>(pass.activity - 1);
+        ASSERT_TRUE(pass.activity == forward_pass || seen.contains({before, pass.chunk, pass.micro_batch}));
       }
-      EXPECT_EQ(seen.size(), 2 * pipeline.chunks * pipeline.micro_batches);
+      EXPECT_EQ(seen.size(),
+                (pipeline.order == PipelineOrder::zero_bubble ? 3 : 2) * pipeline.chunks * pipeline.micro_batches);
     }
   });
 }
@@ -72,29 +79,32 @@ TEST(Pipeline, NeverDeadlocks) {
 TEST(Pipeline, ReceivesInTheOrderInWhichItsNeighbourSends) {
   for_random_pipelines([](const Pipeline& pipeline) {
     // What a stage takes in (0) or hands on (1) in one direction.
-    const auto traffic = [&](std::uint32_t stage, bool forward, std::uint32_t handed_on) {
+    const auto traffic = [&](std::uint32_t stage, Activity activity, std::uint32_t handed_on) {
       std::vector<std::pair<std::uint32_t, std::uint32_t>> places;
       for (const Pass& pass : pipeline.passes_of(stage)) {
         auto place = place_of(pipeline, stage, pass);
         place.second += handed_on;
-        if (pass.forward == forward && place.second % pipeline.virtual_stages() != 0) places.push_back(place);
+        if (pass.activity == activity && place.second % pipeline.virtual_stages() != 0) places.push_back(place);
       }
       return places;
     };
     for (std::uint32_t stage = 0; stage < pipeline.stages; ++stage) {
       const std::uint32_t next = (stage + 1) % pipeline.stages;
-      EXPECT_TRUE(traffic(stage, true, 1) == traffic(next, true, 0));
-      EXPECT_TRUE(traffic(next, false, 1) == traffic(stage, false, 0));
+      EXPECT_TRUE(traffic(stage, forward_pass, 1) == traffic(next, forward_pass, 0));
+      EXPECT_TRUE(traffic(next, backward_pass, 1) == traffic(stage, backward_pass, 0));
     }
   });
 }
 
 TEST(Pipeline, HasTheTextbookBubble) {
-  // Narayanan et al., SC 2021: p - 1 passes each way, for interleaving if p divides the micro-batches.
+  // Narayanan et al., SC 2021: p - 1 passes each way, for interleaving if p divides the micro-batches. Qi et al., ICLR
+  // 2024: ZB-H1 leaves (p - 1) (F + B - W).
   for_random_pipelines([](Pipeline pipeline) {
-    if (pipeline.chunks > 1)
+    const bool zero_bubble = pipeline.order == PipelineOrder::zero_bubble;
+    if (pipeline.chunks > 1 || zero_bubble)
       pipeline.micro_batches = ceil_div(pipeline.micro_batches, pipeline.stages) * pipeline.stages;
-    EXPECT_EQ(length_of(pipeline).value_or(0), 3 * ((pipeline.chunks * pipeline.micro_batches) + pipeline.stages - 1));
+    const std::uint32_t bubble = (zero_bubble ? 1 : 3) * (pipeline.stages - 1);
+    EXPECT_EQ(length_of(pipeline).value_or(0), (3 * pipeline.chunks * pipeline.micro_batches) + bubble);
   });
 }
 

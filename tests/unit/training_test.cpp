@@ -3,56 +3,10 @@
 #include <cmath>
 #include <numeric>
 
-#include "network/flow_model.hpp"
-#include "support.hpp"
-#include "workload/training_step.hpp"
+#include "plain_gpt.hpp"
 
-namespace lightcone {
+namespace lightcone::plain_gpt {
 namespace {
-
-/// A GPT with a vocabulary of one, so that its embeddings are next to nothing, on GPUs that each have their own node.
-constexpr std::string_view scenario = R"(
-cluster = { nodes = 64, gpus_per_node = 1, gpu = "h100-sxm" }
-fabric.transport = "ideal"
-[job]
-model = { layers = 16, hidden = 4096, heads = 32, vocab = 1 }
-sequence_length = 2048
-global_batch = 8
-compute_efficiency = 0.5
-check_memory = false
-)";
-
-constexpr double layers = 16;
-constexpr double hidden = 4096;
-constexpr double tokens = 2048;
-constexpr double parameters = 12 * layers * hidden * hidden;
-constexpr double flops_per_second = 0.5 * 989e12;
-constexpr double link_rate = 50e9;
-/// Seconds in the forward pass of one sequence. Causal attention covers half of the square.
-constexpr double attention = layers * 2 * tokens * tokens * hidden / flops_per_second;
-constexpr double forward = (2 * parameters * tokens / flops_per_second) + attention;
-/// What the closed forms leave out: norms and embeddings.
-constexpr double small = 1e-4;
-
-Outcome step_of(const Overrides& overrides) {
-  const Design design = design_of(scenario, overrides);
-  return simulate_flows(Team(), design.place_job().step, design.fabric, Placement(design.fabric), design.faults);
-}
-
-double step_time(const Overrides& overrides) { return step_of(overrides).duration.count(); }
-double time_in(StepAccount account, const Overrides& overrides) {
-  return step_breakdown(step_of(overrides)).at(account).count();
-}
-ModelFacts facts_of(const Overrides& overrides) { return design_of(scenario, overrides).place_job().model.value(); }
-
-TEST(Transformer, CatalogueModelsHaveTheirPublishedParameterCounts) {
-  const auto count = [](const std::string& name) { return facts_of({"job.model=" + name}).parameters; };
-  // Those of the released weights.
-  EXPECT_EQ(count("llama3-8b"), 8'030'261'248);
-  EXPECT_EQ(count("llama3-70b"), 70'553'706'496);
-  EXPECT_EQ(count("llama3-405b"), 405'853'388'800);
-  EXPECT_THAT(count("gpt3-175b"), close_to(175e9, 0.005));
-}
 
 TEST(TrainingStep, OnOneGpuTakesThreeForwardPassesASequence) {
   EXPECT_THAT(step_time({}), close_to(8 * 3 * forward, small));
@@ -88,7 +42,7 @@ TEST(TrainingStep, MovesAsManyGradientBytesUnderZero1AsUnderZero0) {
 
 TEST(TrainingStep, HasTheTextbookBubbleOnInstantLinks) {
   for (const int chunks : {1, 2, 4}) {
-    const Overrides overrides{"job.pp=4", "fabric.link_rate=1000 PB/s", fmt::format("job.virtual_stages={}", chunks)};
+    const Overrides overrides{"job.pp=4", instant_links, fmt::format("job.virtual_stages={}", chunks)};
     const double bubble = 3.0 / chunks * (3 * forward / 4);
     EXPECT_THAT(step_time(overrides), close_to((8 * 3 * forward / 4) + bubble, small));
     EXPECT_THAT(time_in(bubble_account, overrides), close_to(bubble, small));
@@ -100,82 +54,142 @@ TEST(TrainingStep, SendsActivationsForwardAndGradientsBackBetweenStages) {
   EXPECT_THAT(step_time({"job.pp=4", "job.global_batch=1"}), close_to((3 * forward) + (2 * 3 * send), small));
 }
 
+TEST(TrainingStep, WaitsForItsSlowestGpu) {
+  EXPECT_THAT(step_time({"job.dp=8", instant_links, "fault=[{at='0 s', target='node/5/gpu/0', capacity=0.25}]"}),
+              close_to(4 * 3 * forward, small));
+}
+
+TEST(TrainingStep, HasAThirdOfTheBubbleUnderZeroBubbleAndTheSameUnderGpipe) {
+  // With next to no attention, the forward pass and both halves of the backward pass take the same.
+  const auto bubble = [](const std::string& order) {
+    return time_in(bubble_account, {"job={pp=4, sequence_length=1}", instant_links, "job.schedule=" + order});
+  };
+  EXPECT_THAT(bubble("gpipe"), close_to(bubble("1f1b"), 1e-3));
+  EXPECT_THAT(bubble("zero-bubble"), close_to(bubble("1f1b") / 3, 1e-3));
+}
+
+TEST(TrainingStep, HidesItsShareOfTensorTrafficBehindCompute) {
+  const double all = time_in(tensor_account, {"job.tp=4"});
+  EXPECT_THAT(time_in(tensor_account, {"job.tp=4", "job.framework.tensor_overlap=0.25"}), close_to(0.75 * all));
+  // Hiding all of it would take more compute than there is.
+  EXPECT_THAT(step_time({"job.tp=4", "job.framework.tensor_overlap=1", "fabric.link_rate=40 Gb/s"}),
+              close_to(10 * all));
+}
+
+TEST(TrainingStep, HalvesItsTensorTrafficWithParallelBlocks) {
+  EXPECT_THAT(time_in(tensor_account, {"job.tp=4", "job.model.parallel_block=true"}),
+              close_to(time_in(tensor_account, {"job.tp=4"}) / 2));
+}
+
+TEST(TrainingStep, RunsTwiceAsFastInFp8AndHalfAsFastInFp32) {
+  EXPECT_THAT(step_time({"job.precision=fp8"}), close_to(8 * 3 * forward / 2, small));
+  EXPECT_THAT(step_time({"job.precision=fp32"}), close_to(8 * 3 * forward * 2, small));
+}
+
+TEST(ContextParallelism, GathersKeysAndValuesTwiceALayerAndScattersTheirGradientsOnce) {
+  const double once = 8 * layers * (3.0 / 4) * (2 * tokens * 2 * hidden) / link_rate;
+  EXPECT_THAT(time_in(context_account, {"job.cp=4"}), close_to(3 * once));
+  EXPECT_THAT(time_in(context_account, {"job.cp=4", "job.model.kv_heads=4"}), close_to(3 * once / 8));
+  EXPECT_THAT(time_in(compute_account, {"job.cp=4"}), close_to(8 * 3 * forward / 4, small));
+  EXPECT_THAT(time_in(data_account, {"job.cp=4"}), close_to((2 * 3.0 / 4) * (2 * parameters) / link_rate, small));
+  EXPECT_THAT(time_in(context_account, {"job.cp=4", "job.framework.overlaps_context=true"}),
+              close_to(3 * (once - (8 * attention / 4))));
+}
+
+/// One pass of all weights or gradients between 8 GPUs.
+constexpr double model_pass = (7.0 / 8) * (2 * parameters) / link_rate;
+
+TEST(Zero, ScattersAfterEveryMicroBatchFromStage2AndGathersForEveryPassAtStage3) {
+  const auto moved = [](const std::string& stage) {
+    return time_in(data_account, {"job={dp=8, global_batch=32}", "job.zero_stage=" + stage}) / model_pass;
+  };
+  EXPECT_THAT(moved("1"), close_to(2, small));
+  EXPECT_THAT(moved("2"), close_to(1 + 4, small));
+  EXPECT_THAT(moved("3"), close_to(3 * 4, small));
+}
+
+TEST(Zero, InGroupsAllReducesEachShardBetweenThemOnce) {
+  const double within = 3 * 4 * (3.0 / 4) * (2 * parameters) / link_rate;
+  const double between = (2 * parameters / 4) / link_rate;
+  EXPECT_THAT(time_in(data_account, {"job={dp=8, global_batch=32, zero_stage=3, zero_group=4}"}),
+              close_to(within + between, small));
+}
+
+TEST(Overlap, LeavesOneBucketExposedAtEachEndOfTheStep) {
+  const auto exposed = [](const std::string& keys) {
+    return time_in(data_account,
+                   {"job={dp=8, micro_batch=8, global_batch=64}", "job.framework.overlaps_gradients=true", keys});
+  };
+  EXPECT_THAT(exposed("job.zero_stage=0"), close_to(2 * model_pass / layers, small));
+  EXPECT_THAT(exposed("job.zero_stage=1"), close_to(2 * model_pass / layers, small));
+  EXPECT_THAT(exposed("job.bucket_size=1.5 GB"), close_to(2 * model_pass / 4, small));
+  EXPECT_THAT(exposed("job.zero_stage=3"), close_to(2 * model_pass / layers, small));
+}
+
+TEST(Overlap, CannotHideMoreThanTheComputeBesideIt) {
+  const double time = step_time({"job={dp=8, zero_stage=0}", "job.framework.overlaps_gradients=true"});
+  EXPECT_THAT(time, close_to(forward + (2 * forward / layers) + (2 * model_pass), small));
+}
+
+constexpr const char* experts = "job.model={experts=16, top_k=2, expert_ffn=8192}";
+
+/// To the experts and back, in both passes.
+constexpr double all_to_alls = 4 * layers * (7.0 / 8) * (2 * tokens * 2 * hidden) / link_rate;
+
+TEST(Experts, CostTheFlopsOfThoseChosenAndFourAllToAllsALayer) {
+  const Overrides overrides{experts, "job={dp=8, ep=8}", "fabric.routing=adaptive"};
+  const double router = 2 * layers * tokens * hidden * 16 / flops_per_second;
+  EXPECT_THAT(time_in(compute_account, overrides), close_to(3 * (forward + router), small));
+  EXPECT_THAT(time_in(expert_account, overrides), close_to(all_to_alls));
+  // No expert has a second copy, so only attention's third of a dense layer is reduced.
+  EXPECT_THAT(time_in(data_account, overrides), close_to(2 * model_pass / 3, 2e-3));
+}
+
+TEST(Experts, ThatAreHotSetThePaceOfComputeAndOfTheAllToAll) {
+  // The first rank has the hot expert and one of the 15 others, which share the rest.
+  const double load = (4 + (12.0 / 15)) / 2;
+  const Overrides overrides{experts, "job={dp=8, ep=8, hot_experts=1, hot_expert_load=4}"};
+  const double in_experts = 2 * (2 * parameters / 3) * tokens / flops_per_second;
+  EXPECT_THAT(time_in(compute_account, overrides), close_to(3 * (forward + ((load - 1) * in_experts)), 1e-3));
+  EXPECT_THAT(time_in(expert_account, overrides), close_to(load * all_to_alls));
+}
+
+TEST(Layout, ThatDoesNotDivideIsRefusedWithItsNumbers) {
+  const auto refusal = [](const Overrides& overrides) { return refusal_of([&] { facts_of(overrides); }); };
+  using testing::HasSubstr;
+  EXPECT_THAT(refusal({"job={cp=3}"}), HasSubstr("sequence_length = 2048"));
+  EXPECT_THAT(refusal({"job={cp=16, dp=8}"}), HasSubstr("1 × 16 × 1 × 8 needs 128 GPUs"));
+  EXPECT_THAT(refusal({"job={dp=8, ep=8}"}), HasSubstr("no experts"));
+  EXPECT_THAT(refusal({experts, "job={dp=6, global_batch=6, ep=3}"}), HasSubstr("16 experts"));
+  EXPECT_THAT(refusal({experts, "job={dp=4, ep=4, expert_tp=2}"}), HasSubstr("4 × 2 must divide"));
+  EXPECT_THAT(refusal({experts, "job={hot_expert_load=9}"}), HasSubstr("at most 8"));
+  EXPECT_THAT(refusal({"job={dp=8, zero_group=3}"}), HasSubstr("1 × 8"));
+  EXPECT_THAT(refusal({"job.precision=fp8", "cluster.gpu=a100-80gb"}), HasSubstr("no fp8"));
+}
+
 TEST(TrainingStep, OfAnyLayoutFinishesWithAllItsWorkDoneAndItsTimeAccountedFor) {
   Dice dice(1);
-  for (int trial = 0; trial < 60; ++trial) {
+  for (int trial = 0; trial < 200; ++trial) {
     const std::uint32_t tp = dice.one_of({1, 2});
-    const std::uint32_t pp = dice.from_to(1, 7);
-    const std::uint32_t dp = dice.from_to(1, 4);
-    const std::uint32_t batch = dp * dice.from_to(1, 12);
-    const std::string layout = fmt::format("job={{tp={}, pp={}, dp={}, global_batch={}, virtual_stages={}}}", tp, pp,
-                                           dp, batch, dice.from_to(1, 4));
+    const std::uint32_t cp = dice.one_of({1, 2});
+    const std::uint32_t pp = dice.from_to(1, 5);
+    const std::uint32_t dp = dice.from_to(1, 3);
+    const std::uint32_t batch = dp * dice.from_to(1, 9);
+    const std::uint32_t ep = dice.one_of({1U, cp, tp * cp});
+    const std::string layout = fmt::format(
+        "job={{tp={}, cp={}, pp={}, dp={}, ep={}, expert_tp={}, global_batch={}, virtual_stages={}, zero_stage={}, "
+        "zero_group={}, schedule='{}', framework='{}', across_pods='{}'}}",
+        tp, cp, pp, dp, ep, dice.one_of({1U, tp * cp / ep}), batch, dice.from_to(1, 4), dice.below(4),
+        dice.one_of({cp, dp, cp * dp}), dice.one_of({"1f1b", "gpipe", "zero-bubble"}),
+        dice.one_of({"megatron-core", "megatron-lm", "fsdp"}), dice.one_of({"dp", "pp"}));
     SCOPED_TRACE(layout);
-    const Outcome outcome = step_of({layout, "fabric={radix=8, transport='roce'}"});
+    const Outcome outcome = step_of({layout, experts, "job.model.dense_layers=3", "cluster={nodes=15, gpus_per_node=4}",
+                                     "fabric={radix=8, transport='roce'}"});
     const std::vector<Seconds> parts = step_breakdown(outcome);
-    EXPECT_THAT(parts[compute_account].count(), close_to(batch * 3 * forward / (tp * pp * dp), small));
+    EXPECT_THAT(parts[compute_account].count(), close_to(batch * 3 * forward / (tp * cp * pp * dp), 1e-3));
     EXPECT_THAT(std::reduce(parts.begin(), parts.end()).count(), close_to(outcome.duration.count()));
   }
 }
 
-TEST(TrainingStep, WaitsForItsSlowestGpu) {
-  EXPECT_THAT(
-      step_time({"job.dp=8", "fabric.link_rate=1000 PB/s", "fault=[{at='0 s', target='node/5/gpu/0', capacity=0.25}]"}),
-      close_to(4 * 3 * forward, small));
-}
-
-TEST(Jitter, KeepsTheMeanAndHasTheGivenSpread) {
-  constexpr std::uint32_t side = 200;
-  Program program;
-  const ScriptId script = program.add_script(Script(side, {.kind = Instruction::Kind::compute, .time = Seconds{2}}));
-  for (std::uint32_t actor = 0; actor < side; ++actor) program.add_actor({script, {{actor}, 1}, {}});
-  program.set_stragglers(Stragglers({.jitter = 0.4}, 1));
-  std::vector<double> times;
-  std::vector<double> actor_means(side);
-  for (const ActorId actor : program.actors().ids()) {
-    for (std::uint32_t instruction = 0; instruction < side; ++instruction) {
-      actor_means[actor.index] += times.emplace_back(program.compute_time(actor, instruction).count()) / side;
-    }
-  }
-  EXPECT_THAT(mean_of(times), close_to(2, 0.008));
-  EXPECT_THAT(deviation_of(times), close_to(0.8, 0.02));
-  EXPECT_THAT(deviation_of(actor_means), close_to(0.8 / std::sqrt(side), 0.2)) << "draws must be independent";
-}
-
-TEST(Jitter, MakesAStepAsLongAsTheSlowestOfItsReplicas) {
-  // The largest of 64 normal variables lies 2.344 deviations above the mean. A replica has passes of 1 and 2.
-  std::vector<double> delays;
-  for (int seed = 0; seed < 40; ++seed) {
-    const double time = step_time(
-        {"job={dp=64, global_batch=64, jitter=0.02}", "fabric.link_rate=1000 PB/s", fmt::format("seed={}", seed)});
-    delays.push_back((time - (3 * forward)) / (0.02 * std::sqrt(5) * forward));
-  }
-  EXPECT_NEAR(mean_of(delays), 2.344, 0.25);
-}
-
-TEST(Memory, HoldsSixteenBytesAParameterOfWhichZero1ShardsTwelve) {
-  // Rajbhandari et al., SC 2020.
-  const MemoryUse whole = facts_of({"job={dp=8, tp=2, pp=2, zero_stage=0}"}).memory;
-  const MemoryUse sharded = facts_of({"job={dp=8, tp=2, pp=2, zero_stage=1}"}).memory;
-  EXPECT_THAT((whole.weights + whole.optimizer).value, close_to(16 * parameters / 4, small));
-  EXPECT_THAT((sharded.weights + sharded.optimizer).value, close_to((4 + (12.0 / 8)) * parameters / 4, small));
-}
-
-TEST(Memory, HoldsThePublishedActivations) {
-  // Korthikanti et al., arXiv 2205.05198, in units of s b h L. The first stage holds as much as a whole model.
-  const auto held = [](const std::string& keys) {
-    return facts_of({"job={tp=4, pp=4}", keys}).memory.activations.value / (tokens * hidden * layers);
-  };
-  EXPECT_THAT(held("job.sequence_parallel=true"), close_to(34.0 / 4));
-  EXPECT_THAT(held("job.sequence_parallel=false"), close_to(10 + (24.0 / 4)));
-  EXPECT_THAT(held("job.virtual_stages=2"), close_to(34.0 / 4 * (1 + (3.0 / (4 * 2)))));
-  // Each layer's input, and the one layer that is being recomputed.
-  EXPECT_THAT(held("job={recompute='full', sequence_parallel=false}"), close_to(2 + (16 / layers)));
-}
-
-TEST(Memory, AJobThatDoesNotFitIsRefused) {
-  EXPECT_THAT(refusal_of([] { facts_of({"job={model='llama3-70b', check_memory=true}"}); }),
-              testing::HasSubstr("of memory on a GPU that has 85.9 GB"));
-}
-
 }  // namespace
-}  // namespace lightcone
+}  // namespace lightcone::plain_gpt
