@@ -95,7 +95,7 @@ fault = [{ at = "1 s", target = "node/1" }]
   EXPECT_EQ(again.name, R"(a "µ" \ b)");
   EXPECT_EQ(again.fabric.inventory().leaves.size(), 4);
   EXPECT_EQ(again.faults.size(), 1);
-  EXPECT_EQ(std::get<TrainingSpec>(again.job->kind).jitter, 0.1234567890123);
+  EXPECT_EQ(std::get<TrainingSpec>(again.job->kind).stragglers.jitter, 0.1234567890123);
 }
 
 }  // namespace
