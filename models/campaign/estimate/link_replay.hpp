@@ -8,7 +8,7 @@ namespace lightcone {
 
 struct LinkUser {
   PatternId pattern;
-  std::span<const Overlap::Busy> uses;  // of its channel in the healthy step; a replay consumes them
+  std::span<const Overlap::Busy> uses;  // of its pattern in the healthy step; a replay consumes them
   double share;
   double top_rate;  // bytes a second, of each transfer
 

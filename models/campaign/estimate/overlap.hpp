@@ -10,7 +10,7 @@
 
 namespace lightcone {
 
-/// Which channels ran at the same time in the healthy step. Each is sampled at a few moments, evenly spread over the
+/// Which patterns ran at the same time in the healthy step. Each is sampled at a few moments, evenly spread over the
 /// time that it was busy.
 class Overlap {
  public:
@@ -23,23 +23,24 @@ class Overlap {
     double bytes = 0;  // of each transfer
   };
 
-  Overlap(const Program& program, const Outcome& healthy);
+  /// `floors` are the seconds that a byte of each pattern takes at the least.
+  Overlap(const Program& program, const Outcome& healthy, const IdVector<PatternId, float>& floors);
 
-  std::span<const Busy> uses_of(ChannelId channel) const { return history_->busy[channel.index]; }
+  std::span<const Busy> uses_of(PatternId pattern) const { return history_->busy[pattern.index]; }
 
-  /// The samples of `channel` at which `rival` was busy too.
-  Moments busy_during(ChannelId channel, ChannelId rival);
+  /// The samples of `pattern` at which `rival` was busy too.
+  Moments busy_during(PatternId pattern, PatternId rival);
 
  private:
   struct History {
     Lists<Busy> busy;
-    IdVector<ChannelId, Busy> hulls;  // from the first start to the last end
-    IdVector<ChannelId, std::array<StepTime, samples>> moments;
+    IdVector<PatternId, Busy> hulls;  // from the first start to the last end
+    IdVector<PatternId, std::array<StepTime, samples>> moments;
   };
 
-  /// A cache, in which each pair has one place. A channel never overlaps itself, so the default entry is true.
+  /// A cache, in which each pair has one place. A pattern never overlaps itself, so the default entry is true.
   struct Answer {
-    std::uint64_t channel : 28 = 0;
+    std::uint64_t pattern : 28 = 0;
     std::uint64_t rival : 28 = 0;
     std::uint64_t moments : samples = 0;
   };

@@ -29,9 +29,8 @@ IdVector<PatternId, float> floors_of(const Program& program, const Fabric& fabri
 
 Pace::Pace(const Program& program, const Router& router, const LinkIndex& index, const Outcome& healthy,
            LinkIndex::Reach& reach)
-    : program_(&program),
-      floors_(std::make_shared<IdVector<PatternId, float>>(floors_of(program, router.fabric, index))),
-      overlap_(program, healthy),
+    : floors_(std::make_shared<IdVector<PatternId, float>>(floors_of(program, router.fabric, index))),
+      overlap_(program, healthy, *floors_),
       crowded_(program) {
   update(index, router.health, reach);
   crowded_.freeze();
@@ -101,7 +100,7 @@ void Pace::measure_pool(std::span<const Entry> entries, IdRange<LinkId> pool, co
 void Pace::replay_pool(double capacity) {
   users_.clear();
   for (const auto& [pattern, share] : shares_) {
-    users_.push_back({pattern, overlap_.uses_of(program_->channel_of(pattern)), share, 1.0 / (*floors_)[pattern]});
+    users_.push_back({pattern, overlap_.uses_of(pattern), share, 1.0 / (*floors_)[pattern]});
   }
   replay_link(users_, capacity);
   for (const LinkUser& user : users_) {
@@ -123,7 +122,7 @@ Pace::Crowd Pace::crowd_around(const Share& user, double excess) {
   crowd.fill(user.share);
   for (const auto& [rival, share] : shares_) {
     if (rival == user.pattern) continue;
-    const Overlap::Moments busy = overlap_.busy_during(program_->channel_of(user.pattern), program_->channel_of(rival));
+    const Overlap::Moments busy = overlap_.busy_during(user.pattern, rival);
     if (busy.none()) {
       excess -= share;
       if (excess <= 0) return {};

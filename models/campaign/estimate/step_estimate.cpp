@@ -31,7 +31,7 @@ StepEstimate::StepEstimate(const Team& team, const Fabric& fabric, const Job& jo
     reach_.patterns.drain([&](std::uint32_t pattern) { costs_[{pattern}] = cost_of({pattern}); });
   };
   const auto time_graph = [&] {
-    times_.emplace(std::make_shared<StepGraph>(job.step, fabric, healthy));
+    times_.emplace(job.step, std::make_shared<StepGraph>(job.step, fabric, healthy));
     for (std::uint32_t site = 0; site < fabric.cluster().sites; ++site) by_graph.push_back(times_->end_of(site));
   };
   team.parallel(2, [&](std::size_t task) { task == 0 ? index_links() : time_graph(); });

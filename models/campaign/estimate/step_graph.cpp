@@ -1,15 +1,18 @@
 #include "campaign/estimate/step_graph.hpp"
 
 #include <algorithm>
-#include <map>
+#include <boost/pending/disjoint_sets.hpp>
 
 #include "campaign/estimate/link_index.hpp"
 
 namespace lightcone {
 namespace {
 
-using Edge = StepGraph::Edge;
-using Pairs = std::vector<std::pair<std::uint32_t, std::uint32_t>>;
+using Vertex = StepGraph::Vertex;
+
+float seconds_between(StepTime from, StepTime to) {
+  return static_cast<float>(Seconds(std::max(from, to) - from).count());
+}
 
 /// Walks all scripts in an order that their dependencies allow, adding vertices as it goes.
 ///
@@ -18,18 +21,11 @@ using Pairs = std::vector<std::pair<std::uint32_t, std::uint32_t>>;
 class Replay {
  public:
   Replay(const Program& program, const Fabric& fabric, const Outcome& healthy, StepGraph& graph)
-      : program_(program), healthy_(healthy), graph_(graph), histories_(program.channels().size()) {
-    for (const Channel& channel : program.channels()) {
-      for (const Schedule& schedule : channel.operations) {
-        inert_.push_back(channel.is_private() && std::ranges::all_of(schedule, [&](const Phase& phase) {
-                           return is_inert(program.patterns()[phase.pattern], fabric);
-                         }));
-      }
-    }
+      : program_(program), healthy_(healthy), graph_(graph) {
+    for (const Channel& channel : program.channels()) add_channel(channel, fabric);
     for (const ActorId id : program.actors().ids()) {
-      walkers_.push_back({{0, id}, std::vector<Slot>(program.actors()[id].channels.size())});
+      walkers_.push_back({{.actor = id}, std::vector<Slot>(program.actors()[id].channels.size())});
     }
-    add({}, {});
     for (const ActorId first : program.actors().ids()) {
       for (ready_ = {first}; !ready_.empty();) {
         const ActorId id = ready_.back();
@@ -37,16 +33,11 @@ class Replay {
         walk(id);
       }
     }
-    std::vector<std::vector<Edge>> last_edges(fabric.cluster().sites);
-    for (const Walker& walker : walkers_) {
-      last_edges[fabric.cluster().site_of(program.actors()[walker.edge.actor].gpus.first)].push_back(walker.edge);
+    for (StepGraph::Site& site : graph.sites) {
+      site.meetings.push_back(size32(graph.meetings));
+      graph.meetings.emplace_back();
     }
-    for (const std::vector<Edge>& edges : last_edges) graph.site_ends.push_back(add({}, edges));
-    for (const History& history : histories_) {
-      std::vector<std::uint32_t> vertices;
-      for (const End& end : history.ends) vertices.push_back(end.vertex);
-      graph.of_channel.push_back(vertices);
-    }
+    for (const Walker& walker : walkers_) add(walker.way, Vertex::Kind::arrives, site_of(walker).meetings.back());
   }
 
  private:
@@ -58,30 +49,44 @@ class Replay {
 
   struct End {
     std::uint32_t use;
-    std::uint32_t vertex;
+    std::uint32_t place;  // a vertex, or a meeting
   };
 
   struct History {
+    std::uint32_t first_meeting;
     std::uint32_t uses = 0;  // that all have posted
-    std::vector<End> ends;   // of those that have a vertex
+    std::vector<End> ends;   // of those that are in the graph
   };
 
   struct Walker {
-    Edge edge;  // from its last wait to where it is
+    Vertex way;  // from its last wait to where it is
     std::vector<Slot> slots;
     StepTime clock{};  // in the healthy step
     std::uint32_t next = 0;
     bool has_posted = false;
   };
 
-  std::uint32_t add(const StepGraph::Vertex& vertex, std::span<const Edge> edges) {
-    graph_.vertices.push_back(vertex);
-    graph_.edges.push_back(edges);
-    return size32(graph_.vertices) - 1;
+  void add_channel(const Channel& channel, const Fabric& fabric) {
+    histories_.push_back({size32(graph_.meetings)});
+    if (holds_meetings(channel)) graph_.meetings.resize(graph_.meetings.size() + channel.uses);
+    arrived_.resize(graph_.meetings.size());
+    for (const Schedule& schedule : channel.operations) {
+      inert_.push_back(channel.is_private() && std::ranges::all_of(schedule, [&](const Phase& phase) {
+                         return is_inert(program_.patterns()[phase.pattern], fabric);
+                       }));
+    }
   }
 
-  static float seconds_between(StepTime from, StepTime to) {
-    return static_cast<float>(Seconds(std::max(from, to) - from).count());
+  StepGraph::Site& site_of(const Walker& walker) {
+    return graph_.sites[graph_.lanes[graph_.lane_of[walker.way.actor]].site];
+  }
+
+  std::uint32_t add(Vertex vertex, Vertex::Kind kind, std::uint32_t other) {
+    std::vector<Vertex>& vertices = graph_.lanes[graph_.lane_of[vertex.actor]].vertices;
+    vertex.kind = kind;
+    vertex.other = other;
+    vertices.push_back(vertex);
+    return size32(vertices) - 1;
   }
 
   void walk(ActorId id) {
@@ -91,7 +96,7 @@ class Replay {
       const Instruction& instruction = script[walker.next];
       if (instruction.kind == Instruction::Kind::compute) {
         const Seconds time = program_.compute_time(id, walker.next);
-        walker.edge.compute += static_cast<float>(time.count());
+        walker.way.compute += static_cast<float>(time.count());
         walker.clock = after(walker.clock, time);
         continue;
       }
@@ -111,15 +116,22 @@ class Replay {
       ++history.uses;
       return;
     }
-    const auto waiting = posts_.try_emplace({id, use.number}).first;
-    std::vector<Edge>& edges = waiting->second;
-    edges.push_back(walker.edge);
-    if (edges.size() < channel.posters.size()) return;
-    const bool follows_inert = use.number > (history.ends.empty() ? 0 : history.ends.back().use + 1);
-    if (follows_inert) edges.back().fixed += seconds_between(walker.clock, use.start);
-    if (!history.ends.empty()) edges.push_back({history.ends.back().vertex, walker.edge.actor});
-    history.ends.push_back({history.uses++, add({operation, seconds_between(use.start, use.end)}, edges)});
-    posts_.erase(waiting);
+    const std::uint32_t previous = history.ends.empty() ? 0 : history.ends.back().place;
+    std::uint32_t place = history.first_meeting + use.number;
+    if (holds_meetings(channel)) {
+      add(walker.way, Vertex::Kind::arrives, place);
+      if (++arrived_[place] < channel.posters.size()) return;
+      graph_.meetings[place] = {previous, operation, seconds_between(use.start, use.end)};
+      site_of(walker).meetings.push_back(place);
+    } else {
+      Vertex vertex = walker.way;
+      const bool follows_inert = use.number > (history.ends.empty() ? 0 : history.ends.back().use + 1);
+      if (follows_inert) vertex.fixed += seconds_between(walker.clock, use.start);
+      vertex.operation = operation;
+      vertex.duration = seconds_between(use.start, use.end);
+      place = add(vertex, Vertex::Kind::local, previous);
+    }
+    history.ends.push_back({history.uses++, place});
     for (const Channel::Seat& seat : channel.waiters) ready_.push_back(seat.actor);
   }
 
@@ -129,10 +141,10 @@ class Replay {
     if (slot.awaited == history.uses) return false;
     const Use& use = healthy_.uses[id][slot.awaited++];
     if (slot.next_end < history.ends.size() && history.ends[slot.next_end].use == use.number) {
-      const ActorId actor = walker.edge.actor;
-      walker.edge = {add({}, std::array{walker.edge, Edge{history.ends[slot.next_end++].vertex, actor}}), actor};
+      const auto kind = holds_meetings(program_.channels()[id]) ? Vertex::Kind::awaits : Vertex::Kind::local;
+      walker.way = {.after = add(walker.way, kind, history.ends[slot.next_end++].place), .actor = walker.way.actor};
     } else {
-      walker.edge.fixed += seconds_between(walker.clock, use.end);
+      walker.way.fixed += seconds_between(walker.clock, use.end);
     }
     walker.clock = std::max(walker.clock, use.end);
     return true;
@@ -144,28 +156,51 @@ class Replay {
   std::vector<bool> inert_{false};  // by the graph's numbers of operations
   IdVector<ActorId, Walker> walkers_;
   IdVector<ChannelId, History> histories_;
-  std::map<std::pair<ChannelId, std::uint32_t>, std::vector<Edge>> posts_;
+  std::vector<std::uint32_t> arrived_;  // at each meeting
   std::vector<ActorId> ready_;
 };
 
+void find_lanes(const Program& program, const Cluster& cluster, StepGraph& graph) {
+  boost::disjoint_sets_with_storage<> joined(program.actors().size());
+  for (const Channel& channel : program.channels()) {
+    if (channel.posters.size() != 1) continue;
+    for (const Channel::Seat& seat : channel.waiters) joined.union_set(channel.posters[0].index, seat.actor.index);
+  }
+  std::vector<std::optional<LaneId>> lanes(program.actors().size());
+  for (const ActorId id : program.actors().ids()) {
+    std::optional<LaneId>& lane = lanes[joined.find_set(id.index)];
+    if (!lane) {
+      lane = graph.lanes.next_id();
+      graph.lanes.push_back({cluster.site_of(program.actors()[id].gpus.first)});
+    }
+    graph.lane_of.push_back(*lane);
+  }
+}
+
+void find_covers(StepGraph& graph) {
+  std::vector<bool> covered(graph.meetings.size());
+  for (const LaneId id : graph.lanes.ids()) {
+    bool needed = false;
+    for (const Vertex& vertex : graph.lanes[id].vertices) {
+      if (vertex.kind != Vertex::Kind::arrives || covered[vertex.other]) continue;
+      covered[vertex.other] = needed = true;
+    }
+    if (needed) graph.sites[graph.lanes[id].site].cover.push_back(id);
+    graph.lanes[id].vertices.shrink_to_fit();
+  }
+}
+
 }  // namespace
 
-StepGraph::StepGraph(const Program& program, const Fabric& fabric, const Outcome& healthy) {
+StepGraph::StepGraph(const Program& program, const Fabric& fabric, const Outcome& healthy)
+    : sites(fabric.cluster().sites) {
   for (const Channel& channel : program.channels()) {
     first_operations.push_back(operations);
     operations += size32(channel.operations);
   }
+  find_lanes(program, fabric.cluster(), *this);
   const Replay replay(program, fabric, healthy, *this);
-  Pairs from_source;
-  Pairs from_actor;
-  for (std::uint32_t vertex = 0; vertex < vertices.size(); ++vertex) {
-    for (const Edge& edge : edges[vertex]) {
-      from_source.emplace_back(edge.source, vertex);
-      if (edge.compute > 0) from_actor.emplace_back(edge.actor.index, vertex);
-    }
-  }
-  successors = Lists(vertices.size(), from_source);
-  after_compute = Lists(program.actors().size(), from_actor);
+  find_covers(*this);
 }
 
 }  // namespace lightcone

@@ -1,42 +1,62 @@
 #pragma once
 
-#include <vector>
-
-#include "lightcone/lists.hpp"
 #include "network/outcome.hpp"
 
 namespace lightcone {
 
-/// The dependencies of a step. A vertex is the end of an operation, of an actor's wait, or of a site's step, and
-///
-///     time = max over its edges of (time of the source + compute × the actor's slowness + fixed) + own duration.
-///
-/// Vertex 0 is the start, and every edge leads to a higher number. Pipelines are numbered one after another.
+using LaneId = Id<struct LaneTag>;
+
+/// The dependencies of a step, cut into lanes. A **lane** is the actors that sends join, such as a pipeline. Lanes
+/// touch only in **meetings**: the operations that have several posters, and the end of a site's step.
 struct StepGraph {
   static constexpr std::uint32_t no_operation = 0;
 
-  struct Edge {
-    std::uint32_t source = 0;
+  /// An actor comes from the vertex `after` of its lane, and is ready `compute` × its slowness + `fixed` later.
+  /// Vertex 0 is the start, and a vertex depends only on lower ones.
+  struct Vertex {
+    enum class Kind : std::uint8_t {
+      local,   // it also waits for the vertex `other`, and then runs the operation, if there is one
+      awaits,  // it waits for the meeting `other`
+      arrives  // at the meeting `other`
+    };
+
+    Kind kind = Kind::local;
+    std::uint32_t after = 0;
+    std::uint32_t other = 0;
     ActorId actor;
-    float compute = 0;  // seconds
-    float fixed = 0;    // seconds of operations that nothing changes
+    std::uint32_t operation = no_operation;
+    float compute = 0;  // seconds, as are the next two
+    float fixed = 0;
+    float duration = 0;  // of the operation, in the healthy step
   };
 
-  struct Vertex {
+  struct Lane {
+    std::uint32_t site;
+    std::vector<Vertex> vertices{1};
+  };
+
+  /// Meeting 0 is the start.
+  struct Meeting {
+    std::uint32_t previous = 0;  // on its channel
     std::uint32_t operation = no_operation;
-    float duration = 0;  // seconds, in the healthy step
+    float duration = 0;
+  };
+
+  struct Site {
+    std::vector<std::uint32_t> meetings;  // each after those that it depends on; the last is the end
+    std::vector<LaneId> cover;            // a few lanes, of which at least one comes to each meeting
   };
 
   StepGraph(const Program& program, const Fabric& fabric, const Outcome& healthy);
 
-  std::vector<Vertex> vertices;
-  Lists<Edge> edges;  // into each vertex
-  Lists<std::uint32_t> successors;
-  Lists<std::uint32_t> after_compute;  // the vertices that each actor's compute leads to
-  Lists<std::uint32_t> of_channel;
+  IdVector<LaneId, Lane> lanes;
+  IdVector<ActorId, LaneId> lane_of;
+  std::vector<Meeting> meetings{1};
+  std::vector<Site> sites;
   IdVector<ChannelId, std::uint32_t> first_operations;  // the operations of all channels are numbered from 1
   std::uint32_t operations = 1;
-  std::vector<std::uint32_t> site_ends;
 };
+
+inline bool holds_meetings(const Channel& channel) { return channel.posters.size() > 1; }
 
 }  // namespace lightcone

@@ -3,38 +3,130 @@
 #include <algorithm>
 
 namespace lightcone {
+namespace {
 
-StepTimes::StepTimes(std::shared_ptr<const StepGraph> graph)
-    : graph_(std::move(graph)),
-      times_(graph_->vertices.size()),
+using Vertex = StepGraph::Vertex;
+
+constexpr std::size_t latest_lanes = 4;
+
+}  // namespace
+
+template <class Arrive>
+void StepTimes::advance(Run& run, const std::vector<double>& ends, Arrive arrive) const {
+  std::vector<double>& times = run.times;
+  for (const Vertex& vertex : std::span(run.lane->vertices).subspan(times.size())) {
+    double time = times[vertex.after] + (vertex.compute * (run.is_cover ? 1 : slowness_[vertex.actor])) + vertex.fixed;
+    if (vertex.kind == Vertex::Kind::local) {
+      time = std::max(time, times[vertex.other]) +
+             std::max(0.0, vertex.duration + (run.is_cover ? 0 : extras_[vertex.operation]));
+    } else if (vertex.kind == Vertex::Kind::arrives) {
+      arrive(vertex.other, time);
+    } else if (ends[vertex.other] >= 0) {
+      time = std::max(time, ends[vertex.other]);
+    } else {
+      return;
+    }
+    times.push_back(time);
+  }
+}
+
+StepTimes::StepTimes(const Program& program, std::shared_ptr<const StepGraph> graph)
+    : program_(&program),
+      graph_(std::move(graph)),
       extras_(graph_->operations),
-      slowness_(graph_->after_compute.size(), 1),
-      stale_(times_.size()) {
-  for (std::uint32_t vertex = 0; vertex < times_.size(); ++vertex) stale_.insert(vertex);
+      slowness_(graph_->lane_of.size(), 1),
+      lateness_(graph_->lanes.size()),
+      sites_(graph_->sites.size()),
+      meetings_{std::vector<double>(graph_->meetings.size()), std::vector<double>(graph_->meetings.size())} {
+  std::vector<std::vector<LaneId>> lanes(sites_.size());
+  for (const LaneId lane : graph_->lanes.ids()) lanes[graph_->lanes[lane].site].push_back(lane);
+  for (std::uint32_t site = 0; site < sites_.size(); ++site) {
+    for (std::size_t run = 0; run < lanes[site].size(); ++run) start(run, lanes[site][run], false);
+    run_together(site, lanes[site].size());
+  }
+  runs_ = {};
+
+  Healthy healthy{meetings_, meetings_.arrivals};
+  for (const StepGraph::Site& site : graph_->sites) {
+    for (const LaneId lane : site.cover) {
+      start(0, lane, true);
+      advance(runs_[0], meetings_.ends, [&](std::uint32_t meeting, double time) {
+        healthy.leads[meeting] = std::min(healthy.leads[meeting], meetings_.arrivals[meeting] - time);
+      });
+    }
+  }
+  healthy_ = std::make_shared<Healthy>(std::move(healthy));
 }
 
 void StepTimes::set_extra(ChannelId channel, std::uint32_t operation, Seconds extra) {
   if (std::exchange(extras_[graph_->first_operations[channel] + operation], extra.count()) == extra.count()) return;
-  for (const std::uint32_t vertex : graph_->of_channel[channel.index]) stale_.insert(vertex);
+  const LaneId lane = graph_->lane_of[program_->channels()[channel].posters.front()];
+  if (holds_meetings(program_->channels()[channel])) {
+    sites_[graph_->lanes[lane].site].end.reset();
+  } else {
+    note_change(lane);
+  }
 }
 
 void StepTimes::set_speed(ActorId actor, double speed) {
-  if (std::exchange(slowness_[actor], 1 / speed) == 1 / speed) return;
-  for (const std::uint32_t vertex : graph_->after_compute[actor.index]) stale_.insert(vertex);
+  if (std::exchange(slowness_[actor], 1 / speed) != 1 / speed) note_change(graph_->lane_of[actor]);
 }
 
 Seconds StepTimes::end_of(std::uint32_t site) {
-  const StepGraph& graph = *graph_;
-  stale_.drain([&](std::uint32_t vertex) {
-    double time = 0;
-    for (const StepGraph::Edge& edge : graph.edges[vertex]) {
-      time = std::max(time, times_[edge.source] + (edge.compute * slowness_[edge.actor]) + edge.fixed);
-    }
-    time += std::max(0.0, graph.vertices[vertex].duration + extras_[graph.vertices[vertex].operation]);
-    if (std::exchange(times_[vertex], time) == time) return;
-    for (const std::uint32_t successor : graph.successors[vertex]) stale_.insert(successor);
+  Site& state = sites_[site];
+  for (const LaneId lane : std::exchange(state.changed, {})) {
+    state.late.erase({lateness_[lane], lane});
+    lateness_[lane] = lateness_of(lane);
+    if (lateness_[lane] > 0) state.late.emplace(lateness_[lane], lane);
+    if (std::ranges::count(state.chosen, lane) > 0) state.end.reset();
+  }
+  std::vector<LaneId> latest;
+  for (auto late = state.late.begin(); late != state.late.end() && latest.size() < latest_lanes; ++late) {
+    latest.push_back(late->second);
+  }
+  if (state.end && latest == state.chosen) return *state.end;
+
+  state.chosen = std::move(latest);
+  std::size_t count = 0;
+  for (const LaneId lane : graph_->sites[site].cover) start(count++, lane, true);
+  for (const LaneId lane : state.chosen) start(count++, lane, false);
+  return state.end.emplace(run_together(site, count));
+}
+
+double StepTimes::lateness_of(LaneId lane) {
+  double lateness = 0;
+  start(0, lane, false);
+  advance(runs_[0], healthy_->meetings.ends, [&](std::uint32_t meeting, double time) {
+    lateness = std::max(lateness, time - healthy_->meetings.arrivals[meeting]);
   });
-  return Seconds{times_[graph.site_ends[site]]};
+  return lateness;
+}
+
+void StepTimes::start(std::size_t run, LaneId lane, bool is_cover) {
+  if (run == runs_.size()) runs_.emplace_back();
+  runs_[run].lane = &graph_->lanes[lane];
+  runs_[run].is_cover = is_cover;
+  runs_[run].times.assign(1, 0);
+}
+
+Seconds StepTimes::run_together(std::uint32_t site, std::size_t count) {
+  auto& [arrivals, ends] = meetings_;
+  const std::vector<std::uint32_t>& order = graph_->sites[site].meetings;
+  for (const std::uint32_t meeting : order) {
+    arrivals[meeting] = 0;
+    ends[meeting] = -1;
+  }
+  for (const std::uint32_t next : order) {
+    for (Run& run : std::span(runs_).first(count)) {
+      advance(run, ends, [&](std::uint32_t meeting, double time) {
+        double& latest = meetings_.arrivals[meeting];
+        latest = std::max(latest, run.is_cover ? time + healthy_->leads[meeting] : time);
+      });
+    }
+    const auto [previous, operation, duration] = graph_->meetings[next];
+    ends[next] = std::max(arrivals[next], ends[previous]) + std::max(0.0, duration + extras_[operation]);
+  }
+  return Seconds{ends[order.back()]};
 }
 
 }  // namespace lightcone
