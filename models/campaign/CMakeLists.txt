@@ -1,5 +1,5 @@
 lightcone_library(campaign
-  SOURCES campaign.cpp campaign_spec.cpp cluster_state.cpp exact_step.cpp job_control.cpp ledger.cpp replica.cpp
+  SOURCES anchored_step.cpp campaign.cpp campaign_spec.cpp cluster_state.cpp exact_step.cpp job_control.cpp ledger.cpp replica.cpp
           work_log.cpp worker.cpp estimate/crowded_cells.cpp estimate/link_index.cpp estimate/link_replay.cpp estimate/overlap.cpp estimate/pace.cpp
           estimate/step_estimate.cpp estimate/step_graph.cpp estimate/step_times.cpp
   PUBLIC reliability scale_across workload)

@@ -1,5 +1,7 @@
 #include "campaign/campaign.hpp"
 
+#include "campaign/anchored_step.hpp"
+
 #include <fmt/core.h>
 
 #include <cmath>
@@ -78,7 +80,11 @@ Campaign::Campaign(const Team& team, const CampaignSpec& spec, const Fabric& fab
       make_rules(spec, fabric, job, (job.model ? job.model->measured_step : std::nullopt).value_or(healthy.duration));
   rules_.time_scale = rules_.healthy_step / healthy.duration;
   if (!spec.duration) check_size(spec, clocks_, rules_.planned_duration);
-  if (!spec.exact_steps) estimate_.emplace(team, fabric, job, healthy);
+  if (spec.exact_steps) return;
+  estimate_.emplace(team, fabric, job, healthy);
+  healthy_steps_ = site_step_times(job, fabric.cluster(), healthy);
+  // A measured job has no traffic, so its estimate is exact.
+  if (job.model) full_steps_ = spec.full_steps.value_or(affordable_steps(job.step, healthy.counts));
 }
 
 std::vector<std::string> Campaign::cause_names() const {

@@ -28,6 +28,7 @@ struct CampaignSpec {
   std::optional<double> steps;
   std::optional<double> tokens;
   bool exact_steps;
+  std::optional<std::uint32_t> full_steps;  // that an estimate may simulate in each replica
   CheckpointPolicy checkpoint;
   RecoveryPolicy recovery;
   std::vector<Cause> causes;

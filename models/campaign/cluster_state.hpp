@@ -23,6 +23,7 @@ struct SiteChanges {
   std::vector<Impairment> impairments;  // that began or ended
   std::vector<NodeId> moved;            // homes
   std::vector<NodeId> vacated;          // the hosts that they left
+  Seconds until{};                      // the present, from the start of the run
 
   bool empty() const { return impairments.empty() && moved.empty(); }
 };

@@ -119,7 +119,8 @@ void JobControl::try_restart(Unit& unit) {
 Seconds JobControl::step_time(const Unit& unit) {
   Seconds slowest = rules_.healthy_step;
   for (std::uint32_t site = unit.first_site; site < unit.end_site; ++site) {
-    const SiteChanges changes = state_.take_changes(site);
+    SiteChanges changes = state_.take_changes(site);
+    changes.until = since_start(now_);
     if (!changes.empty()) site_steps_[site] = rules_.time_scale * step_model_.step_time(site, state_, changes);
     slowest = std::max(slowest, site_steps_[site]);
   }

@@ -1,5 +1,6 @@
 #include <variant>
 
+#include "campaign/anchored_step.hpp"
 #include "campaign/audited_step.hpp"
 #include "campaign/campaign.hpp"
 #include "campaign/job_control.hpp"
@@ -49,9 +50,10 @@ class Campaign::Replica {
     if (!team.is_root()) return;
     StepModel* steps = &exact_;
     if (campaign.estimate_) {
-      steps = &estimate_.emplace(*campaign.estimate_);
+      const AnchoredStep::Ration ration{campaign.full_steps_, campaign.rules_.planned_duration};
+      steps = &anchored_.emplace(estimate_.emplace(*campaign.estimate_), exact_, campaign.healthy_steps_, ration);
       if (number < audited_replicas)
-        steps = &audited_.emplace(*estimate_, static_cast<AuditedStep::Choice>(number % 2));
+        steps = &audited_.emplace(*anchored_, static_cast<AuditedStep::Choice>(number % 2));
     }
     control_.emplace(campaign.rules_, ClusterState(campaign.fabric_, campaign.job_), *steps,
                      campaign.cause_names().size(), number < campaign.spec_.event_replicas);
@@ -89,7 +91,7 @@ class Campaign::Replica {
   }
 
   void end_window() const {
-    if (!campaign_.estimate_) exact_.serve();
+    if (!campaign_.estimate_ || campaign_.full_steps_ > 0) exact_.serve();
   }
 
  private:
@@ -161,6 +163,7 @@ class Campaign::Replica {
   std::uint32_t number_;
   ExactStep exact_;
   std::optional<StepEstimate> estimate_;
+  std::optional<AnchoredStep> anchored_;
   std::optional<AuditedStep> audited_;
   std::optional<JobControl> control_;
 };

@@ -42,8 +42,8 @@ class HandMadeProgram : public testing::Test {
                           {.keep_uses = true});
   }
 
-  StepTimes graph() const { return StepTimes(std::make_shared<StepGraph>(program_, design_.fabric, run())); }
-  std::size_t vertices() const { return StepGraph(program_, design_.fabric, run()).vertices.size(); }
+  StepTimes graph() const { return StepTimes(program_, std::make_shared<StepGraph>(program_, design_.fabric, run())); }
+  std::size_t vertices() const { return StepGraph(program_, design_.fabric, run()).lanes.front().vertices.size(); }
 
   std::string failure() const {
     try {

@@ -1,11 +1,13 @@
 #include "campaign/estimate/step_estimate.hpp"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <cmath>
 #include <map>
 #include <tuple>
 
-#include "campaign/exact_step.hpp"
+#include "campaign/anchored_step.hpp"
 #include "network/flow_model.hpp"
 #include "support.hpp"
 
@@ -124,38 +126,59 @@ class DegradedStep : public testing::TestWithParam<std::tuple<std::string, std::
   std::vector<Impairment> broken_;
 };
 
+/// How far a model's step times are from the simulated ones.
+struct Errors {
+  std::vector<double> of_step;
+  std::vector<double> of_slowdown;  // in the states that are slowed by over 2%
+
+  void add(double estimate, double exact, double healthy) {
+    of_step.push_back(std::abs(estimate / exact - 1));
+    if (exact > 1.02 * healthy) of_slowdown.push_back(std::abs(estimate - exact) / (exact - healthy));
+  }
+
+  /// In the test's record, as lists.
+  void record(const std::string& name) const {
+    testing::Test::RecordProperty(name + "_step_errors", fmt::format("{:.5f}", fmt::join(of_step, " ")));
+    testing::Test::RecordProperty(name + "_slowdown_errors", fmt::format("{:.3f}", fmt::join(of_slowdown, " ")));
+  }
+};
+
+double percentile_95(std::vector<double> samples) {
+  std::ranges::sort(samples);
+  return samples[samples.size() * 95 / 100];
+}
+
 TEST_P(DegradedStep, IsSlowedAsMuchByEstimateAsBySimulation) {
+  StepEstimate second = estimate_;
+  AnchoredStep anchored(second, exact_, {healthy_.duration}, {UINT32_MAX, Seconds{1}});
   Dice dice(1);
-  std::vector<double> step_errors;
-  std::vector<double> slowdown_errors;  // of the states that are slowed by over 1%
+  Errors alone;
+  Errors with_anchors;
   int lost = 0;
   int moved = 0;
-  int missed = 0;  // by the measure of an audit
-  for (int change = 0; change < 120; ++change) {
-    SCOPED_TRACE(change);
+  while (alone.of_step.size() < 100) {
     change_something(dice);
-    const double estimate = estimated();
+    SiteChanges changes = state_.take_changes(0);
+    changes.until = Seconds{1};
+    const double estimate = estimate_.step_time(0, state_, changes).count();
+    const double corrected = anchored.step_time(0, state_, changes).count();
     const double exact = simulated();
     ASSERT_EQ(std::isinf(estimate), std::isinf(exact));
-    if (std::isinf(exact)) {
-      ++lost;
-      continue;
-    }
+    lost += std::isinf(exact) ? 1 : 0;
+    if (std::isinf(exact)) continue;
     moved += state_.state_of(0).moves.empty() ? 0 : 1;
-    const double slowdown = (exact / healthy()) - 1;
-    step_errors.push_back(std::abs(estimate - exact) / healthy());
-    EXPECT_LT(step_errors.back(), 0.08);
-    missed += step_errors.back() > std::max(0.3 * std::abs(slowdown), 0.003) ? 1 : 0;
-    if (slowdown > 0.01) slowdown_errors.push_back(step_errors.back() / slowdown);
+    alone.add(estimate, exact, healthy());
+    with_anchors.add(corrected, exact, healthy());
   }
+  alone.record("alone");
+  with_anchors.record("anchored");
   EXPECT_GT(lost, 0);
   EXPECT_GT(moved, 10);
-  ASSERT_GT(slowdown_errors.size(), 10);
-  RecordProperty("missed", missed);
-  // Under ECMP many links bind in turn, which the estimate follows less well.
-  const bool hashed = design_.fabric.spec().routing == Routing::ecmp;
-  EXPECT_LT(record_errors("step_error", step_errors), hashed ? 0.025 : 0.01);
-  EXPECT_LT(record_errors("slowdown_error", slowdown_errors), hashed ? 0.7 : 0.2);
+  ASSERT_GT(alone.of_slowdown.size(), 5);
+  EXPECT_LT(std::ranges::max(alone.of_step), 0.08);
+  EXPECT_LT(mean_of(alone.of_step), design_.fabric.spec().routing == Routing::ecmp ? 0.025 : 0.01);
+  EXPECT_LT(percentile_95(with_anchors.of_step), 0.01);
+  EXPECT_LT(std::ranges::max(with_anchors.of_slowdown), 0.2);
 }
 
 TEST_P(DegradedStep, IsEstimatedAtTheHealthyTimeOnceAllIsRepaired) {
