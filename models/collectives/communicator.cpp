@@ -1,40 +1,89 @@
 #include "collectives/communicator.hpp"
 
-#include "collectives/ring.hpp"
+#include <algorithm>
+
+#include "collectives/cost.hpp"
 
 namespace lightcone {
+namespace {
 
-Communicator::Communicator(const Fabric& fabric, std::vector<Group> groups, Algorithm /*algorithm*/,
+double peak_of(const Skew& skew) { return skew.loads.empty() ? 1 : std::ranges::max(skew.loads); }
+
+/// Gives a weight of 1 to the heaviest transfer between domains, or else within one, and returns what it had.
+/// Phases share a link by the rates of such transfers.
+double normalise(Pattern& pattern, const Cluster& cluster) {
+  BySide heaviest;
+  for (const Transfer& transfer : pattern.transfers) {
+    const bool within = cluster.domain_of(transfer.from) == cluster.domain_of(transfer.to);
+    double& side = within ? heaviest.scale_up : heaviest.network;
+    side = std::max(side, transfer.weight);
+  }
+  for (const Mesh& mesh : pattern.meshes) {
+    heaviest.network = std::max(heaviest.network, std::ranges::max(mesh.members, {}, &Mesh::Member::sends).sends *
+                                                      std::ranges::max(mesh.members, {}, &Mesh::Member::gets).gets);
+  }
+  const double unit = heaviest.network > 0 ? heaviest.network : heaviest.scale_up;
+  for (Transfer& transfer : pattern.transfers) transfer.weight /= unit;
+  for (Mesh& mesh : pattern.meshes) {
+    for (Mesh::Member& member : mesh.members) member.sends /= unit;
+  }
+  return unit;
+}
+
+void reverse(Pattern& pattern) {
+  for (Transfer& transfer : pattern.transfers) {
+    std::swap(transfer.from, transfer.to);
+    std::swap(transfer.from_nic, transfer.to_nic);
+  }
+}
+
+}  // namespace
+
+Communicator::Communicator(const Fabric& fabric, std::vector<Group> groups, Algorithm algorithm,
                            std::vector<Pattern>& patterns)
-    : fabric_(fabric), groups_(std::move(groups)), patterns_(patterns) {}
+    : groups_(std::move(groups)), shape_(fabric, groups_), algorithm_(algorithm), patterns_(patterns) {}
 
 Schedule Communicator::schedule(Collective collective, Bytes size, double times) {
-  if (collective == Collective::all_to_all) return all_to_all(size, {}, times);
-  const Ring ring(fabric_, groups_);
-  Schedule schedule = ring.schedule(collective, size, times);
-  if (!ring_ && !schedule.empty()) {
-    ring_ = {size32(patterns_)};
-    patterns_.push_back(ring.pattern());
-  }
-  for (Phase& phase : schedule) phase.pattern = *ring_;
-  return schedule;
+  return compile(collective, size, {}, times);
 }
 
 Schedule Communicator::all_to_all(Bytes size, const Skew& skew, double times) {
-  if (!skew.loads.empty()) throw std::logic_error("uneven sizes are not built yet");
-  if (groups_.front().size() == 1 || times == 0) return {};
-  if (!pairs_) {
-    pairs_ = {size32(patterns_)};
-    Pattern& pattern = patterns_.emplace_back();
-    for (const Group& group : groups_) {
-      for (const GpuId from : group) {
-        for (const GpuId to : group) {
-          if (from != to) pattern.transfers.push_back(direct_transfer(fabric_, from, to));
-        }
-      }
-    }
+  return skew.loads.empty() ? compile(Collective::all_to_all, size, {}, times)
+                            : compile(Collective::all_to_all, size, skew, times);
+}
+
+Choice Communicator::choice(Collective collective, Bytes size, const Skew& skew) const {
+  if (shape_.ranks > 1) return cheapest({shape_, collective, peak_of(skew)}, algorithm_, size).choice;
+  const Algorithm plainest = collective == Collective::all_to_all ? Algorithm::direct : Algorithm::ring;
+  return {algorithm_ == Algorithm::automatic ? plainest : algorithm_, Protocol::simple};
+}
+
+Schedule Communicator::compile(Collective collective, Bytes size, const Skew& skew, double times) {
+  if (shape_.ranks == 1 || times == 0) return {};
+  const Call call{shape_, collective, peak_of(skew)};
+  const auto [choice, plan, cost] = cheapest(call, algorithm_, size);
+  Schedule schedule;
+  for (std::size_t index = 0; index < plan.stages.size(); ++index) {
+    const Stage& stage = plan.stages[index];
+    const Built& built =
+        build({choice.algorithm, stage.number, stage.reversed, skew}, stage, is_pipelined(call, stage));
+    const Phase once = phase_of(call, plan, index, choice.protocol, size);
+    schedule.push_back({built.pattern, once.bytes * built.unit, once.steps * times, once.overhead * times});
   }
-  return {{*pairs_, size / size32(groups_.front()), times, fabric_.spec().transport.launch * times}};
+  return schedule;
+}
+
+const Communicator::Built& Communicator::build(Key key, const Stage& stage, bool pipelined) {
+  if (const auto found = std::ranges::find(built_, key, &Built::key); found != built_.end()) return *found;
+  Pattern pattern{.pipelined = pipelined, .bare = true};
+  for (const Group& group : groups_) {
+    Wiring wiring(*shape_.fabric, group, key.skew, pattern);
+    stage.wire(wiring);
+  }
+  if (stage.reversed) reverse(pattern);
+  built_.push_back({std::move(key), {size32(patterns_)}, normalise(pattern, shape_.fabric->cluster())});
+  patterns_.push_back(std::move(pattern));
+  return built_.back();
 }
 
 }  // namespace lightcone

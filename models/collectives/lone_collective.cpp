@@ -1,40 +1,83 @@
 #include "collectives/lone_collective.hpp"
 
-#include "collectives/ring.hpp"
+#include <algorithm>
+
+#include "collectives/communicator.hpp"
 
 namespace lightcone {
 namespace {
 
-Pattern all_pairs(const Fabric& fabric, const Group& group) {
-  Pattern pattern;
-  pattern.transfers.reserve(group.size() * (group.size() - 1));
-  for (const GpuId from : group) {
-    for (const GpuId to : group) {
-      if (from != to) pattern.transfers.push_back(direct_transfer(fabric, from, to));
-    }
+Schedule unfolded(const Schedule& schedule) {
+  Schedule steps;
+  for (const Phase& phase : schedule) {
+    const Phase step{phase.pattern, phase.bytes, 1, phase.overhead / phase.steps};
+    steps.insert(steps.end(), static_cast<std::size_t>(phase.steps), step);
   }
-  return pattern;
+  return steps;
+}
+
+/// What a site does: a collective of its own, then its part in the ring of sites, and then another.
+struct SiteWork {
+  std::optional<Collective> before;
+  Seconds between{};
+  std::optional<Collective> after;
+};
+
+SiteWork work_of(Collective collective, Bytes size, double sites, double site_ranks, const LongHaul& long_haul) {
+  using enum Collective;
+  const Seconds lap = (sites - 1) * long_haul.hop(size / sites);
+  const Seconds chain = long_haul.hop(size) + ((sites - 2) * long_haul.hop({}));
+  switch (collective) {
+    case all_reduce: return {reduce_scatter, 2 * lap, all_gather};
+    case all_gather: return {{}, lap, all_gather};
+    case reduce_scatter: return {reduce_scatter, lap, {}};
+    case broadcast: return {{}, chain, broadcast};
+    case reduce: return {reduce, chain, {}};
+    // A site's ranks send 1 / sites of their buffers to each other site, which is sites / 2 hops away on average.
+    default: return {all_to_all, (sites - 1) * long_haul.hop(size * site_ranks / 2), {}};
+  }
+}
+
+Choice add_site(Program& program, const Fabric& fabric, const Group& group, const LoneCollective& lone,
+                const SiteWork& work) {
+  std::vector<Pattern> patterns;
+  std::vector<Schedule> operations;
+  Script script;
+  Communicator communicator(fabric, {group}, lone.algorithm, patterns);
+  const auto call = [&](Collective collective) {
+    const Schedule schedule = collective == Collective::all_to_all ? communicator.all_to_all(lone.size, lone.skew)
+                                                                   : communicator.schedule(collective, lone.size);
+    script.push_back({.kind = Instruction::Kind::call, .operation = size32(operations)});
+    operations.push_back(lone.unfolded ? unfolded(schedule) : schedule);
+  };
+  if (work.before) call(*work.before);
+  if (work.between > Seconds{}) script.push_back({.kind = Instruction::Kind::compute, .time = work.between});
+  if (work.after) call(*work.after);
+  const ChannelId channel = program.add_channel(std::move(patterns), std::move(operations));
+  program.add_actor({program.add_script(std::move(script)), {group.front(), 0}, {channel}});
+  return communicator.choice(work.before.value_or(lone.collective), lone.size, lone.skew);
 }
 
 }  // namespace
 
-Program lone_collective(const Fabric& fabric, const Group& group, Collective collective, Bytes size, bool fold,
-                        Algorithm algorithm) {
-  std::vector<Pattern> patterns;
-  Schedule schedule;
-  if (algorithm == Algorithm::ring) {
-    const Ring ring(fabric, {&group, 1});
-    patterns.push_back(ring.pattern());
-    schedule = ring.schedule(collective, size);
-  } else if (group.size() > 1) {
-    patterns.push_back(all_pairs(fabric, group));
-    schedule = {
-        {{0}, size / size32(group), collective == Collective::all_reduce ? 2.0 : 1.0, fabric.spec().transport.launch}};
+LoneProgram lone_program(const Fabric& fabric, const Group& group, const LoneCollective& lone) {
+  LoneProgram result{};
+  result.choice = add_site(result.program, fabric, group, lone, {lone.collective});
+  return result;
+}
+
+LoneProgram lone_program(const Fabric& fabric, const Group& group, const LoneCollective& lone,
+                         const LongHaul& long_haul) {
+  std::vector<Group> sites(fabric.cluster().site_of(group.back()) + 1);
+  for (const GpuId gpu : group) sites[fabric.cluster().site_of(gpu)].push_back(gpu);
+  std::erase(sites, Group{});
+  const SiteWork work = work_of(lone.collective, lone.size, size32(sites), size32(sites[0]), long_haul);
+  LoneProgram result{};
+  for (const Group& site : sites) {
+    const Choice choice = add_site(result.program, fabric, site, lone, work);
+    if (&site == sites.data()) result.choice = {Algorithm::hierarchical, choice.protocol};
   }
-  Program program;
-  const ChannelId channel = program.add_channel(std::move(patterns), {fold ? schedule : unfolded(schedule)});
-  program.add_actor({program.add_script({{.kind = Instruction::Kind::call}}), {group.front(), 0}, {channel}});
-  return program;
+  return result;
 }
 
 }  // namespace lightcone

@@ -2,14 +2,30 @@
 
 #include "collectives/operation.hpp"
 #include "network/program.hpp"
+#include "scale_across/long_haul.hpp"
 
 namespace lightcone {
 
-/// A direct collective has a transfer for each pair of ranks.
-inline constexpr std::uint32_t most_direct_ranks = 4096;
+/// One collective, and nothing else.
+struct LoneCollective {
+  Collective collective;
+  Bytes size;
+  Algorithm algorithm = Algorithm::automatic;
+  Skew skew;
+  bool unfolded = false;  // every step is a phase of its own
+};
 
-/// A program in which a group runs one collective, and nothing else happens.
-Program lone_collective(const Fabric& fabric, const Group& group, Collective collective, Bytes size, bool fold = true,
-                        Algorithm algorithm = Algorithm::ring);
+struct LoneProgram {
+  Program program;
+  Choice choice;
+};
+
+/// For a group in one site.
+LoneProgram lone_program(const Fabric& fabric, const Group& group, const LoneCollective& lone);
+
+/// For a group in several sites, with even sizes. Each site runs its part by `lone.algorithm`, and the sites form a
+/// ring. The program's duration holds the ring's closed form.
+LoneProgram lone_program(const Fabric& fabric, const Group& group, const LoneCollective& lone,
+                         const LongHaul& long_haul);
 
 }  // namespace lightcone

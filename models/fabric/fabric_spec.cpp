@@ -68,8 +68,8 @@ PerTier read_link_rates(const Settings& fabric, const Transport& transport) {
   PerTier rates = need_per_tier(fabric.get("link_rate", generation ? to_text(generation->link_rate) : "400 Gb/s"));
   for (const Value& rate : rates.entries()) {
     if (rate.rate() <= (generation ? generation->link_rate : rate.rate())) continue;
-    rate.refuse(fmt::format("{} runs at up to {}; lower the rate, or use a later generation",
-                            fabric.need("transport").text(), to_text(generation->link_rate)));
+    rate.refuse(fmt::format("{} runs at up to {}; lower the rate, or use a later generation", generation->name,
+                            to_text(generation->link_rate)));
   }
   return rates;
 }
@@ -109,6 +109,13 @@ void read_scale_up(const Settings& cluster, const Cabling& cabling, FabricSpec& 
   spec.scale_up_latency = spec.tiers.back().latency;
 }
 
+void stage_through_hosts(FabricSpec& spec) {
+  Transport& transport = spec.transport;
+  spec.tiers[0].payload_rate = spec.tiers[0].payload_rate * transport.staging_efficiency;
+  transport.network_hop += transport.staging_hop;
+  transport.ll.network_hop += transport.staging_hop;
+}
+
 }  // namespace
 
 FabricSpec read_fabric(const Settings& scenario, const Cluster& cluster, std::uint64_t seed,
@@ -124,6 +131,8 @@ FabricSpec read_fabric(const Settings& scenario, const Cluster& cluster, std::ui
   spec.planes = fabric.get("planes", 1).count(1, 8);
   spec.hash_key = stream_key(seed, "ecmp");
   spec.transport = read_transport(fabric.get("transport", "roce"));
+  spec.gpudirect = fabric.get("gpudirect", true).boolean();
+  spec.switch_reduction = fabric.get("switch_reduction", false).boolean();
   read_routing(fabric, spec);
   const Cabling cabling(scenario, spec.transport);
   const PerTier media(fabric.find("media"));
@@ -145,6 +154,7 @@ FabricSpec read_fabric(const Settings& scenario, const Cluster& cluster, std::ui
   for (const TierPlan& plan : spec.topology->facts().cable_tiers) {
     spec.tiers.push_back(cabling.tier(plan, media.find(spec.tiers.size()), lengths.find(spec.tiers.size())));
   }
+  if (!spec.gpudirect && shape != Shape::torus) stage_through_hosts(spec);
   // Entries for tiers that this fabric lacks have no effect, but must make sense.
   for (const Value& name : media.entries()) {
     if (!scenario.table("media").find(name.text())) name.catalogue_entry("media");

@@ -42,6 +42,8 @@ struct FabricSpec {
   std::uint32_t flows;  // that a transfer is split into in each plane, unless routing is adaptive
   std::uint64_t hash_key;
   Transport transport;
+  bool gpudirect;         // NICs reach the GPUs' memory without a copy through the host's
+  bool switch_reduction;  // the fabric's switches can reduce
   std::optional<Seconds> feedback_delay;
 
   std::uint32_t all_nics_per_node() const { return nics_per_node + spare_rails; }

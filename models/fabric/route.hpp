@@ -19,6 +19,7 @@ struct Route {
   std::vector<LinkSpan> spans;   // in no order, and they may overlap
   std::vector<CableId> avoided;  // dead cables whose repair could change this route
   Seconds latency{};
+  Seconds software{};  // its part of the latency
 };
 
 }  // namespace lightcone

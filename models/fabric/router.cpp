@@ -5,6 +5,9 @@
 namespace lightcone {
 namespace {
 
+/// What a transfer's flows hash. With none, it spreads over all its paths.
+using Connection = std::optional<std::uint64_t>;
+
 /// Each flow hashes again until it finds a live path, so a dead link moves only its own flows.
 bool place_flows(const Network& network, Trip trip, std::uint64_t hash, Route& route) {
   constexpr std::uint64_t attempts = 6;
@@ -25,16 +28,16 @@ bool place_flows(const Network& network, Trip trip, std::uint64_t hash, Route& r
 }
 
 /// Splits a transfer evenly over the planes that have a path.
-bool cross_fabric(const Router& router, NicId from, NicId to, std::uint64_t connection, Route& route) {
+bool cross_fabric(const Router& router, NicId from, NicId to, Connection connection, Route& route) {
   const FabricSpec& spec = router.fabric.spec();
-  const std::uint64_t hash = mix(mix(mix(spec.hash_key, from.index), to.index), connection);
+  const std::uint64_t hash = mix(mix(mix(spec.hash_key, from.index), to.index), connection.value_or(0));
   std::uint32_t planes = 0;
   for (std::uint32_t plane = 0; plane < spec.planes; ++plane) {
     const Port source = spec.port_of(from, plane);
     const Network network{router.fabric, router.health, router.placement, source.network};
     const Trip trip{source.index, spec.port_of(to, plane).index, 1};
-    const bool found = spec.routing == Routing::adaptive ? spec.topology->spread(network, trip, route)
-                                                         : place_flows(network, trip, mix(hash, plane), route);
+    const bool found =
+        connection ? place_flows(network, trip, mix(hash, plane), route) : spec.topology->spread(network, trip, route);
     planes += found ? 1 : 0;
   }
   for (LinkSpan& span : route.spans) span.share /= planes;
@@ -53,11 +56,12 @@ bool cross_scale_up(const Router& router, GpuId from, GpuId to, Route& route) {
     route.spans.push_back({link, 1});
   }
   route.latency += 2 * router.fabric.spec().scale_up_latency + router.fabric.spec().transport.scale_up_hop;
+  route.software += router.fabric.spec().transport.scale_up_hop;
   return true;
 }
 
 /// Goes through two NICs. One that is not the transfer's own, and no spare, is reached through scale-up.
-bool go_through(const Router& router, const Transfer& transfer, NicId from, NicId to, std::uint64_t connection,
+bool go_through(const Router& router, const Transfer& transfer, NicId from, NicId to, Connection connection,
                 Route& route) {
   const Fabric& fabric = router.fabric;
   const Placement& placement = router.placement;
@@ -65,7 +69,7 @@ bool go_through(const Router& router, const Transfer& transfer, NicId from, NicI
     return nic != placement.host_of(own) && fabric.rail_of(nic) < fabric.spec().nics_per_node;
   };
   route.spans.clear();
-  route.latency = {};
+  route.latency = route.software = {};
   return cross_fabric(router, from, to, connection, route) &&
          (!is_borrowed(from, transfer.from_nic) ||
           cross_scale_up(router, placement.host_of(transfer.from), fabric.gpu_of(from), route)) &&
@@ -74,7 +78,7 @@ bool go_through(const Router& router, const Transfer& transfer, NicId from, NicI
 }
 
 /// Rail-only takes the destination's rail, or else the source's. The last resort is the spare rail.
-bool leave_domain(const Router& router, const Transfer& transfer, std::uint64_t connection, Route& route) {
+bool leave_domain(const Router& router, const Transfer& transfer, Connection connection, Route& route) {
   const Fabric& fabric = router.fabric;
   const NicId from = router.placement.host_of(transfer.from_nic);
   const NicId to = router.placement.host_of(transfer.to_nic);
@@ -87,21 +91,29 @@ bool leave_domain(const Router& router, const Transfer& transfer, std::uint64_t 
                                    : go_through(router, transfer, from, to, connection, route)) ||
                      (fabric.spec().spare_rails > 0 && on_rail(fabric.spec().nics_per_node));
   route.latency += fabric.spec().transport.network_hop;
+  route.software += fabric.spec().transport.network_hop;
   return found;
+}
+
+void find_route(const Router& router, const Transfer& transfer, Connection connection, Route& route) {
+  const auto& [fabric, health, placement] = router;
+  route.spans.clear();
+  route.avoided.clear();
+  route.latency = route.software = {};
+  const GpuId from = placement.host_of(transfer.from);
+  const GpuId to = placement.host_of(transfer.to);
+  const bool leaves = transfer.avoids_scale_up || fabric.cluster().domain_of(from) != fabric.cluster().domain_of(to);
+  route.exists = health.speed(from) > 0 && health.speed(to) > 0 &&
+                 (leaves ? leave_domain(router, transfer, connection, route) : cross_scale_up(router, from, to, route));
+  if (!route.exists) route.spans.clear();
 }
 
 }  // namespace
 
 void Router::find(const Transfer& transfer, std::uint64_t connection, Route& route) const {
-  route.spans.clear();
-  route.avoided.clear();
-  route.latency = {};
-  const GpuId from = placement.host_of(transfer.from);
-  const GpuId to = placement.host_of(transfer.to);
-  const bool leaves = transfer.avoids_scale_up || fabric.cluster().domain_of(from) != fabric.cluster().domain_of(to);
-  route.exists = health.speed(from) > 0 && health.speed(to) > 0 &&
-                 (leaves ? leave_domain(*this, transfer, connection, route) : cross_scale_up(*this, from, to, route));
-  if (!route.exists) route.spans.clear();
+  find_route(*this, transfer, fabric.spec().routing == Routing::adaptive ? Connection() : connection, route);
 }
+
+void Router::spread(const Transfer& transfer, Route& route) const { find_route(*this, transfer, std::nullopt, route); }
 
 }  // namespace lightcone

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <string>
 #include <utility>
 #include <vector>
@@ -41,6 +42,12 @@ struct TierPlan {
   double links = 1;     // and of a link, which is a half for a fibre to a circuit switch
 };
 
+/// The ports come in runs of this many that are close together, such as those of a leaf group or a pod.
+struct Block {
+  std::uint32_t ports;
+  double taper = 1;  // what its links to another block carry, over what its ports do
+};
+
 struct TopologyFacts {
   std::vector<TierPlan> cable_tiers;
   std::vector<SwitchTier> switch_tiers;
@@ -48,6 +55,8 @@ struct TopologyFacts {
   std::uint32_t usable_ports = 0;   // the first so many can reach each other
   std::uint32_t swapped_ports = 0;  // that are swapped for spares as one, if circuit switches do that
   bool rings_both_ways = false;     // a port has a link for each direction of a ring
+  bool has_leaves = true;           // a port's cable is of tier 0, and leads to a switch
+  std::vector<Block> blocks;        // the smallest first
 };
 
 /// The shortest paths between two ports of a healthy network.
@@ -85,6 +94,20 @@ struct Trip {
   double share;
 };
 
+/// A port's part in traffic between all pairs: from one to another goes the first's `sends` times the second's `gets`.
+struct Demand {
+  std::uint32_t port;
+  double sends;
+  double gets;
+};
+
+/// Roughly what traffic meets in a healthy network.
+struct Passage {
+  double congestion = 1;  // the load of its tightest link, over that of a port
+  double mean_links = 2;
+  double most_links = 2;
+};
+
 /// The structure of one network, from which it computes routes. A site has a copy for each plane, or for each rail.
 ///
 /// Routing adds to a route's spans and avoided cables, and raises its latency to that of the trip. When it returns
@@ -107,6 +130,12 @@ class Topology {
 
   /// Puts a trip on one healthy path. False if there is none.
   virtual bool pick_any(const Network& network, const Trip& trip, std::uint64_t hash, Route& route) const = 0;
+
+  /// As `spread`, for all pairs at once. Only a topology without leaves needs it.
+  virtual bool spread_all_pairs(const Network& network, std::span<const Demand> demands, Route& route) const;
+
+  /// When each of the ports from `first` to `last` sends to the one `distance` further on. A closed form.
+  virtual Passage passage(std::uint32_t first, std::uint32_t last, double distance) const;
 
   /// The path of static routing, which depends on the destination alone.
   virtual Chooser static_choice(std::uint32_t to) const { return Chooser::digits_of(to); }

@@ -30,6 +30,12 @@ struct Routed {
   std::vector<Crossing> crossings;
 };
 
+double total_weight(const Pattern& pattern) {
+  double weight = pattern.mesh_pairs();
+  for (const Transfer& transfer : pattern.transfers) weight += transfer.weight;
+  return weight;
+}
+
 void route_channel(const Layout& layout, const Router& router, ChannelId id,
                    IdVector<PatternId, Epoch::Summary>& summaries, Routed& routed) {
   const Channel& channel = layout.program.channels()[id];
@@ -55,11 +61,13 @@ void route_channel(const Layout& layout, const Router& router, ChannelId id,
   std::ranges::sort(others);
   others.erase(std::unique(others.begin(), others.end()), others.end());
   for (const RegionId region : others) routed.followers.push_back({id, region});
+  std::vector<double> weights;
+  for (const PatternId pattern : channel.patterns) weights.push_back(total_weight(layout.program.patterns()[pattern]));
   for (const Schedule& schedule : channel.operations) {
     for (const Phase& phase : schedule) {
       const Epoch::Summary& load = summaries[phase.pattern];
       if (load.rate.value == 0) continue;
-      const double transfers = size32(layout.program.patterns()[phase.pattern].transfers);
+      const double transfers = weights[phase.pattern - channel.patterns.first];
       routed.crossings.push_back({uncontended_time(phase, load.rate, load.latency).count(),
                                   phase.all_bytes().value * transfers * channel.uses / size32(channel.operations)});
     }

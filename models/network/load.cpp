@@ -1,49 +1,76 @@
 #include "network/load.hpp"
 
+#include <algorithm>
 #include <limits>
-#include <memory_resource>
-#include <unordered_map>
 
 #include "network/link_pools.hpp"
+#include "network/mesh_load.hpp"
 
 namespace lightcone {
+namespace {
 
-Load route_pattern(const Program& program, PatternId id, const Router& router) {
-  const Pattern& pattern = program.patterns()[id];
-  // Many transfers may share few links, so equal ranges add up as they come.
-  std::pmr::monotonic_buffer_resource memory;
-  std::pmr::unordered_map<std::uint64_t, std::size_t> places(
-      2 * std::min<std::size_t>(pattern.transfers.size(), 1 << 20), &memory);
-  std::vector<LinkSpan> spans;
-  Seconds longest{};
-  Seconds total{};
-  Route route;
-  for (const Transfer& transfer : pattern.transfers) {
-    router.find(transfer, id.index, route);
-    if (!route.exists) return {};
-    for (const auto& [links, share] : route.spans) {
-      const auto [place, is_new] =
-          places.try_emplace((std::uint64_t{links.count} << 32) | links.first.index, spans.size());
-      if (is_new) spans.push_back({links, 0});
-      spans[place->second].share += share;
-    }
-    longest = std::max(longest, route.latency);
-    total += route.latency;
-  }
-
+Load pool_spans(const std::vector<LinkSpan>& spans, const Health& health, Seconds latency) {
   const LinkPools pools(spans, &LinkSpan::links);
   std::vector<double> shares(pools.size());
   for (const LinkSpan& span : spans)
     pools.for_each_in(span.links, [&](std::size_t pool) { shares[pool] += span.share; });
 
-  Load load{
-      {}, pattern.pipelined ? total / pattern.transfers.size() : longest, {std::numeric_limits<double>::infinity()}};
+  Load load{{}, latency, {std::numeric_limits<double>::infinity()}};
   for (std::size_t pool = 0; pool < pools.size(); ++pool) {
-    if (shares[pool] == 0) continue;
+    if (shares[pool] <= 0) continue;
     load.spans.push_back({pools.links(pool), shares[pool]});
-    load.rate = std::min(load.rate, router.health.least_rate(pools.links(pool)) / shares[pool]);
+    load.rate = std::min(load.rate, health.least_rate(pools.links(pool)) / shares[pool]);
   }
   return load;
+}
+
+}  // namespace
+
+bool has_too_many_flows(const Pattern& pattern, const FabricSpec& spec) {
+  return spec.routing != Routing::adaptive && pattern.mesh_pairs() * spec.flows * spec.planes > most_hashed_flows;
+}
+
+std::optional<std::string> routing_warning(const Program& program, const FabricSpec& spec) {
+  if (std::ranges::none_of(program.patterns(), [&](const Pattern& one) { return has_too_many_flows(one, spec); })) {
+    return std::nullopt;
+  }
+  return "a collective has over " + with_commas(static_cast<std::uint64_t>(most_hashed_flows)) +
+         " flows, so they are spread evenly over their paths, and not placed one by one";
+}
+
+Load route_pattern(const Program& program, PatternId id, const Router& router) {
+  const Pattern& pattern = program.patterns()[id];
+  const FabricSpec& spec = router.fabric.spec();
+  SpanSum sum(pattern.transfers.size());
+  Seconds longest{};
+  Seconds total{};
+  double weights = 0;
+  bool connected = true;
+  Route route;
+  const auto add = [&](const Transfer& transfer) {
+    if (!connected) return;
+    router.find(transfer, id.index, route);
+    connected = route.exists;
+    sum.add(route, transfer.weight);
+    longest = std::max(longest, pattern.latency_of(route));
+    total += pattern.latency_of(route) * transfer.weight;
+    weights += transfer.weight;
+  };
+  std::ranges::for_each(pattern.transfers, add);
+
+  const bool spreads = spec.routing == Routing::adaptive || has_too_many_flows(pattern, spec);
+  for (const Mesh& mesh : pattern.meshes) {
+    if (!connected) break;
+    if (spreads) {
+      const std::optional<Seconds> latency = spread_mesh(mesh, router, sum);
+      connected = latency.has_value();
+      longest = std::max(longest, latency.value_or(longest));
+    } else {
+      mesh.for_each_transfer(router.fabric, add);
+    }
+  }
+  if (!connected) return {};
+  return pool_spans(sum.spans(), router.health, pattern.pipelined ? total / weights : longest);
 }
 
 }  // namespace lightcone

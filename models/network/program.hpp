@@ -13,16 +13,51 @@ using ChannelId = Id<struct ChannelTag>;
 using ActorId = Id<struct ActorTag>;
 using ScriptId = Id<struct ScriptTag>;
 
-/// One step of a collective: transfers of equal size that run together. It belongs to one channel.
+/// Transfers that are too many to list: from each member to each in another scale-up domain. The weight of one is its
+/// source's `sends` times its destination's `gets`.
+struct Mesh {
+  struct Member {
+    GpuId gpu;
+    double sends;
+    double gets;
+  };
+
+  std::vector<Member> members;  // in ascending order
+
+  template <class Visit>
+  void for_each_transfer(const Fabric& fabric, Visit visit) const {
+    for (const Member& from : members) {
+      const GpuId domain = fabric.cluster().domain_of(from.gpu);
+      for (const Member& to : members) {
+        const double weight = from.sends * to.gets;
+        if (weight > 0 && fabric.cluster().domain_of(to.gpu) != domain)
+          visit(direct_transfer(fabric, from.gpu, to.gpu, weight));
+      }
+    }
+  }
+};
+
+/// One step of a collective: transfers that run together. It belongs to one channel.
 struct Pattern {
   std::vector<Transfer> transfers;
-  bool pipelined = false;  // a step then pays its transfers' mean latency, and not the longest
+  bool pipelined = false;    // a step then pays its transfers' mean latency, by weight, and not the longest
+  bool bare = false;         // its latency leaves out the software's, which its phases' overhead then holds
+  std::vector<Mesh> meshes;  // only in a bare pattern that is not pipelined
+
+  Seconds latency_of(const Route& route) const { return bare ? route.latency - route.software : route.latency; }
+
+  /// At most this many transfers are in the meshes.
+  double mesh_pairs() const {
+    double pairs = 0;
+    for (const Mesh& mesh : meshes) pairs += 1.0 * size32(mesh.members) * (size32(mesh.members) - 1);
+    return pairs;
+  }
 };
 
 /// A run of identical steps, folded into one with a count.
 struct Phase {
   PatternId pattern;
-  Bytes bytes;  // of each transfer, in each step
+  Bytes bytes;  // of a transfer of weight 1, in each step
   double steps = 1;
   Seconds overhead{};  // the software's time, on top of the steps
 

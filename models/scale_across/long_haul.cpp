@@ -30,7 +30,7 @@ SyncPlan LongHaul::plan(std::uint32_t sites, std::optional<Bytes> model_size) co
   if (sites == 1 || (!payload_ && !model_size && !inner_steps_)) return {};
   if (!payload_ && !model_size) settings_.refuse("needs a payload, since a measured job has no model to give one");
   const Bytes payload = payload_ ? *payload_ : *model_size;
-  return {inner_steps_, 2 * (sites - 1) * (latency_ + payload / sites / rate_), latency_ + payload / rate_};
+  return {inner_steps_, 2 * (sites - 1) * hop(payload / sites), hop(payload)};
 }
 
 }  // namespace lightcone

@@ -22,6 +22,9 @@ class LongHaul {
   /// `model_size` is the default payload, where the job has a model.
   SyncPlan plan(std::uint32_t sites, std::optional<Bytes> model_size) const;
 
+  /// For `size` to reach the next site.
+  Seconds hop(Bytes size) const { return latency_ + size / rate_; }
+
  private:
   Settings settings_;
   std::optional<std::uint32_t> inner_steps_;

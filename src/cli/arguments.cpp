@@ -2,7 +2,7 @@
 
 #include <CLI/CLI.hpp>
 #include <charconv>
-#include <map>
+#include <span>
 
 #include "cli/commands.hpp"
 #include "lightcone/error.hpp"
@@ -26,6 +26,17 @@ CLI::Option* add_number(CLI::App& app, const std::string& name, Target& target, 
     target = number;
   };
   return app.add_option_function<std::string>(name, read, help)->type_name("N");
+}
+
+/// `names` are in the order of the enumerators.
+template <class Enum>
+CLI::Option* add_choice(CLI::App& app, const std::string& name, Enum& target, std::span<const std::string_view> names,
+                        const std::string& help) {
+  const auto read = [names, &target](const std::string& text) {
+    target = static_cast<Enum>(std::ranges::find(names, text) - names.begin());
+  };
+  return app.add_option_function<std::string>(name, read, help)
+      ->check(CLI::IsMember(std::vector<std::string>(names.begin(), names.end())));
 }
 
 constexpr std::uint32_t most = 10'000'000;
@@ -68,21 +79,14 @@ void add_options(CLI::App& app, StepCommand& step) {
 void add_options(CLI::App& app, CheckCommand& check) { add_options(app, check.scenario); }
 
 void add_options(CLI::App& app, CollectiveCommand& collective) {
-  static const std::map<std::string, Collective> ops{{"all-reduce", Collective::all_reduce},
-                                                     {"all-gather", Collective::all_gather},
-                                                     {"reduce-scatter", Collective::reduce_scatter},
-                                                     {"all-to-all", Collective::all_to_all}};
   add_options(app, collective.scenario);
-  app.add_option("--op", collective.op, "The collective")
-      ->required()
-      ->check(CLI::IsMember(ops))
-      ->each([&](const std::string& name) { collective.collective = ops.at(name); });
+  add_choice(app, "--op", collective.collective, collective_names, "The collective")->required();
   app.add_option("--bytes", collective.sizes, "Sizes of the whole buffer, such as 1GiB")->required()->type_name("SIZE");
-  app.add_option("--algorithm", collective.algorithm, "auto picks the ring, or for all-to-all direct")
-      ->check(CLI::IsMember({"auto", "ring", "direct"}));
+  add_choice(app, "--algorithm", collective.algorithm, algorithm_names, "The default, auto, picks by cost");
+  add_number(app, "--skew", collective.skew, 1.0, 1.0 * most, "All-to-all: the first GPU gets N times the mean");
   add_number(app, "--gpus", collective.gpus, 1U, most, "Use only the first N GPUs");
   add_number(app, "--gpus-per-node", collective.gpus_per_node, 1U, most, "Use only the first N GPUs of each node");
-  app.add_flag("--unfolded", collective.unfolded, "Simulate every step of the ring by itself");
+  app.add_flag("--unfolded", collective.unfolded, "Simulate every step by itself");
 }
 
 void add_options(CLI::App& app, TrafficCommand& traffic) {

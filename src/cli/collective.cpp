@@ -1,12 +1,14 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 
 #include "cli/commands.hpp"
 #include "cli/json_output.hpp"
+#include "collectives/algorithms.hpp"
 #include "collectives/lone_collective.hpp"
 #include "lightcone/error.hpp"
 #include "network/flow_model.hpp"
+#include "network/load.hpp"
 #include "study/design.hpp"
 
 namespace lightcone {
@@ -23,29 +25,45 @@ Group choose_gpus(const CollectiveCommand& command, const Fabric& fabric) {
   if (count > cluster.sites * in_site) {
     throw InputError(fmt::format("--gpus {}: the cluster has only {} to use", count, cluster.sites * in_site));
   }
-  if (count > in_site) {
-    throw InputError(
-        fmt::format("a collective across sites is not built yet; use --gpus {} for the first site", in_site));
-  }
   const bool own_nics = per_node <= fabric.spec().nics_per_node;
   Group group;
   for (std::uint32_t rank = 0; rank < count; ++rank) {
-    const NodeId node{rank / per_node};
+    const NodeId node = cluster.nodes_of(rank / in_site)[rank % in_site / per_node];
     group.push_back(own_nics ? fabric.gpu_of(fabric.nics_of(node)[rank % per_node])
                              : cluster.gpus_of(node)[rank % per_node]);
   }
   return group;
 }
 
-Algorithm choose_algorithm(const CollectiveCommand& command, std::size_t gpus) {
-  const bool all_to_all = command.collective == Collective::all_to_all;
-  if (command.algorithm == "ring" && all_to_all) throw InputError("--algorithm ring: an all-to-all is direct");
-  if (command.algorithm != "direct" && !all_to_all) return Algorithm::ring;
-  if (gpus > most_direct_ranks) {
-    throw InputError(fmt::format("a direct collective on {} GPUs is not built yet; use --gpus {} or fewer",
-                                 with_commas(gpus), most_direct_ranks));
+void check_algorithm(const CollectiveCommand& command, bool across_sites) {
+  if (command.algorithm == Algorithm::automatic) return;
+  const std::string_view name = name_of(command.algorithm);
+  if (across_sites && command.algorithm != Algorithm::hierarchical) {
+    throw InputError(fmt::format(
+        "--algorithm {}: works within a site; use hierarchical or auto across sites, or --gpus for the first site",
+        name));
   }
-  return Algorithm::direct;
+  if (method_of(command.algorithm).has_form(command.collective)) return;
+  std::vector<std::string_view> others{"auto"};
+  for (const Method* method : methods) {
+    if (method->has_form(command.collective)) others.push_back(name_of(method->algorithm));
+  }
+  throw InputError(fmt::format("--algorithm {}: has no {}, since {}; use one of: {}", name, name_of(command.collective),
+                               method_of(command.algorithm).limit, fmt::join(others, ", ")));
+}
+
+/// The first rank is the hottest, and the others share the rest evenly.
+Skew read_skew(const CollectiveCommand& command, std::uint32_t ranks, bool across_sites) {
+  if (!command.skew) return {};
+  const double peak = *command.skew;
+  const auto refuse = [&](std::string_view cause) { throw InputError(fmt::format("--skew {}: {}", peak, cause)); };
+  if (command.collective != Collective::all_to_all) refuse("only an all-to-all has uneven sizes; leave it out");
+  if (peak > ranks) refuse(fmt::format("one of {0} GPUs can get at most {0} times the mean", ranks));
+  if (peak == 1) return {};
+  if (across_sites) refuse("uneven sizes across sites are not built yet; use --gpus for the first site");
+  Skew skew{std::vector(ranks, (ranks - peak) / (ranks - 1))};
+  skew.loads[0] = peak;
+  return skew;
 }
 
 std::vector<Bytes> read_sizes(const std::vector<std::string>& texts) {
@@ -62,37 +80,63 @@ std::vector<Bytes> read_sizes(const std::vector<std::string>& texts) {
   return sizes;
 }
 
+/// The rows, for programs and for people.
+struct Report {
+  Report(Collective collective, std::uint32_t ranks)
+      : bus_share(bus_factor(collective, ranks)),
+        table(fmt::format("# {} on {} GPUs\n#{:>15} {:>16} {:>14} {:>13} {:>13} {:>9}\n", name_of(collective),
+                          with_commas(ranks), "size (B)", "algorithm", "time (us)", "algbw (GB/s)", "busbw (GB/s)",
+                          "protocol")) {}
+
+  void add(Bytes size, Choice choice, Seconds time) {
+    const double seconds = time.count();
+    const double algbw = seconds > 0 ? size.value / seconds / 1e9 : 0;
+    const auto bytes = static_cast<std::uint64_t>(size.value);
+    rows.push_back({{"bytes", bytes},
+                    {"time_s", seconds},
+                    {"algbw_GBps", algbw},
+                    {"busbw_GBps", algbw * bus_share},
+                    {"algorithm", name_of(choice.algorithm)},
+                    {"protocol", name_of(choice.protocol)}});
+    table += fmt::format("{:16} {:>16} {:14.2f} {:13.2f} {:13.2f} {:>9}\n", bytes, name_of(choice.algorithm),
+                         seconds * 1e6, algbw, algbw * bus_share, name_of(choice.protocol));
+  }
+
+  double bus_share;
+  Json rows = Json::array();
+  std::string table;
+};
+
 }  // namespace
 
 void execute(const CollectiveCommand& command, const Invocation& invocation) {
   const std::vector<Bytes> sizes = read_sizes(command.sizes);
   const Design design(command.scenario.load(), Design::Slice::whole_site);
   const Group group = choose_gpus(command, design.fabric);
-  const Algorithm algorithm = choose_algorithm(command, group.size());
-  const char* const name = algorithm == Algorithm::ring ? "ring" : "direct";
-  Json rows = Json::array();
-  std::string table =
-      fmt::format("# {} on {} GPUs\n#{:>15} {:>10} {:>14} {:>13} {:>13}\n", command.op, with_commas(group.size()),
-                  "size (B)", "algorithm", "time (us)", "algbw (GB/s)", "busbw (GB/s)");
+  const Fabric& fabric = design.fabric;
+  const bool across_sites = fabric.cluster().site_of(group.back()) > 0;
+  check_algorithm(command, across_sites);
+  LoneCollective lone{
+      command.collective, {}, command.algorithm, read_skew(command, size32(group), across_sites), command.unfolded};
+  Report report(command.collective, size32(group));
   EngineCounts counts;
+  bool warned = invocation.team().rank() > 0;
   for (const Bytes size : sizes) {
-    const Program program =
-        lone_collective(design.fabric, group, command.collective, size, !command.unfolded, algorithm);
-    const Outcome outcome =
-        simulate_flows(invocation.team(), program, design.fabric, Placement(design.fabric), design.faults);
+    lone.size = size;
+    const auto [program, choice] =
+        across_sites ? lone_program(fabric, group, lone, design.campaign.long_haul) : lone_program(fabric, group, lone);
+    if (const auto warning = routing_warning(program, fabric.spec()); warning && !std::exchange(warned, true)) {
+      fmt::print(stderr, "warning: {}\n", *warning);
+    }
+    const Outcome outcome = simulate_flows(invocation.team(), program, fabric, Placement(fabric), design.faults);
     counts += outcome.counts;
-    const double seconds = outcome.duration.count();
-    const double algbw = seconds > 0 ? size.value / seconds / 1e9 : 0;
-    const double busbw = algbw * bus_factor(command.collective, size32(group));
-    const auto bytes = static_cast<std::uint64_t>(size.value);
-    rows.push_back(
-        {{"bytes", bytes}, {"time_s", seconds}, {"algbw_GBps", algbw}, {"busbw_GBps", busbw}, {"algorithm", name}});
-    table += fmt::format("{:16} {:>10} {:14.2f} {:13.2f} {:13.2f}\n", bytes, name, seconds * 1e6, algbw, busbw);
+    report.add(size, choice, outcome.duration);
   }
   if (invocation.wants_json()) {
-    print_json(invocation, {{"op", command.op}, {"gpus", group.size()}, {"rows", rows}}, counts);
+    print_json(invocation, {{"op", name_of(command.collective)}, {"gpus", group.size()}, {"rows", report.rows}},
+               counts);
   } else {
-    invocation.print(table);
+    invocation.print(report.table);
   }
 }
 

@@ -35,9 +35,9 @@ struct StepCommand {
 
 struct CollectiveCommand {
   ScenarioSource scenario;
-  std::string op;
   Collective collective{};
-  std::string algorithm = "auto";
+  Algorithm algorithm = Algorithm::automatic;
+  std::optional<double> skew;
   std::vector<std::string> sizes;
   std::optional<std::uint32_t> gpus;
   std::optional<std::uint32_t> gpus_per_node;

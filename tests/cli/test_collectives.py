@@ -25,7 +25,7 @@ def test_an_all_reduce_takes_the_bandwidth_bound(ring, gpus, size):
 def test_bus_bandwidth_is_the_link_rate(ring, op, laps):
     row = ring(ideal_cluster(5), "10 GB", op=op)
     seconds = laps * 0.16  # a lap sends 8 GB from each GPU
-    assert row.pop("algorithm") == "ring"
+    assert (row.pop("algorithm"), row.pop("protocol")) == ("ring", "simple")
     assert row == pytest.approx({"bytes": 10 * GB, "time_s": seconds, "algbw_GBps": 10 / seconds, "busbw_GBps": 50})
 
 

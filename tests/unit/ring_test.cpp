@@ -1,4 +1,4 @@
-#include "collectives/ring.hpp"
+#include "collectives/communicator.hpp"
 #include "collectives/lone_collective.hpp"
 #include "network/flow_model.hpp"
 #include "support.hpp"
@@ -20,7 +20,8 @@ Group first_gpus(std::uint32_t count) {
 }
 
 double time_of(const Design& design, Collective collective, std::uint32_t gpus, bool fold = true) {
-  const Program program = lone_collective(design.fabric, first_gpus(gpus), collective, size, fold);
+  const Program program =
+      lone_program(design.fabric, first_gpus(gpus), {collective, size, Algorithm::ring, {}, !fold}).program;
   return simulate_flows(Team(), program, design.fabric, Placement(design.fabric), design.faults).duration.count();
 }
 
@@ -65,18 +66,18 @@ TEST(Ring, RunsAtThePaceOfItsSlowestLink) {
 TEST(Ring, PaysItsMeanHopLatencyOnARealTransport) {
   const Design design = one_switch({"fabric={transport='roce', link_latency='1 us', link_rate='100 Gb/s'}"});
   const Transport& transport = design.fabric.spec().transport;
-  const double hop = 2e-6 + (((7 * transport.scale_up_hop) + transport.network_hop).count() / 8);
+  const double hop = 2e-6 + (((7 * transport.relay_slowdown * transport.scale_up_hop) + transport.network_hop).count() / 8);
   const double chunk = 10e9 / 64 / 8 / (12.5e9 * transport.efficiency);
   EXPECT_THAT(time_of(design, Collective::all_gather, 64), close_to(transport.launch.count() + (63 * (hop + chunk))));
 }
 
 TEST(Ring, UsesEveryNicOnceEachWayAndKeepsToItsRail) {
   const Design design = one_switch();
-  const Group group = first_gpus(64);
-  const Ring ring(design.fabric, {&group, 1});
+  std::vector<Pattern> patterns;
+  Communicator(design.fabric, {first_gpus(64)}, Algorithm::ring, patterns).schedule(Collective::all_reduce, size);
   std::vector<int> sent(64);
   std::vector<int> received(64);
-  for (const Transfer& transfer : ring.pattern().transfers) {
+  for (const Transfer& transfer : patterns.at(0).transfers) {
     if (transfer.from.index / 8 == transfer.to.index / 8) continue;
     EXPECT_EQ(transfer.from_nic.index % 8, transfer.to_nic.index % 8);
     ++sent.at(transfer.from_nic.index);

@@ -1,13 +1,48 @@
 #include "campaign/estimate/link_index.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <limits>
 
+#include "lightcone/error.hpp"
+#include "network/load.hpp"
+
 namespace lightcone {
+namespace {
+
+/// Each takes some hundred bytes.
+constexpr double most_mesh_pairs = 1e7;
+
+IdVector<PatternId, std::vector<Transfer>> list_meshes(const Program& program, const Fabric& fabric) {
+  double pairs = 0;
+  bool spread = false;
+  for (const Pattern& pattern : program.patterns()) {
+    pairs += pattern.mesh_pairs();
+    spread |= has_too_many_flows(pattern, fabric.spec());
+  }
+  if (pairs > most_mesh_pairs || spread) {
+    throw InputError(
+        fmt::format("campaign.step_model: the job's collectives join {} pairs of GPUs directly, which is "
+                    "too many for the estimate to follow; use \"exact\", or smaller groups",
+                    with_commas(static_cast<std::uint64_t>(pairs))));
+  }
+  IdVector<PatternId, std::vector<Transfer>> listed(program.patterns().size());
+  for (const PatternId id : program.patterns().ids()) {
+    const Pattern& pattern = program.patterns()[id];
+    if (!pattern.meshes.empty()) listed[id] = pattern.transfers;
+    for (const Mesh& mesh : pattern.meshes) {
+      mesh.for_each_transfer(fabric, [&](const Transfer& transfer) { listed[id].push_back(transfer); });
+    }
+  }
+  return listed;
+}
+
+}  // namespace
 
 bool is_inert(const Pattern& pattern, const Fabric& fabric) {
   const Cluster& cluster = fabric.cluster();
-  return fabric.inventory().scale_up_cables.count == 0 &&
+  return fabric.inventory().scale_up_cables.count == 0 && pattern.meshes.empty() &&
          std::ranges::all_of(pattern.transfers, [&](const Transfer& transfer) {
            return !transfer.avoids_scale_up && cluster.node_of(transfer.from) == cluster.node_of(transfer.to) &&
                   cluster.domain_of(transfer.from) == cluster.domain_of(transfer.to);
@@ -17,10 +52,10 @@ bool is_inert(const Pattern& pattern, const Fabric& fabric) {
 template <class Add>
 void LinkIndex::route(std::uint32_t transfer, const Router& router, Add add) {
   const PatternId pattern = numbering_->patterns[transfer];
-  const std::vector<Transfer>& transfers = program_->patterns()[pattern].transfers;
-  router.find(transfers[transfer - numbering_->first_transfers[pattern]], pattern.index, route_);
-  latencies_[transfer] =
-      route_.exists ? static_cast<float>(route_.latency.count()) : std::numeric_limits<float>::infinity();
+  const Transfer& own = transfers_of(pattern)[transfer - numbering_->first_transfers[pattern]];
+  router.find(own, pattern.index, route_);
+  latencies_[transfer] = route_.exists ? static_cast<float>(program_->patterns()[pattern].latency_of(route_).count())
+                                       : std::numeric_limits<float>::infinity();
   for (const CableId cable : route_.avoided)
     route_.spans.push_back({{fabric_->inventory().link(cable, Direction::up), 1}, 0});
   // Queue pairs share their NICs' links, and one entry does for all.
@@ -29,6 +64,7 @@ void LinkIndex::route(std::uint32_t transfer, const Router& router, Add add) {
   for (auto span = route_.spans.begin(); span != route_.spans.end();) {
     Entry entry{transfer, pattern, {span->links, 0}};
     for (; span != route_.spans.end() && span->links == entry.span.links; ++span) entry.span.share += span->share;
+    entry.span.share *= own.weight;
     add(cell_of(entry.span.links.first), entry);
   }
 }
@@ -96,16 +132,29 @@ Seconds LinkIndex::latency_of(PatternId pattern) const {
   const auto first = latencies_.begin() + numbering_->first_transfers[pattern];
   const auto last = latencies_.begin() + numbering_->first_transfers[pattern + 1];
   if (!program_->patterns()[pattern].pipelined) return Seconds{*std::max_element(first, last)};
-  return Seconds{std::accumulate(first, last, 0.0) / static_cast<double>(last - first)};
+  double total = 0;
+  double weights = 0;
+  for (auto latency = first; const Transfer& transfer : transfers_of(pattern)) {
+    total += *latency++ * transfer.weight;
+    weights += transfer.weight;
+  }
+  return Seconds{total / weights};
+}
+
+const std::vector<Transfer>& LinkIndex::transfers_of(PatternId pattern) const {
+  const std::vector<Transfer>& listed = numbering_->listed[pattern];
+  return listed.empty() ? program_->patterns()[pattern].transfers : listed;
 }
 
 std::shared_ptr<const LinkIndex::Numbering> LinkIndex::number_transfers(const Program& program, const Fabric& fabric) {
   auto numbering = std::make_shared<Numbering>();
+  numbering->listed = list_meshes(program, fabric);
   std::vector<std::pair<std::uint32_t, std::uint32_t>> by_node;
   for (const PatternId id : program.patterns().ids()) {
     numbering->first_transfers.push_back(size32(numbering->patterns));
     if (is_inert(program.patterns()[id], fabric)) continue;
-    for (const Transfer& transfer : program.patterns()[id].transfers) {
+    const std::vector<Transfer>& listed = numbering->listed[id];
+    for (const Transfer& transfer : listed.empty() ? program.patterns()[id].transfers : listed) {
       const std::uint32_t number = size32(numbering->patterns);
       numbering->patterns.push_back(id);
       for (const auto& [gpu, nic] :

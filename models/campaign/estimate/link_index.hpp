@@ -32,7 +32,7 @@ class LinkIndex {
     std::vector<std::pair<PatternId, std::uint32_t>> vacated;  // cells that a transfer of the pattern has left
   };
 
-  /// Routes everything. All of it is then `reach`.
+  /// Routes everything. All of it is then `reach`. Refuses meshes that are too large to list.
   LinkIndex(const Program& program, const Router& router, Reach& reach);
 
   /// Notes that a cable's capacity, or a home's host, has changed.
@@ -51,8 +51,9 @@ class LinkIndex {
  private:
   struct Numbering {
     IdVector<PatternId, std::uint32_t> first_transfers;
-    std::vector<PatternId> patterns;  // of each transfer
-    Lists<std::uint32_t> transfers;   // of each home node
+    std::vector<PatternId> patterns;                    // of each transfer
+    Lists<std::uint32_t> transfers;                     // of each home node
+    IdVector<PatternId, std::vector<Transfer>> listed;  // all transfers of a pattern that has meshes
   };
 
   struct Edit {
@@ -62,6 +63,7 @@ class LinkIndex {
   };
 
   static std::shared_ptr<const Numbering> number_transfers(const Program& program, const Fabric& fabric);
+  const std::vector<Transfer>& transfers_of(PatternId pattern) const;
   std::uint32_t cell_of(LinkId link) const;
 
   /// Routes one transfer, and calls `add(cell, entry)` for each of its entries.

@@ -25,8 +25,13 @@ Clos::Clos(ClosShape shape, const SwitchPorts& ports) : shape_(std::move(shape))
                                   tier == 0 ? 0.5 : 1});
     facts_.switch_tiers.push_back(ports.describe(tier, tier + 1 == shape_.tiers(), tier_name(tier)));
   }
+  double block_ports = 1;
   for (std::size_t index = 0; index < shape_.levels.size(); ++index) {
     const ClosShape::Level& level = shape_.levels[index];
+    block_ports *= level.down;
+    // The leaves of one group, one for each rail, take their ports in turn.
+    facts_.blocks.push_back({static_cast<std::uint32_t>(std::min(block_ports * (index == 0 ? shape_.rails : 1), 1e9)),
+                             ports.rate(index + 1) * level.uplinks() / (ports.rate(0) * block_ports)});
     first_cables_.push_back(first_cables_.back() + (level.blocks * level.uplinks()));
     if (level.blocks > 1)
       facts_.bisection = std::min(facts_.bisection, ports.rate(index + 1) * level.blocks * level.uplinks() / 2);

@@ -26,6 +26,12 @@ DragonflyPlus::DragonflyPlus(const Settings& fabric, const SwitchPorts& ports, c
   between_groups_ = groups_ > 1 ? static_cast<std::uint32_t>(global_ports / (groups_ - 1)) : 0;
 
   facts_.usable_ports = ports_;
+  facts_.blocks = {{leaf_ports_, ports.rate(1) * spines_ / (ports.rate(0) * leaf_ports_)}};
+  if (groups_ > 1) {
+    const std::uint32_t group_ports = leaf_ports_ * group_leaves_;
+    const double ways = 1 + std::min(non_minimal_routes_, groups_ - 2);
+    facts_.blocks.push_back({group_ports, ports.rate(2) * between_groups_ * ways / (ports.rate(0) * group_ports)});
+  }
   facts_.cable_tiers = {{"leaf", ports.rate(0), "pluggable", {10}, 0.5},
                         {"spine", ports.rate(1), "pluggable", {50}},
                         {"global", ports.rate(2), "pluggable", {100}}};

@@ -97,6 +97,9 @@ Torus::Torus(const Settings& fabric, const Cluster& cluster, const PerTier& rate
   facts_.usable_ports = static_cast<std::uint32_t>(volume(sizes_));
   facts_.bisection = rate * 2 * facts_.usable_ports / std::ranges::max(sizes_);
   facts_.rings_both_ways = true;
+  facts_.has_leaves = false;
+  facts_.blocks = switched_ ? std::vector<Block>{{side}, {face_gpus}, {cube_gpus}}
+                            : std::vector<Block>{{sizes_[0]}, {sizes_[0] * sizes_[1]}};
 }
 
 Blueprint Torus::blueprint() const {
@@ -148,6 +151,17 @@ std::uint32_t Torus::tour_position(std::uint32_t port) const {
                (position % 2 == 0 ? point[dimension] : sizes_[dimension] - 1 - point[dimension]);
   }
   return position;
+}
+
+Passage Torus::passage(std::uint32_t /*first*/, std::uint32_t /*last*/, double distance) const {
+  const Point offset = point_of(std::clamp(static_cast<std::uint32_t>(distance), 1U, facts_.usable_ports - 1));
+  Passage passage{0, 0, 0};
+  for (const std::size_t dimension : dimensions_) {
+    const double links = std::min(offset[dimension], sizes_[dimension] - offset[dimension]);
+    passage.congestion = std::max(passage.congestion, 2 * links == sizes_[dimension] ? links / 2 : links);
+    passage.most_links = passage.mean_links += links;
+  }
+  return passage;
 }
 
 GraphTopology::Vertex Torus::vertex_of(const Network& network, std::uint32_t port) const {

@@ -1,0 +1,60 @@
+// A reduce-scatter halves what each rank holds in each round, and doubles the distance to its peer; an all-gather does
+// the reverse. Where the count is no power of two, peers are so far on round a circle, which moves no more bytes. Equal
+// islands have their rounds first, so that the largest messages stay in scale-up.
+
+#include "collectives/algorithms/stages.hpp"
+
+namespace lightcone {
+namespace {
+
+/// The ranks that are `stride` apart work together, `count` of them.
+struct Round {
+  std::uint32_t stride;
+  std::uint32_t count;
+  std::uint32_t distance;
+
+  double share() const { return share_at(distance, count) / stride; }
+
+  std::uint32_t peer_of(std::uint32_t rank) const {
+    const std::uint32_t place = rank / stride % count;
+    const std::uint32_t other = std::has_single_bit(count) ? place ^ distance : (place + distance) % count;
+    return rank - (place * stride) + (other * stride);
+  }
+
+  void operator()(Wiring& wiring) const {
+    const Group& group = wiring.group();
+    for (std::uint32_t rank = 0; rank < group.size(); ++rank) wiring.send(group[rank], group[peer_of(rank)], share());
+  }
+};
+
+Stage stage_of(const GroupShape& shape, const Round& round, std::uint32_t number) {
+  if (round.stride * round.count <= shape.widest) return {number, round, {1, 0}, {round.share(), 0}};
+  const std::uint32_t apart = round.stride * round.distance;
+  const double per_nic = ceil_div(std::min(apart, shape.widest), shape.widest_nics);
+  return {number, round, {0, 1}, {0, round.share() * per_nic}, shape.passage(ceil_div(apart, shape.widest))};
+}
+
+Plan plan(const Call& call) {
+  const GroupShape& shape = call.shape;
+  const std::uint32_t inner = shape.is_regular() ? shape.widest : 1;
+  std::vector<Stage> halving;
+  for (const auto& [stride, count] : {std::pair(1U, inner), std::pair(inner, shape.ranks / inner)}) {
+    for (std::uint32_t distance = 1; distance < count; distance *= 2) {
+      halving.push_back(stage_of(shape, {stride, count, distance}, size32(halving)));
+    }
+  }
+  Plan plan{.automatic = call.transport().ideal};
+  if (call.collective != Collective::all_gather) plan.stages = halving;
+  if (call.collective != Collective::reduce_scatter)
+    plan.stages.insert(plan.stages.end(), halving.rbegin(), halving.rend());
+  return plan;
+}
+
+bool has_form(Collective collective) { return is_no_all_to_all(collective) && !has_root(collective); }
+
+}  // namespace
+
+const Method halving_doubling_method{Algorithm::halving_doubling, plan, has_form,
+                                     "halving is a reduce-scatter, and doubling an all-gather"};
+
+}  // namespace lightcone

@@ -1,0 +1,101 @@
+// A reduce-scatter runs a ring at each level in turn: of the ranks in a domain, the domains in a leaf group, the leaf
+// groups in a pod, and so on. All ranks of a part send, so each level moves less for each. An all-gather comes back
+// down. A broadcast is a scatter and an all-gather, and a reduce the reverse. An all-to-all goes rail by rail.
+
+#include "collectives/algorithms/stages.hpp"
+
+namespace lightcone {
+namespace {
+
+using Part = std::span<const GpuId>;
+
+/// Calls `visit` with the parts of `level` that make up each of the next level's, if there are several.
+template <class Visit>
+void for_each_whole(const Wiring& wiring, std::uint32_t level, Visit visit) {
+  const std::vector<Part> parts = parts_of(wiring.fabric(), wiring.group(), level);
+  auto first = parts.begin();
+  for (const Part whole : parts_of(wiring.fabric(), wiring.group(), level + 1)) {
+    const auto last = std::find_if(first, parts.end(), [&](Part part) { return part[0] > whole.back(); });
+    if (last - first > 1) visit(std::span(first, last));
+    first = last;
+  }
+}
+
+void wire_rings(Wiring& wiring, std::uint32_t level) {
+  const bool both_ways = level > 0 && wiring.fabric().topology().facts().rings_both_ways;
+  for_each_whole(wiring, level, [&](std::span<const Part> parts) {
+    const double share = (1 - (1.0 / size32(parts))) / (both_ways ? 2 : 1);
+    for (std::size_t place = 0; place < parts.size(); ++place) {
+      const Part next = parts[(place + 1) % parts.size()];
+      wiring.send(parts[place], next, share);
+      if (both_ways) wiring.send(next, parts[place], share);
+    }
+  });
+}
+
+/// The root's part holds the buffer, and shares it out.
+void wire_scatter(Wiring& wiring, std::uint32_t level) {
+  for_each_whole(wiring, level, [&](std::span<const Part> parts) {
+    if (parts[0][0] != wiring.group()[0]) return;
+    for (const Part part : parts.subspan(1)) wiring.send(parts[0], part, 1.0 / size32(parts));
+  });
+}
+
+Stage ring_stage(const GroupShape& shape, const GroupShape::Level& level) {
+  const auto wire = [number = level.number](Wiring& wiring) { wire_rings(wiring, number); };
+  const double steps = level.most_parts - 1;
+  if (level.number == 0) return {0, wire, {steps, 0}, {level.heaviest, 0}};
+  const double ways = shape.fabric->topology().facts().rings_both_ways ? 2 : 1;
+  Stage stage{2 * level.number, wire, {0, steps}, {0, level.heaviest * shape.widest / shape.widest_nics / ways}};
+  const double apart = 1.0 * level.part_ranks / shape.widest;
+  stage.passage = shape.passage(apart);
+  if (shape.fabric->topology().facts().has_leaves) {
+    // Only the levels below this one are crossed.
+    const double stride = 1.0 * (shape.last_port - shape.first_port) / (shape.domains - 1);
+    const auto span = static_cast<std::uint32_t>(stride * apart * steps);
+    stage.passage = shape.fabric->topology().passage(0, span, stride * apart);
+  }
+  stage.lockstep = true;
+  return stage;
+}
+
+Stage scatter_stage(const GroupShape& shape, const GroupShape::Level& level, bool reversed) {
+  Stage stage = ring_stage(shape, level);
+  stage.number += 1;
+  stage.wire = [number = level.number](Wiring& wiring) { wire_scatter(wiring, number); };
+  stage.hops = level.number == 0 ? BySide{1, 0} : BySide{0, 1};
+  stage.reversed = reversed;
+  stage.lockstep = false;
+  return stage;
+}
+
+/// A level may join nothing in the root's own part, if that is smaller than the others.
+bool scatters_at(const GroupShape::Level& level) { return level.first_parts > 1; }
+
+Plan plan(const Call& call) {
+  using enum Collective;
+  if (call.collective == all_to_all) return exchange_plan(call, Exchange::by_rail);
+  const GroupShape& shape = call.shape;
+  Plan plan{.automatic = call.transport().ideal};
+  for (const GroupShape::Level& level : shape.levels) {
+    if (call.collective == broadcast) {
+      if (scatters_at(level)) plan.stages.push_back(scatter_stage(shape, level, false));
+    } else if (call.collective != all_gather) {
+      plan.stages.push_back(ring_stage(shape, level));
+    }
+  }
+  for (auto level = shape.levels.rbegin(); level != shape.levels.rend(); ++level) {
+    if (call.collective == reduce) {
+      if (scatters_at(*level)) plan.stages.push_back(scatter_stage(shape, *level, true));
+    } else if (call.collective != reduce_scatter) {
+      plan.stages.push_back(ring_stage(shape, *level));
+    }
+  }
+  return plan;
+}
+
+}  // namespace
+
+const Method hierarchical_method{Algorithm::hierarchical, plan, [](Collective) { return true; }, ""};
+
+}  // namespace lightcone

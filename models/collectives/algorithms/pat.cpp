@@ -1,0 +1,49 @@
+// Parallel aggregated trees: each domain's part of an all-gather spreads through a binomial tree, all at once and rail
+// by rail, while a ring passes it round each domain. It moves a ring's bytes in a logarithmic number of steps.
+
+#include "collectives/algorithms/stages.hpp"
+
+namespace lightcone {
+namespace {
+
+/// NCCL uses it with one GPU in each domain. Beyond this many ranks `auto` uses it with more, as the libraries of
+/// jobs of that size do.
+constexpr std::uint32_t most_ring_ranks = 1024;
+
+void wire(Wiring& wiring) {
+  const std::vector<Island>& islands = wiring.islands();
+  const std::uint32_t count = size32(islands);
+  for (std::uint32_t place = 0; place < count; ++place) {
+    wiring.circle(islands[place], 1 - (1.0 / islands[place].size()));
+    for (std::uint32_t distance = 1; distance < count; distance *= 2) {
+      wiring.send(islands[place], islands[(place + distance) % count], share_at(distance, count));
+    }
+  }
+}
+
+Plan plan(const Call& call) {
+  const GroupShape& shape = call.shape;
+  double load = 0;
+  for (std::uint32_t distance = 1; distance < shape.domains; distance *= 2) {
+    load += share_at(distance, shape.domains) * shape.passage(distance).congestion;
+  }
+  Stage stage{.wire = wire,
+              .hops = {shape.widest - 1.0, 1.0 * rounds_for(shape.domains)},
+              .load = {1 - (1.0 / shape.widest), load / shape.channels},
+              .passage = shape.farthest(),
+              .laps = laps_of(call.collective)};
+  stage.passage.congestion = 1;
+  return {.stages = {std::move(stage)},
+          .automatic = !is_all_reduce(call.collective) && (shape.widest == 1 || shape.ranks > most_ring_ranks),
+          .efficiency = call.transport().tree_efficiency,
+          .has_ll = false,
+          .has_ll128 = false};
+}
+
+bool has_form(Collective collective) { return is_no_all_to_all(collective) && !has_root(collective); }
+
+}  // namespace
+
+const Method pat_method{Algorithm::pat, plan, has_form, "it gathers or scatters a part for each rank"};
+
+}  // namespace lightcone

@@ -1,0 +1,117 @@
+// NCCL's double binary tree joins the scale-up domains. Each of two trees carries half of the buffer, and a domain that
+// forwards in one is a leaf of the other. Within a domain the data follows a chain, or for `nvls-tree` meets in
+// NVSwitch.
+
+#include "collectives/algorithms/stages.hpp"
+
+namespace lightcone {
+namespace {
+
+/// Place 0 is the root, and the odd places are leaves.
+std::uint32_t parent_of(std::uint32_t place, std::uint32_t count) {
+  const std::uint32_t bit = 1U << std::countr_zero(place);
+  const std::uint32_t above = (place ^ bit) | (bit << 1);
+  return above < count ? above : place ^ bit;
+}
+
+/// The second tree is the first one mirrored, or for an odd count shifted.
+const Island& island_at(std::span<const Island> islands, bool second, std::uint32_t place) {
+  const std::uint32_t count = size32(islands);
+  return islands[!second ? place : count % 2 == 0 ? count - 1 - place : (place + 1) % count];
+}
+
+void wire_trees(Wiring& wiring, std::span<const Island> islands, bool upward_too) {
+  for (const bool second : {false, true}) {
+    for (std::uint32_t place = 1; place < islands.size(); ++place) {
+      const Island& child = island_at(islands, second, place);
+      const Island& parent = island_at(islands, second, parent_of(place, size32(islands)));
+      wiring.send(parent, child, 0.5);
+      if (upward_too) wiring.send(child, parent, 0.5);
+    }
+  }
+}
+
+void wire_all_reduce(Wiring& wiring) {
+  wire_trees(wiring, wiring.islands(), true);
+  for (const Island& island : wiring.islands()) {
+    wiring.chain(island, 1, Wiring::Way::back);
+    wiring.chain(island, 1, Wiring::Way::onward);
+  }
+}
+
+/// The root's domain feeds the roots of two trees over the others.
+void wire_broadcast(Wiring& wiring) {
+  const Island& first = wiring.islands()[0];
+  for (std::uint32_t place = 1; place < first.size(); ++place) wiring.send(first.gpus[place - 1], first.gpus[place], 1);
+  const std::span<const Island> others = std::span(wiring.islands()).subspan(1);
+  if (others.empty()) return;
+  for (const bool second : {false, true}) wiring.send(first, island_at(others, second, 0), 0.5);
+  wire_trees(wiring, others, false);
+  for (const Island& island : others) wiring.chain(island, 1, Wiring::Way::onward);
+}
+
+void wire_switched(Wiring& wiring) {
+  wire_trees(wiring, wiring.islands(), true);
+  for (const Island& island : wiring.islands()) {
+    wiring.circle(island, switched_share(wiring.fabric().spec().transport, island.size()));
+  }
+}
+
+/// About twice as many edges leave a block of domains as in a ring.
+Passage passage_of(const GroupShape& shape) {
+  Passage passage = shape.farthest();
+  passage.congestion = shape.passage(shape.domains > 2 ? 2 : 1).congestion;
+  return passage;
+}
+
+/// A domain has up to four edges in the two trees together.
+Stage all_reduce_stage(const GroupShape& shape) {
+  const double chain = shape.widest - 1;
+  const double edges = shape.crosses() ? std::min(shape.domains, 4U) : 0;
+  return {.wire = wire_all_reduce,
+          .hops = {2 * chain, 2.0 * rounds_for(shape.domains)},
+          .load = {shape.channels == shape.widest ? 2 * chain / shape.widest : std::min(chain, 2.0),
+                   edges / 2 / shape.channels},
+          .passage = passage_of(shape)};
+}
+
+Stage broadcast_stage(const GroupShape& shape, bool reversed) {
+  const double chain = shape.widest - 1;
+  return {.number = 1,
+          .wire = wire_broadcast,
+          .hops = shape.crosses() ? BySide{2 * chain, 1.0 + rounds_for(shape.domains - 1)} : BySide{chain, 0},
+          .load = {std::min(chain, 1.0), shape.crosses() ? 1.0 / shape.channels : 0},
+          .passage = passage_of(shape),
+          .reversed = reversed};
+}
+
+/// NCCL has trees for all-reduce alone.
+Plan plan_tree(const Call& call) {
+  const bool rooted = has_root(call.collective);
+  return {.stages = {rooted ? broadcast_stage(call.shape, call.collective == Collective::reduce)
+                            : all_reduce_stage(call.shape)},
+          .automatic = !rooted || call.transport().ideal,
+          .efficiency = call.transport().tree_efficiency};
+}
+
+Plan plan_nvls_tree(const Call& call) {
+  const GroupShape& shape = call.shape;
+  Stage stage = all_reduce_stage(shape);
+  stage.wire = wire_switched;
+  stage.hops.scale_up = shape.widest == 1 ? 0 : shape.crosses() ? 2 : 1;
+  stage.load.scale_up = switched_share(call.transport(), shape.widest);
+  return {.stages = {std::move(stage)},
+          .automatic = call.spec().cluster.gpu.reduces_in_switches && shape.crosses() && shape.widest > 1,
+          .efficiency = call.transport().reduction_efficiency,
+          .setup = call.transport().reduction_setup,
+          .has_ll = false,
+          .has_ll128 = false};
+}
+
+}  // namespace
+
+const Method tree_method{Algorithm::tree, plan_tree, is_all_reduce_or_rooted,
+                         "a tree carries one buffer to or from its root, and not a part for each rank"};
+const Method nvls_tree_method{Algorithm::nvls_tree, plan_nvls_tree, is_all_reduce, "it is a form of all-reduce"};
+
+}  // namespace lightcone

@@ -1,0 +1,103 @@
+#include "collectives/group_shape.hpp"
+
+#include <algorithm>
+
+namespace lightcone {
+namespace {
+
+using Part = std::span<const GpuId>;
+
+std::uint32_t port_of(const Fabric& fabric, GpuId gpu) { return fabric.spec().port_of(fabric.nic_of(gpu), 0).index; }
+std::uint32_t top_level(const Fabric& fabric) { return size32(fabric.topology().facts().blocks) + 2; }
+
+/// Joins neighbouring parts into those of `level`.
+std::vector<Part> join(const Fabric& fabric, const std::vector<Part>& parts, std::uint32_t level) {
+  const auto key = [&](GpuId gpu) -> std::uint32_t {
+    if (level == 1) return fabric.cluster().domain_of(gpu).index;
+    return level == top_level(fabric) ? 0 : port_of(fabric, gpu) / fabric.topology().facts().blocks[level - 2].ports;
+  };
+  std::vector<Part> joined;
+  for (const Part part : parts) {
+    if (joined.empty() || key(part[0]) != key(joined.back()[0])) {
+      joined.push_back(part);
+    } else {
+      joined.back() = {joined.back().begin(), part.end()};
+    }
+  }
+  return joined;
+}
+
+std::vector<GroupShape::Level> levels_of(const Fabric& fabric, const Group& group) {
+  std::vector<GroupShape::Level> levels;
+  std::vector<Part> parts = parts_of(fabric, group, 0);
+  for (std::uint32_t number = 0; parts.size() > 1; ++number) {
+    std::vector<Part> wholes = join(fabric, parts, number + 1);
+    GroupShape::Level level{number, 1, 0, 0, 0};
+    auto part = parts.begin();
+    for (const Part whole : wholes) {
+      const auto end = std::find_if(part, parts.end(), [&](Part one) { return one[0] > whole.back(); });
+      const auto count = static_cast<std::uint32_t>(end - part);
+      level.most_parts = std::max(level.most_parts, count);
+      if (part == parts.begin()) level.first_parts = count;
+      for (; part != end; ++part) {
+        level.heaviest = std::max(level.heaviest, (count - 1.0) / count / size32(*part));
+        level.part_ranks = std::max(level.part_ranks, size32(*part));
+      }
+    }
+    if (level.most_parts > 1) levels.push_back(level);
+    parts = std::move(wholes);
+  }
+  return levels;
+}
+
+}  // namespace
+
+std::vector<Part> parts_of(const Fabric& fabric, const Group& group, std::uint32_t level) {
+  std::vector<Part> parts;
+  parts.reserve(group.size());
+  for (const GpuId& gpu : group) parts.emplace_back(&gpu, 1);
+  for (std::uint32_t above = 1; above <= level; ++above) parts = join(fabric, parts, above);
+  return parts;
+}
+
+std::vector<Island> islands_of(const Fabric& fabric, const Group& group) {
+  std::vector<Island> islands;
+  for (const Part gpus : parts_of(fabric, group, 1)) {
+    Island& island = islands.emplace_back(Island{gpus, {0}});
+    for (std::uint32_t place = 1; place < gpus.size(); ++place) {
+      if (fabric.nic_of(gpus[place]) != fabric.nic_of(gpus[place - 1])) island.entries.push_back(place);
+    }
+  }
+  return islands;
+}
+
+std::uint32_t channels_of(const std::vector<Island>& islands) {
+  std::uint32_t channels = UINT32_MAX;
+  for (const Island& island : islands) channels = std::min(channels, size32(island.entries));
+  return channels;
+}
+
+GroupShape::GroupShape(const Fabric& given, std::span<const Group> groups) : fabric(&given) {
+  const Group* widest_spread = &groups.front();
+  for (const Group& group : groups) {
+    const std::vector<Island> islands = islands_of(given, group);
+    if (islands.size() <= domains) continue;
+    const Island& largest = *std::ranges::max_element(islands, {}, &Island::size);
+    widest_spread = &group;
+    ranks = size32(group);
+    domains = size32(islands);
+    widest = largest.size();
+    widest_nics = size32(largest.entries);
+    channels = channels_of(islands);
+    first_port = port_of(given, islands.front().gpus[0]);
+    last_port = port_of(given, islands.back().gpus[0]);
+  }
+  levels = levels_of(given, *widest_spread);
+}
+
+Passage GroupShape::passage(double islands) const {
+  if (!crosses()) return {};
+  return fabric->topology().passage(first_port, last_port, islands * (last_port - first_port) / (domains - 1));
+}
+
+}  // namespace lightcone

@@ -1,0 +1,204 @@
+#include "network/mesh_load.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include "fabric/network.hpp"
+#include "network/matching.hpp"
+
+namespace lightcone {
+namespace {
+
+using Member = Mesh::Member;
+
+/// Calls `visit` with each run of members that share a scale-up domain.
+template <class Visit>
+void for_each_domain(const Cluster& cluster, std::span<const Member> members, Visit visit) {
+  while (!members.empty()) {
+    const auto end = std::ranges::find_if(
+        members, [&](const Member& one) { return cluster.domain_of(one.gpu) != cluster.domain_of(members[0].gpu); });
+    visit(std::span(members.begin(), end));
+    members = {end, members.end()};
+  }
+}
+
+Member sum_of(std::span<const Member> members) {
+  Member sum{members[0].gpu, 0, 0};
+  for (const Member& one : members) sum = {sum.gpu, sum.sends + one.sends, sum.gets + one.gets};
+  return sum;
+}
+
+/// It adds the traffic of all pairs, and then takes away that of the pairs within a scale-up domain.
+class MeshSpreader {
+ public:
+  MeshSpreader(const Router& router, SpanSum& sum)
+      : router_(router), fabric_(router.fabric), inventory_(fabric_.inventory()), sum_(sum) {}
+
+  std::optional<Seconds> spread(std::span<const Member> members) {
+    if (fabric_.topology().facts().has_leaves) {
+      through_leaves(set_odd_aside(members));
+    } else {
+      through_ports(members);
+    }
+    return connected_ ? std::optional(longest_) : std::nullopt;
+  }
+
+ private:
+  NicId host_nic(GpuId gpu) const { return router_.placement.host_of(fabric_.nic_of(gpu)); }
+  SwitchId leaf_of(CableId nic_cable) const { return {inventory_.cables[nic_cable].upper.index}; }
+  SwitchId leaf_of(GpuId gpu) const { return leaf_of(inventory_.cables_of(host_nic(gpu))[0]); }
+
+  std::uint32_t dead_uplinks(SwitchId leaf) const {
+    return static_cast<std::uint32_t>(std::ranges::count_if(router_.health.impaired(inventory_.switches[leaf].uplinks),
+                                                            [&](CableId id) { return !router_.health.alive(id); }));
+  }
+
+  const Route& find(GpuId from, GpuId to) {
+    Transfer transfer = direct_transfer(fabric_, from, to);
+    transfer.avoids_scale_up = true;
+    router_.spread(transfer, route_);
+    connected_ &= route_.exists;
+    longest_ = std::max(longest_, route_.latency - route_.software);
+    return route_;
+  }
+
+  void through_ports(std::span<const Member> members) {
+    std::vector<Demand> demands;
+    for (const Member& one : members) {
+      demands.push_back({fabric_.spec().port_of(host_nic(one.gpu), 0).index, one.sends, one.gets});
+    }
+    const Network network{fabric_, router_.health, router_.placement,
+                          fabric_.spec().port_of(host_nic(members[0].gpu), 0).network};
+    Route all;
+    connected_ = fabric_.topology().spread_all_pairs(network, demands, all);
+    sum_.add(all, 1);
+    longest_ = all.latency;
+    for_each_domain(fabric_.cluster(), members, [&](std::span<const Member> domain) {
+      for (const Member& from : domain) {
+        for (const Member& to : domain) {
+          if (from.gpu != to.gpu) sum_.add(find(from.gpu, to.gpu), -from.sends * to.gets);
+        }
+      }
+    });
+  }
+
+  /// Routes pair by pair for the members that need another plane, NIC or rail than the rest. Returns the rest.
+  std::vector<Member> set_odd_aside(std::span<const Member> members) {
+    const auto network_of = [&](GpuId gpu) { return fabric_.spec().port_of(host_nic(gpu), 0).network; };
+    const auto is_cut = [&](CableId cable) {
+      const std::uint32_t dead = dead_uplinks(leaf_of(cable));
+      return !router_.health.alive(cable) || (dead > 0 && dead == inventory_.switches[leaf_of(cable)].uplinks.count);
+    };
+    std::vector<Member> usual;
+    std::vector<Member> odd;
+    for (const Member& one : members) {
+      const bool is_odd = network_of(one.gpu) != network_of(members[members.size() / 2].gpu) ||
+                          std::ranges::any_of(inventory_.cables_of(host_nic(one.gpu)), is_cut);
+      (is_odd ? odd : usual).push_back(one);
+    }
+    const auto add = [&](const Member& from, const Member& to) {
+      if (!connected_ || fabric_.cluster().domain_of(from.gpu) == fabric_.cluster().domain_of(to.gpu)) return;
+      sum_.add(find(from.gpu, to.gpu), from.sends * to.gets);
+    };
+    for (const Member& one : odd) {
+      for (const Member& other : members) add(one, other);
+      for (const Member& other : usual) add(other, one);
+    }
+    return usual;
+  }
+
+  void through_leaves(const std::vector<Member>& members) {
+    if (members.empty() || !connected_) return;
+    const Member all = sum_of(members);
+    std::map<SwitchId, Member> leaves;
+    std::map<std::pair<SwitchId, SwitchId>, double> within_domains;
+    for_each_domain(fabric_.cluster(), members, [&](std::span<const Member> domain) {
+      const Member own = sum_of(domain);
+      std::map<SwitchId, Member> parts;
+      for (const Member& one : domain) {
+        add_nic(one.gpu, Direction::up, one.sends * (all.gets - own.gets));
+        add_nic(one.gpu, Direction::down, one.gets * (all.sends - own.sends));
+        count_in(parts, one);
+        count_in(leaves, one);
+      }
+      for (const auto& [from, sender] : parts) {
+        for (const auto& [to, receiver] : parts) within_domains[{from, to}] += sender.sends * receiver.gets;
+      }
+    });
+    for (const auto& [pair, amount] : within_domains) add_between(leaves[pair.first], leaves[pair.second], -amount);
+    const std::vector<std::vector<Member>> kinds = sort_into_kinds(leaves);
+    for (const std::vector<Member>& from : kinds) {
+      for (const std::vector<Member>& to : kinds) add_between(from, to);
+    }
+  }
+
+  /// A leaf is the sum of its members, and the first stands for it in routes.
+  void count_in(std::map<SwitchId, Member>& leaves, const Member& one) const {
+    Member& leaf = leaves.try_emplace(leaf_of(one.gpu), Member{one.gpu, 0, 0}).first->second;
+    leaf.sends += one.sends;
+    leaf.gets += one.gets;
+  }
+
+  /// The leaves of a region that have lost no uplink are of one kind: beyond their own uplinks their routes are alike.
+  std::vector<std::vector<Member>> sort_into_kinds(const std::map<SwitchId, Member>& leaves) const {
+    std::vector<std::vector<Member>> kinds;
+    std::map<RegionId, std::vector<Member>> whole;
+    for (const auto& [id, leaf] : leaves) {
+      const bool damaged = std::ranges::any_of(inventory_.cables_of(host_nic(leaf.gpu)),
+                                               [&](CableId cable) { return dead_uplinks(leaf_of(cable)) > 0; });
+      (damaged ? kinds.emplace_back() : whole[inventory_.switches[id].region]).push_back(leaf);
+    }
+    for (auto& [region, kind] : whole) kinds.push_back(std::move(kind));
+    return kinds;
+  }
+
+  /// Between two kinds, the load depends only on what each leaf sends and gets in all, so a few routes give it.
+  void add_between(const std::vector<Member>& senders, const std::vector<Member>& receivers) {
+    if (&senders == &receivers) {
+      for (const Member& from : senders) {
+        for (const Member& to : receivers) add_between(from, to, from.sends * to.gets);
+      }
+      return;
+    }
+    const double sends = sum_of(senders).sends;
+    const double gets = sum_of(receivers).gets;
+    out_.clear();
+    in_.clear();
+    for (const Member& leaf : senders) out_.push_back(leaf.sends * gets);
+    for (const Member& leaf : receivers) in_.push_back(leaf.gets * sends);
+    match(out_, in_, 0,
+          [&](std::size_t from, std::size_t to, double amount) { add_between(senders[from], receivers[to], amount); });
+  }
+
+  /// Above two leaves.
+  void add_between(const Member& from, const Member& to, double amount) {
+    if (from.gpu == to.gpu || !connected_) return;
+    for (const auto& [links, share] : find(from.gpu, to.gpu).spans) {
+      if (!inventory_.is_scale_up(links.first) && inventory_.cables[inventory_.cable_of(links.first)].position.tier > 0)
+        sum_.add(links, share * amount);
+    }
+  }
+
+  void add_nic(GpuId gpu, Direction direction, double amount) {
+    const std::span<const CableId> planes = inventory_.cables_of(host_nic(gpu));
+    for (const CableId cable : planes) sum_.add({inventory_.link(cable, direction), 1}, amount / size32(planes));
+  }
+
+  const Router& router_;
+  const Fabric& fabric_;
+  const Inventory& inventory_;
+  SpanSum& sum_;
+  Route route_;
+  std::vector<double> out_;
+  std::vector<double> in_;
+  Seconds longest_{};
+  bool connected_ = true;
+};
+
+}  // namespace
+
+std::optional<Seconds> spread_mesh(const Mesh& mesh, const Router& router, SpanSum& sum) {
+  return MeshSpreader(router, sum).spread(mesh.members);
+}
+
+}  // namespace lightcone
