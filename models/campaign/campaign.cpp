@@ -72,12 +72,12 @@ SyncPlan plan_sync(const CampaignSpec& spec, const Fabric& fabric, const Job& jo
 }
 
 Campaign::Campaign(const Team& team, const CampaignSpec& spec, const Fabric& fabric, const Job& job,
-                   std::vector<ScriptedFault> scripted, FailureClocks clocks)
+                   std::vector<ScriptedFault> scripted, FailureClocks clocks, std::optional<Seconds> kept_step)
     : spec_(spec), fabric_(fabric), job_(job), scripted_(std::move(scripted)), clocks_(std::move(clocks)) {
   const Outcome healthy = simulate_flows(team, job.step, fabric, job.placement, {}, {.keep_uses = !spec.exact_steps});
   healthy_counts_ = healthy.counts;
-  rules_ =
-      make_rules(spec, fabric, job, (job.model ? job.model->measured_step : std::nullopt).value_or(healthy.duration));
+  own_step_ = (job.model ? job.model->measured_step : std::nullopt).value_or(healthy.duration);
+  rules_ = make_rules(spec, fabric, job, kept_step.value_or(own_step_));
   rules_.time_scale = rules_.healthy_step / healthy.duration;
   if (!spec.duration) check_size(spec, clocks_, rules_.planned_duration);
   if (spec.exact_steps) return;

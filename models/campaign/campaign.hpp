@@ -21,10 +21,13 @@ SyncPlan plan_sync(const CampaignSpec& spec, const Fabric& fabric, const Job& jo
 /// What all replicas of one design share. It never changes, so threads may run replicas at once.
 class Campaign {
  public:
-  /// Simulates the healthy step of a campaign that has passed `check_campaign`. Collective.
+  /// Simulates the healthy step of a campaign that has passed `check_campaign`. Collective. All step times are scaled
+  /// to a `kept_step`, which is the healthy one of replicas that these are to join.
   Campaign(const Team& team, const CampaignSpec& spec, const Fabric& fabric, const Job& job,
-           std::vector<ScriptedFault> scripted, FailureClocks clocks);
+           std::vector<ScriptedFault> scripted, FailureClocks clocks, std::optional<Seconds> kept_step = std::nullopt);
 
+  /// The healthy step as simulated, or as the user has measured it.
+  Seconds own_step() const { return own_step_; }
   const Rules& rules() const { return rules_; }
   const EngineCounts& healthy_counts() const { return healthy_counts_; }
 
@@ -42,6 +45,7 @@ class Campaign {
   const Job& job_;
   std::vector<ScriptedFault> scripted_;
   FailureClocks clocks_;
+  Seconds own_step_{};
   Rules rules_{};
   EngineCounts healthy_counts_;
   std::vector<Seconds> healthy_steps_;  // by site

@@ -74,15 +74,23 @@ void route_channel(const Layout& layout, const Router& router, ChannelId id,
   }
 }
 
-/// 1% of the byte-weighted median duration of what crosses regions, and at most a share of the shortest.
-Seconds choose_delay(std::vector<Crossing> crossings, double share_of_shortest) {
+/// 1% for a large program. A small one has few windows whatever its delay, so it gets down to a thirtieth of that.
+double share_of_median(const Program& program) {
+  constexpr double large = 200'000;
+  double operations = 0;
+  for (const Channel& channel : program.channels()) operations += channel.uses;
+  return 0.01 * std::clamp(operations / large, 1.0 / 30, 1.0);
+}
+
+/// A share of the byte-weighted median duration of what crosses regions, and at most a share of the shortest.
+Seconds choose_delay(std::vector<Crossing> crossings, double of_median, double of_shortest) {
   if (crossings.empty()) return Seconds{0};
   std::ranges::sort(crossings);
   double half = 0;
   for (const Crossing& crossing : crossings) half += crossing.bytes / 2;
   const auto median = std::find_if(crossings.begin(), crossings.end() - 1,
                                    [&](const Crossing& crossing) { return (half -= crossing.bytes) <= 0; });
-  return Seconds{std::min(median->seconds / 100, crossings.front().seconds * share_of_shortest)};
+  return Seconds{std::min(median->seconds * of_median, crossings.front().seconds * of_shortest)};
 }
 
 template <class T>
@@ -124,7 +132,8 @@ Epoch::Epoch(const Team& team, const Layout& layout, const Router& router, StepT
 
   // With nothing between regions any delay would do, and a long one makes few windows.
   constexpr Seconds longest_delay = std::chrono::hours(1);
-  const Seconds chosen = choose_delay(team.gather(std::move(all.crossings)), delay_share);
+  const Seconds chosen =
+      choose_delay(team.gather(std::move(all.crossings)), share_of_median(layout.program), delay_share);
   const Seconds delay = router.fabric.spec().feedback_delay.value_or(audiences_.empty() ? longest_delay : chosen);
   feedback_delay_ = std::max(Picoseconds{1}, to_ticks<Picoseconds>(std::min(delay, longest_delay)));
 }

@@ -39,6 +39,7 @@ class ResultsWriter {
 };
 
 std::string read_scenario(const std::filesystem::path& path);
+double read_fact(const std::filesystem::path& path, const std::string& name);
 ResultsExtent read_extent(const std::filesystem::path& path);
 std::vector<ReplicaRecord> read_replicas(const std::filesystem::path& path, const PointHeader& header);
 

@@ -8,6 +8,10 @@ std::string read_scenario(const std::filesystem::path& path) {
   return hdf5::File(path, hdf5::File::Mode::read).read<std::string>("scenario").at(0);
 }
 
+double read_fact(const std::filesystem::path& path, const std::string& name) {
+  return hdf5::File(path, hdf5::File::Mode::read).read<double>("points/" + name).at(0);
+}
+
 ResultsExtent read_extent(const std::filesystem::path& path) {
   const hdf5::File file(path, hdf5::File::Mode::read);
   return {file.read<std::int64_t>("replicas/replica"), file.read<double>("series/time").size()};

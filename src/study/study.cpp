@@ -1,5 +1,7 @@
 #include "study/study.hpp"
 
+#include <fmt/core.h>
+
 #include <mutex>
 
 #include "lightcone/error.hpp"
@@ -46,14 +48,21 @@ class Publisher {
   Clock::time_point published_ = Clock::now();
 };
 
-/// The root looks at the folder. If it refuses it, all ranks do.
-std::vector<std::uint32_t> find_work(const Team& world, const Design& design, const StudyFolder& folder) {
+struct Backlog {
   std::vector<std::uint32_t> missing;
+  std::optional<Seconds> healthy_step;
+};
+
+/// The root looks at the folder. If it refuses it, all ranks do.
+Backlog find_work(const Team& world, const Design& design, const StudyFolder& folder) {
+  std::vector<std::uint32_t> missing;
+  std::vector<std::optional<Seconds>> healthy_step(1);
   std::vector<char> refusal;
   if (world.is_root()) {
     try {
       folder.claim(design);
       missing = folder.missing(design.replicas);
+      healthy_step = {folder.healthy_step()};
     } catch (const InputError& error) {
       const std::string_view message = error.what();
       refusal.assign(message.begin(), message.end());
@@ -62,7 +71,8 @@ std::vector<std::uint32_t> find_work(const Team& world, const Design& design, co
   world.broadcast(refusal);
   if (!refusal.empty()) throw InputError(std::string(refusal.begin(), refusal.end()));
   world.broadcast(missing);
-  return missing;
+  world.broadcast(healthy_step);
+  return {missing, healthy_step.front()};
 }
 
 }  // namespace
@@ -72,8 +82,14 @@ std::optional<StudyResult> run_study(const Team& world, const Design& design, co
   const Job job = design.place_job();
   FailureClocks clocks = design.failure_clocks();
   check_campaign(design.campaign, design.fabric, job, clocks);
-  const std::vector<std::uint32_t> missing = find_work(world, design, folder);
-  const Campaign campaign(world, design.campaign, design.fabric, job, design.faults, std::move(clocks));
+  const auto [missing, stored_step] = find_work(world, design, folder);
+  const Campaign campaign(world, design.campaign, design.fabric, job, design.faults, std::move(clocks), stored_step);
+  if (world.is_root() && stored_step.value_or(campaign.own_step()) != campaign.own_step()) {
+    fmt::print(stderr,
+               "lightcone: warning: the folder's replicas have a healthy step of {}, and the study keeps it; this "
+               "version gives {}, which a new folder would use\n",
+               to_text(*stored_step), to_text(campaign.own_step()));
+  }
   const Recording recording(design, job, campaign);
   const std::size_t groups = world.size() / ranks_per_replica;
   const int group = world.rank() / ranks_per_replica;

@@ -58,6 +58,11 @@ std::vector<std::uint32_t> StudyFolder::missing(std::uint32_t replicas) const {
   return left;
 }
 
+std::optional<Seconds> StudyFolder::healthy_step() const {
+  const std::vector<fs::path> files = parts();
+  return files.empty() ? std::nullopt : std::optional(Seconds{read_fact(files.front(), "healthy_step_time_s")});
+}
+
 std::size_t StudyFolder::count_published() const {
   std::size_t count = 0;
   for (const fs::path& part : parts()) {

@@ -20,6 +20,9 @@ class StudyFolder {
   /// Those of the first `replicas` that no part holds.
   std::vector<std::uint32_t> missing(std::uint32_t replicas) const;
 
+  /// The healthy step of the work that it holds, if it holds any.
+  std::optional<Seconds> healthy_step() const;
+
   /// Counts by the parts' names alone.
   std::size_t count_published() const;
 

@@ -1,0 +1,95 @@
+"""Jobs with a model: published runs, measured steps, and the same bits on every layout."""
+
+import shutil
+import sys
+from statistics import mean
+
+import h5py
+import pytest
+from driver import CHECKOUT, LAYOUTS
+from pytest import approx
+
+sys.path.append(str(CHECKOUT / "tests/validation"))
+import published
+
+STEPS = published.read("training_steps.csv")
+
+SMALL = {
+    "cluster.nodes": 18,
+    "fabric": {"topology": "rail-optimized", "radix": 8},
+    "job.model": "llama3-8b",
+    "job.sequence_length": 2048,
+    "job.global_batch": 256,
+    "job.dp": 128,
+}
+CAMPAIGN = {"campaign.duration": "1 h", "checkpoint.pause": "0 s", "failures.preset": "none"}
+EXPERTS = {"base": "llama3-8b", "experts": 16, "top_k": 2, "expert_ffn": 2048, "shared_experts": 1}
+JOBS = {
+    "fsdp": {"job.framework": "fsdp", "job.zero_stage": 3, "job.zero_group": 32, "job.gpu_spread": 0.02},
+    "experts": {"job.model": EXPERTS, "job.ep": 16, "job.dp": 64, "job.pp": 2, "job.hot_experts": 2, "job.jitter": 0.02},
+    "context": {"job.cp": 4, "job.tp": 4, "job.pp": 2, "job.dp": 4, "job.schedule": "zero-bubble", "job.zero_stage": 2},
+    "throttled": {"job.pp": 4, "job.dp": 32, "job.schedule": "gpipe", "job.throttle": {"share": 0.1, "speed": 0.7}},
+}
+
+
+def test_published_steps_are_predicted():
+    times = published.in_parallel(published.step_time, STEPS)
+    errors = [abs(time / float(row["step_time_s"]) - 1) for time, row in zip(times, STEPS, strict=True)]
+    assert mean(errors) <= 0.06
+    assert sum(error > 0.2 for error in errors) <= 1
+    # Calculon's own error on the rows that it was checked against.
+    assert mean(error for error, row in zip(errors, STEPS, strict=True) if "2205.05198" in row["source"]) <= 0.0365
+
+
+def test_published_runs_fit_their_gpus():
+    complete = [row for row in STEPS if "micro_batch" not in row["assumed"] and "recompute" not in row["assumed"]]
+    scenarios = [published.step_scenario(row) | {"job.check_memory": True} for row in complete]
+    answers = published.in_parallel(lambda scenario: published.answer("check", scenario), scenarios)
+    assert min(answer["job"]["memory_bytes"] for answer in answers) > 10e9
+
+
+@pytest.mark.parametrize("job", JOBS)
+def test_a_step_is_the_same_on_every_layout(lightcone, job):
+    alone, *others = (
+        lightcone.answer("step", SMALL | JOBS[job], **layout) | {"provenance": None}
+        for layout in [{}, *({"layout": layout} for layout in LAYOUTS)]
+    )
+    assert others == [alone] * len(LAYOUTS)
+
+
+@pytest.mark.parametrize("job", JOBS)
+def test_a_fault_slows_a_campaign_as_it_slows_the_step(lightcone, job):
+    healthy = SMALL | JOBS[job] | CAMPAIGN | {"campaign.full_steps": 0, "fabric": {"radix": 16, "routing": "adaptive"}}
+    slowed = healthy | {"fault": [{"at": "0 s", "target": "node/3/nic/0", "capacity": 0.02}]}
+    times = [lightcone.answer("step", scenario)["step_time_s"] for scenario in (healthy, slowed)]
+    assert times[1] > 1.1 * times[0]
+    assert lightcone.study(slowed).mean["goodput"] == approx(times[0] / times[1], rel=0.05)
+
+
+def test_a_measured_step_replaces_the_predicted_one_and_faults_still_scale_it(lightcone):
+    measured = SMALL | CAMPAIGN | {"job.step_time": "4 s", "fabric": {"transport": "ideal", "link_rate": "1 PB/s"}}
+    measured |= {"cluster.scale_up_rate": "1 PB/s"}
+    slowed = measured | {"fault": [{"at": "0 s", "target": "node/3/gpu/0", "capacity": 0.5}]}
+    assert lightcone.answer("step", measured)["step_time_s"] == approx(4)
+    assert lightcone.answer("step", slowed)["step_time_s"] == approx(8, rel=1e-3)
+    study = lightcone.study(slowed)
+    assert study.point["healthy_step_time_s"] == 4
+    assert study.mean["tokens_per_second"] == approx(256 * 2048 / 8, rel=1e-3)
+    assert study.point["audits"][0]["simulated_s"] == approx(8, rel=1e-3)
+
+
+def test_a_job_that_does_not_fit_is_told_what_takes_the_room(lightcone):
+    message = lightcone.refusal("step", SMALL | {"job.zero_stage": 0})
+    assert "96.4 GB for optimizer" in message  # 12 bytes for each of 8.03 billion parameters
+    assert "zero_stage" in message
+
+
+def test_a_resumed_study_keeps_the_healthy_step_that_it_began_with(lightcone):
+    first = lightcone.study(SMALL | CAMPAIGN)
+    folder = shutil.copytree(first.folder, lightcone.fresh_path())
+    for part in folder.glob("parts/*.h5"):
+        with h5py.File(part, "r+") as file:
+            file["points/healthy_step_time_s"][0] = 9
+    resumed = lightcone.study(SMALL | CAMPAIGN, "--replicas", 2, folder=folder)
+    assert resumed.point["healthy_step_time_s"] == 9
+    assert resumed.group("replicas")["steps"].values[0].tolist() == [first.mean["steps"], approx(400)]
