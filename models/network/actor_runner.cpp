@@ -2,10 +2,15 @@
 
 namespace lightcone {
 
-ActorRunner::ActorRunner(const Layout& layout, RegionId region, ChannelOwner& owner)
-    : layout_(layout), owner_(owner), desks_(layout.branches.in(region).size()), accounts_(layout.program.accounts()) {
+ActorRunner::ActorRunner(const Layout& layout, RegionId region, ChannelOwner& owner, const FlowOptions& options)
+    : layout_(layout),
+      owner_(owner),
+      ignores_stragglers_(options.ignore_stragglers),
+      desks_(layout.branches.in(region).size()),
+      accounts_(layout.program.accounts()),
+      exposures_(accounts_.size()) {
   for (const ActorId id : layout.actors.in(region)) {
-    State& state = states_.emplace_back(State{id});
+    State& state = states_.emplace_back(State{id, std::ranges::binary_search(options.traced_actors, id)});
     for (const ChannelId channel : layout.program.actors()[id].channels) {
       const std::optional<BranchId> branch = layout.branches.find(channel, region);
       state.slots.push_back({branch.value_or(BranchId{}), branch ? layout.branches.place_of(*branch) : 0});
@@ -22,8 +27,7 @@ void ActorRunner::begin_epoch(StepContext& context, const Epoch& epoch, const Ro
 }
 
 void ActorRunner::wake(StepContext& context, const message::Finished& finished) {
-  Desk& desk = desks_[layout_.branches.place_of(finished.branch)];
-  desk.finished = std::max(desk.finished, finished.use + 1);
+  note_end(finished.branch, finished.use, finished.started, context.now());
   for (const ActorId waiter : layout_.branches.waiters_of(finished.branch)) {
     run(context, states_[layout_.actors.place_of(waiter)]);
   }
@@ -35,9 +39,10 @@ void ActorRunner::run(StepContext& context, State& state) {
     const Instruction& instruction = script[state.next];
     if (instruction.kind == Instruction::Kind::compute && !compute(state, instruction)) return;
     if (instruction.posts() && !std::exchange(state.has_posted, true)) post(context, state, instruction);
-    if (instruction.waits() && !wait(context, state, instruction)) return;
+    if (instruction.waits() && !wait(state, instruction)) return;
+    if (state.traced) marks_.push_back({state.id, state.clock});
   }
-  if (!std::exchange(state.done, true)) finishes_.push_back({state.id, state.clock});
+  if (!std::exchange(state.done, true)) finishes_.push_back({state.id, state.clock, state.straggling});
 }
 
 void ActorRunner::post(StepContext& context, State& state, const Instruction& instruction) {
@@ -53,30 +58,35 @@ void ActorRunner::post(StepContext& context, State& state, const Instruction& in
   }
   if (const RegionId owner = layout_.channels.region_of(post.channel); owner != context.self()) {
     context.send(owner, context.now() + context.lookahead(), post);
-  } else if (const std::optional<StepTime> end = owner_.fold(post)) {
-    desk.folded.push_back({post.use, *end});
+  } else if (const std::optional<Use> use = owner_.fold(post)) {
+    note_end(slot.branch, post.use, use->start, use->end);
   } else {
     owner_.post(context, post);
   }
 }
 
-bool ActorRunner::wait(const StepContext& context, State& state, const Instruction& instruction) {
+bool ActorRunner::wait(State& state, const Instruction& instruction) {
   Slot& slot = state.slots[instruction.slot];
   Desk& desk = desks_[slot.desk];
-  StepTime end = context.now();
-  if (!desk.folded.empty() && desk.folded.front().use == slot.awaited) {
-    end = desk.folded.front().end;
-    desk.folded.pop_front();
-  } else if (slot.awaited >= desk.finished) {
-    return false;
-  }
+  const std::size_t place = slot.awaited - desk.first_use;
+  if (place >= desk.ended.size() || desk.ended[place].end == never<Picoseconds>) return false;
+  Ended& use = desk.ended[place];
+  const StepTime met = std::clamp(state.clock, use.start, use.end);
+  Exposure& exposure = exposures_[instruction.account];
+  exposure.for_peers += std::max(use.start, state.clock) - state.clock;
+  exposure.exposed += use.end - met;
+  exposure.hidden += met - use.start;
+  spend(state, instruction, std::max(state.clock, use.end));
   ++slot.awaited;
-  spend(state, instruction, std::max(state.clock, end));
+  if (--use.waiters_left == 0) {
+    desk.ended.pop_front();
+    ++desk.first_use;
+  }
   return true;
 }
 
 bool ActorRunner::compute(State& state, const Instruction& instruction) {
-  const Seconds work = state.work_left ? *state.work_left : layout_.program.compute_time(state.id, state.next);
+  const Seconds work = state.work_left ? *state.work_left : draw_work(state, instruction);
   const StepTime end = state.speed > 0 ? after(state.clock, work / state.speed) : never<Picoseconds>;
   if (end <= horizon_ && end < never<Picoseconds>) {
     state.work_left.reset();
@@ -87,6 +97,19 @@ bool ActorRunner::compute(State& state, const Instruction& instruction) {
   state.work_left = std::max(Seconds{}, work - Seconds(until - state.clock) * state.speed);
   spend(state, instruction, until);
   return false;
+}
+
+Seconds ActorRunner::draw_work(State& state, const Instruction& instruction) const {
+  const Seconds work = ignores_stragglers_ ? instruction.time : layout_.program.compute_time(state.id, state.next);
+  state.straggling += work - instruction.time;
+  return work;
+}
+
+/// A folded use is known to end before the one ahead of it is announced.
+void ActorRunner::note_end(BranchId branch, std::uint32_t use, StepTime start, StepTime end) {
+  Desk& desk = desks_[layout_.branches.place_of(branch)];
+  while (desk.ended.size() <= use - desk.first_use) desk.ended.push_back({});
+  desk.ended[use - desk.first_use] = {start, end, size32(layout_.branches.waiters_of(branch))};
 }
 
 void ActorRunner::spend(State& state, const Instruction& instruction, StepTime until) {

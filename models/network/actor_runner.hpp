@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "network/channel_owner.hpp"
+#include "network/flow_options.hpp"
 
 namespace lightcone {
 
@@ -14,9 +15,16 @@ class ActorRunner {
   struct Finish {
     ActorId actor;
     StepTime at;
+    Seconds straggling;
   };
 
-  ActorRunner(const Layout& layout, RegionId region, ChannelOwner& owner);
+  /// The end of a traced actor's instruction.
+  struct Mark {
+    ActorId actor;
+    StepTime at;
+  };
+
+  ActorRunner(const Layout& layout, RegionId region, ChannelOwner& owner, const FlowOptions& options);
 
   void begin_epoch(StepContext& context, const Epoch& epoch, const Router& router);
   void wake(StepContext& context, const message::Finished& finished);
@@ -26,6 +34,9 @@ class ActorRunner {
 
   /// The time booked to each account, summed over actors.
   const std::vector<Seconds>& accounts() const { return accounts_; }
+  const std::vector<Exposure>& exposures() const { return exposures_; }
+
+  const std::vector<Mark>& marks() const { return marks_; }
 
  private:
   struct Slot {
@@ -35,23 +46,26 @@ class ActorRunner {
     std::uint32_t awaited = 0;
   };
 
-  struct Folded {
-    std::uint32_t use;
-    StepTime end;
+  struct Ended {
+    StepTime start{};
+    StepTime end = never<Picoseconds>;  // until it is known
+    std::uint32_t waiters_left = 0;
   };
 
   /// The state of one of this region's branches.
   struct Desk {
     Arrivals arrivals;
-    std::uint32_t finished = 0;  // the uses before this one are over
-    Fifo<Folded> folded;         // not yet waited for; they send no Finished
+    Fifo<Ended> ended;            // from the first use that not all have waited for,
+    std::uint32_t first_use = 0;  // which is this one
   };
 
   struct State {
     ActorId id;
+    bool traced;
     std::vector<Slot> slots;
     double speed = 1;
     StepTime clock{};
+    Seconds straggling{};
     std::uint32_t next = 0;            // instruction
     std::optional<Seconds> work_left;  // of a compute instruction that an epoch's end cut short
     bool has_posted = false;           // the call that it is in
@@ -61,17 +75,22 @@ class ActorRunner {
   void run(StepContext& context, State& state);
   void post(StepContext& context, State& state, const Instruction& instruction);
   /// These two are false if the instruction cannot be completed yet.
-  bool wait(const StepContext& context, State& state, const Instruction& instruction);
+  bool wait(State& state, const Instruction& instruction);
   bool compute(State& state, const Instruction& instruction);
+  Seconds draw_work(State& state, const Instruction& instruction) const;
+  void note_end(BranchId branch, std::uint32_t use, StepTime start, StepTime end);
   void spend(State& state, const Instruction& instruction, StepTime until);
 
   const Layout& layout_;
   ChannelOwner& owner_;
+  bool ignores_stragglers_;
   StepTime horizon_{};
   std::vector<State> states_;
   std::vector<Desk> desks_;
   std::vector<Seconds> accounts_;
+  std::vector<Exposure> exposures_;
   std::vector<Finish> finishes_;
+  std::vector<Mark> marks_;
 };
 
 }  // namespace lightcone

@@ -2,15 +2,10 @@
 
 namespace lightcone {
 
-void ChannelOwner::State::progress_to(StepTime time) {
-  if (time <= as_of) return;
-  left.value = std::max(0.0, left.value - (rate * Seconds(time - as_of)).value);
-  as_of = time;
-}
-
-ChannelOwner::ChannelOwner(const Layout& layout, RegionId region, LinkSharing& sharing, bool keeps_uses)
-    : layout_(layout), region_(region), sharing_(sharing), keeps_uses_(keeps_uses) {
-  for (const ChannelId id : layout.channels.in(region)) states_.push_back({id});
+ChannelOwner::ChannelOwner(const Layout& layout, RegionId region, LinkSharing& sharing, LinkMeter* meter,
+                           const std::vector<bool>& kept)
+    : layout_(layout), region_(region), sharing_(sharing), meter_(meter) {
+  for (const ChannelId id : layout.channels.in(region)) states_.push_back({id, kept[id.index]});
 }
 
 void ChannelOwner::begin_epoch(StepContext& context, const Epoch& epoch) {
@@ -21,9 +16,14 @@ void ChannelOwner::begin_epoch(StepContext& context, const Epoch& epoch) {
     for (const Schedule& schedule : channel.operations)
       state.foldable.push_back(channel.is_private() && is_undisturbed(schedule));
     if (state.schedule == nullptr) continue;
-    state.progress_to(context.now());
     if (!epoch.crosses(state.id)) state.offers.clear();
     launch(context, state);
+  }
+}
+
+void ChannelOwner::end_epoch() {
+  for (State& state : states_) {
+    if (state.schedule != nullptr) progress_to(state, epoch_->end());
   }
 }
 
@@ -39,7 +39,7 @@ void ChannelOwner::hear(StepContext& context, const message::Offer& offer) {
   State& state = state_of(channel);
   if (state.schedule == nullptr || state.run != offer.run || !epoch_->crosses(channel)) return;
   // The first offers also stand for the time before the regions could know of the phase.
-  if (const StepTime made = context.now() - context.lookahead(); made > state.joined) state.progress_to(made);
+  if (const StepTime made = context.now() - context.lookahead(); made > state.joined) progress_to(state, made);
   state.offers.note(offer);
   state.rate = state.offers.least(epoch_->summary(offer.pattern).rate);
   set_alarm(context, state);
@@ -48,7 +48,7 @@ void ChannelOwner::hear(StepContext& context, const message::Offer& offer) {
 void ChannelOwner::set_rate(StepContext& context, const LinkSharing::LocalRate& change) {
   State& state = state_of(layout_.program.channel_of(change.pattern));
   if (state.rate == change.rate) return;
-  state.progress_to(context.now());
+  progress_to(state, context.now());
   state.rate = change.rate;
   set_alarm(context, state);
 }
@@ -64,25 +64,37 @@ void ChannelOwner::check(StepContext& context, ChannelId channel) {
     return;
   }
   const Phase& phase = (*state.schedule)[state.phase++];
+  record(phase.pattern, state.as_of, end, state.left);
   const message::Leave leave{phase.pattern, state.run};
   for (const RegionId region : epoch_->audience(channel)) context.send(region, soonest, leave);
   if (!epoch_->crosses(channel)) sharing_.leave(context, leave);
   advance(context, state, std::max(after(end, phase.delay(epoch_->summary(phase.pattern).latency)), soonest));
 }
 
-std::optional<StepTime> ChannelOwner::fold(const message::Post& post) {
+std::optional<Use> ChannelOwner::fold(const message::Post& post) {
   State& state = state_of(post.channel);
   if (!state.foldable[post.operation] || state.arrivals.next_use() != post.use) return std::nullopt;
-  const StepTime start = std::max(post.at, state.free_at);
-  StepTime end = start;
-  for (const Phase& phase : layout_.program.channels()[post.channel].operations[post.operation]) {
+  const Schedule& schedule = layout_.program.channels()[post.channel].operations[post.operation];
+  const auto end_of = [&](const Phase& phase, StepTime from) {
     const Epoch::Summary& load = epoch_->summary(phase.pattern);
-    end = after(end, uncontended_time(phase, load.rate, load.latency));
+    return after(from, uncontended_time(phase, load.rate, load.latency));
+  };
+  const StepTime start = std::max(post.at, state.free_at);
+  Use use{post.channel, post.use, post.operation, start, start};
+  for (const Phase& phase : schedule) use.end = end_of(phase, use.end);
+  if (use.end >= epoch_->end()) return std::nullopt;
+  if (meter_ != nullptr) {
+    StepTime from = start;
+    for (const Phase& phase : schedule) {
+      const Bytes bytes = phase.all_bytes();
+      record(phase.pattern, from, after(from, bytes / epoch_->summary(phase.pattern).rate), bytes);
+      from = end_of(phase, from);
+    }
   }
-  if (end >= epoch_->end()) return std::nullopt;
-  if (keeps_uses_) uses_.push_back({post.channel, post.use, post.operation, start, end});
+  if (state.keeps_uses) uses_.push_back(use);
   state.arrivals.pop();
-  return state.free_at = end;
+  state.free_at = use.end;
+  return use;
 }
 
 std::optional<PatternId> ChannelOwner::stuck() const {
@@ -90,6 +102,18 @@ std::optional<PatternId> ChannelOwner::stuck() const {
     if (state.schedule != nullptr && epoch_->summary(state.pattern()).rate.value == 0) return state.pattern();
   }
   return std::nullopt;
+}
+
+void ChannelOwner::progress_to(State& state, StepTime time) {
+  if (time <= state.as_of) return;
+  const Bytes moved = std::min(state.left, state.rate * Seconds(time - state.as_of));
+  record(state.pattern(), state.as_of, time, moved);
+  state.left.value -= moved.value;
+  state.as_of = time;
+}
+
+void ChannelOwner::record(PatternId pattern, StepTime from, StepTime to, Bytes bytes) {
+  if (meter_ != nullptr) meter_->record(region_, pattern, from, to, bytes);
 }
 
 bool ChannelOwner::is_undisturbed(const Schedule& schedule) const {
@@ -126,9 +150,9 @@ void ChannelOwner::complete(StepContext& context, State& state, StepTime at) {
   const std::uint32_t use = state.arrivals.next_use();
   for (const BranchId branch : layout_.branches.of(state.id)) {
     if (layout_.branches.waiters_of(branch).empty()) continue;
-    context.send(layout_.branches.region_of(branch), known, message::Finished{branch, use});
+    context.send(layout_.branches.region_of(branch), known, message::Finished{branch, use, state.started});
   }
-  if (keeps_uses_) uses_.push_back({state.id, use, state.arrivals.next().operation, state.started, known});
+  if (state.keeps_uses) uses_.push_back({state.id, use, state.arrivals.next().operation, state.started, known});
   state.arrivals.pop();
   state.free_at = at;
   state.schedule = nullptr;

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "network/arrivals.hpp"
+#include "network/link_meter.hpp"
 #include "network/link_sharing.hpp"
 #include "network/outcome.hpp"
 
@@ -17,18 +18,21 @@ namespace lightcone {
 /// closed-form time.
 class ChannelOwner {
  public:
-  ChannelOwner(const Layout& layout, RegionId region, LinkSharing& sharing, bool keeps_uses);
+  /// There may be no `meter`. It keeps the uses of the `kept` channels.
+  ChannelOwner(const Layout& layout, RegionId region, LinkSharing& sharing, LinkMeter* meter,
+               const std::vector<bool>& kept);
 
   /// Moves the running phases to the new routes.
   void begin_epoch(StepContext& context, const Epoch& epoch);
+  void end_epoch();
 
   void post(StepContext& context, const message::Post& post);
   void hear(StepContext& context, const message::Offer& offer);
   void set_rate(StepContext& context, const LinkSharing::LocalRate& change);
   void check(StepContext& context, ChannelId channel);
 
-  /// Runs an operation in closed form, if it concerns one actor alone and nothing can disturb it. Returns its end.
-  std::optional<StepTime> fold(const message::Post& post);
+  /// Runs an operation in closed form, if it concerns one actor alone and nothing can disturb it.
+  std::optional<Use> fold(const message::Post& post);
 
   /// The first pattern that is running with no path.
   std::optional<PatternId> stuck() const;
@@ -37,6 +41,7 @@ class ChannelOwner {
  private:
   struct State {
     ChannelId id;
+    bool keeps_uses;
     std::vector<bool> foldable;  // of each operation
     Arrivals arrivals;           // the next use is the running one, if any
     StepTime free_at{};
@@ -55,10 +60,11 @@ class ChannelOwner {
 
     PatternId pattern() const { return (*schedule)[phase].pattern; }
     StepTime end() const { return rate.value > 0 ? after(as_of, left / rate) : never<Picoseconds>; }
-    void progress_to(StepTime time);
   };
 
   State& state_of(ChannelId channel) { return states_[layout_.channels.place_of(channel)]; }
+  void progress_to(State& state, StepTime time);
+  void record(PatternId pattern, StepTime from, StepTime to, Bytes bytes);
   bool is_undisturbed(const Schedule& schedule) const;
   Picoseconds notice(const StepContext& context, const State& state) const;
   void advance(StepContext& context, State& state, StepTime at);
@@ -69,9 +75,9 @@ class ChannelOwner {
   const Layout& layout_;
   RegionId region_;
   LinkSharing& sharing_;
+  LinkMeter* meter_;
   const Epoch* epoch_ = nullptr;
   std::vector<State> states_;
-  bool keeps_uses_;
   std::vector<Use> uses_;
 };
 

@@ -36,13 +36,14 @@ double total_weight(const Pattern& pattern) {
   return weight;
 }
 
-void route_channel(const Layout& layout, const Router& router, ChannelId id,
+void route_channel(const Layout& layout, const Router& router, ChannelId id, const Epoch::LoadObserver& observe,
                    IdVector<PatternId, Epoch::Summary>& summaries, Routed& routed) {
   const Channel& channel = layout.program.channels()[id];
   const RegionId owner = layout.channels.region_of(id);
   std::vector<RegionId> others;
   for (const PatternId pattern : channel.patterns) {
     const Load load = route_pattern(layout.program, pattern, router);
+    observe(pattern, load);
     summaries[pattern] = {load.rate, load.latency};
     for (const LinkSpan& span : load.spans) {
       const RegionId region = router.fabric.region_of(span.links.first);
@@ -100,7 +101,8 @@ void append(std::vector<T>& to, const std::vector<T>& more) {
 
 }  // namespace
 
-Epoch::Epoch(const Team& team, const Layout& layout, const Router& router, StepTime end, double delay_share)
+Epoch::Epoch(const Team& team, const Layout& layout, const Router& router, StepTime end, double delay_share,
+             const LoadObserver& observe)
     : end_(end),
       summaries_(layout.program.patterns().size()),
       first_audience_(layout.program.channels().size() + 1),
@@ -109,7 +111,7 @@ Epoch::Epoch(const Team& team, const Layout& layout, const Router& router, StepT
   std::vector<Routed> routed(layout.partition.end_process() - first);
   team.parallel(routed.size(), [&](std::size_t index) {
     for (const ChannelId id : layout.channels.in(first + index))
-      route_channel(layout, router, id, summaries_, routed[index]);
+      route_channel(layout, router, id, observe, summaries_, routed[index]);
     pieces_[first + index] = std::move(routed[index].own_pieces);
   });
 

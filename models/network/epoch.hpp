@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <span>
 #include <vector>
 
@@ -27,8 +28,12 @@ class Epoch {
     bool leaves_region = false;
   };
 
+  /// Sees each load that this rank routes, perhaps on several threads at once.
+  using LoadObserver = std::function<void(PatternId, const Load&)>;
+
   /// Collective. The feedback delay is at most `delay_share` of the shortest phase that crosses regions.
-  Epoch(const Team& team, const Layout& layout, const Router& router, StepTime end, double delay_share);
+  Epoch(const Team& team, const Layout& layout, const Router& router, StepTime end, double delay_share,
+        const LoadObserver& observe);
 
   StepTime end() const { return end_; }
   Picoseconds feedback_delay() const { return feedback_delay_; }

@@ -15,8 +15,8 @@ namespace {
 
 /// One process of the engine.
 struct Region {
-  Region(const Layout& layout, RegionId id, bool keeps_uses)
-      : owner(layout, id, sharing, keeps_uses), actors(layout, id, owner) {}
+  Region(const Layout& layout, RegionId id, const FlowOptions& options, LinkMeter* meter, const std::vector<bool>& kept)
+      : owner(layout, id, sharing, meter, kept), actors(layout, id, owner, options) {}
 
   void handle(StepContext& context, const message::Post& post) { owner.post(context, post); }
   void handle(StepContext& context, const message::Join& join) { sharing.join(context, join); }
@@ -64,13 +64,29 @@ struct Timeline {
   }
 };
 
+std::vector<bool> kept_channels(const Program& program, const FlowOptions& options) {
+  std::vector<bool> kept(program.channels().size(), options.keep_uses);
+  for (const ActorId id : options.traced_actors) {
+    for (const Instruction& instruction : program.script_of(id)) {
+      if (instruction.kind != Instruction::Kind::compute)
+        kept[program.actors()[id].channels[instruction.slot].index] = true;
+    }
+  }
+  return kept;
+}
+
 class FlowModel {
  public:
   FlowModel(const Team& team, const Program& program, const Fabric& fabric, const Placement& placement,
             const FlowOptions& options)
-      : team_(team), options_(options), layout_(team, program, fabric, placement), engine_(team, layout_.partition) {
+      : team_(team),
+        options_(options),
+        layout_(team, program, fabric, placement),
+        engine_(team, layout_.partition),
+        kept_(kept_channels(program, options)) {
+    if (options.measure_links) meter_ = std::make_unique<LinkMeter>(layout_, fabric, options.watched_links);
     for (RegionId id = layout_.partition.first_process(); id < layout_.partition.end_process(); ++id) {
-      regions_.emplace_back(layout_, id, options.keep_uses);
+      regions_.emplace_back(layout_, id, options, meter_.get(), kept_);
     }
   }
 
@@ -81,36 +97,41 @@ class FlowModel {
   /// Runs one epoch. True if the program is then done.
   bool run(const Router& router, StepTime from, StepTime until) {
     const bool first = epoch_ == nullptr;
-    epoch_ = std::make_unique<Epoch>(team_, layout_, router, until, options_.delay_share);
+    const auto weigh = [&](PatternId pattern, const Load& load) {
+      if (meter_) meter_->weigh(pattern, load, router.health);
+    };
+    epoch_ = std::make_unique<Epoch>(team_, layout_, router, until, options_.delay_share, weigh);
     // A head start lets what begins at time zero be known everywhere by then.
     if (first) from -= 2 * epoch_->feedback_delay();
     engine_.run(*this, epoch_->feedback_delay(), from, until, [&](StepContext& context) {
       Region& here = region(context);
-      here.sharing.begin_epoch(context, layout_.program, *epoch_, router.health);
+      const std::vector<Epoch::Piece> pieces = epoch_->take_pieces(context.self());
+      if (meter_) meter_->keep(context.self(), pieces);
+      here.sharing.begin_epoch(context, layout_.program, *epoch_, pieces, router.health);
       here.owner.begin_epoch(context, *epoch_);
       here.actors.begin_epoch(context, *epoch_, router);
     });
+    for (Region& one : regions_) one.owner.end_epoch();
+    if (meter_) meter_->end_epoch(team_, router.health);
     finishes_ = gather([](const Region& one) { return one.actors.finishes(); });
     return finishes_.size() == layout_.program.actors().size();
   }
 
-  Outcome outcome() const {
-    const Program& program = layout_.program;
-    Outcome outcome{{}, {}, std::vector<Seconds>(program.accounts()), {}, engine_.counts()};
-    outcome.finishes.resize(program.actors().size());
-    for (const auto& [actor, at] : finishes_) {
+  Outcome outcome() {
+    const std::size_t actors = layout_.program.actors().size();
+    Outcome outcome{.counts = engine_.counts()};
+    outcome.finishes.resize(actors);
+    outcome.straggling.resize(actors);
+    StepTime end{};
+    for (const auto& [actor, at, straggling] : finishes_) {
       outcome.finishes[actor] = since_start(at);
-      outcome.duration = std::max(outcome.duration, since_start(at));
+      outcome.straggling[actor] = straggling;
+      end = std::max(end, at);
     }
-    const std::vector<Seconds> booked = gather([](const Region& one) { return one.actors.accounts(); });
-    for (std::size_t index = 0; index < booked.size(); ++index) {
-      outcome.accounts[index % program.accounts()] += booked[index] / std::max(size32(program.actors()), 1U);
-    }
-    if (!options_.keep_uses) return outcome;
-    for (const Channel& channel : program.channels()) outcome.uses.emplace_back(channel.uses);
-    for (const Use& use : gather([](const Region& one) { return one.owner.uses(); })) {
-      outcome.uses[use.channel][use.number] = use;
-    }
+    outcome.duration = since_start(end);
+    add_accounts(outcome);
+    if (meter_) outcome.links = meter_->finish(team_, end);
+    if (options_.keep_uses || !options_.traced_actors.empty()) add_records(outcome);
     return outcome;
   }
 
@@ -145,6 +166,33 @@ class FlowModel {
  private:
   Region& region(const StepContext& context) { return regions_[context.self() - layout_.partition.first_process()]; }
 
+  void add_accounts(Outcome& outcome) const {
+    const std::size_t accounts = layout_.program.accounts();
+    const std::uint32_t actors = std::max(size32(layout_.program.actors()), 1U);
+    outcome.accounts.resize(accounts);
+    outcome.exposures.resize(accounts);
+    const std::vector<Seconds> booked = gather([](const Region& one) { return one.actors.accounts(); });
+    const std::vector<Exposure> exposures = gather([](const Region& one) { return one.actors.exposures(); });
+    for (std::size_t index = 0; index < booked.size(); ++index) {
+      outcome.accounts[index % accounts] += booked[index] / actors;
+      Exposure& mean = outcome.exposures[index % accounts];
+      mean.for_peers += exposures[index].for_peers / actors;
+      mean.exposed += exposures[index].exposed / actors;
+      mean.hidden += exposures[index].hidden / actors;
+    }
+  }
+
+  void add_records(Outcome& outcome) const {
+    const auto& channels = layout_.program.channels();
+    for (const ChannelId id : channels.ids()) outcome.uses.emplace_back(kept_[id.index] ? channels[id].uses : 0);
+    for (const Use& use : gather([](const Region& one) { return one.owner.uses(); })) {
+      outcome.uses[use.channel][use.number] = use;
+    }
+    for (const auto& [actor, at] : gather([](const Region& one) { return one.actors.marks(); })) {
+      outcome.traces[actor].push_back(at);
+    }
+  }
+
   /// Joins a list from each region of every rank, in the order of regions.
   template <class ListOf>
   std::invoke_result_t<ListOf, Region> gather(ListOf list_of) const {
@@ -160,6 +208,8 @@ class FlowModel {
   FlowOptions options_;
   Layout layout_;
   StepEngine engine_;
+  std::vector<bool> kept_;  // whether the uses of each channel are recorded
+  std::unique_ptr<LinkMeter> meter_;
   std::deque<Region> regions_;  // this rank's; their parts refer to one another, so they never move
   std::unique_ptr<Epoch> epoch_;
   std::vector<ActorRunner::Finish> finishes_;

@@ -61,9 +61,10 @@ void tell(StepContext& context, std::span<const RegionId> audience, const messag
 
 }  // namespace
 
-void LinkSharing::begin_epoch(StepContext& context, const Program& program, Epoch& epoch, const Health& health) {
+void LinkSharing::begin_epoch(StepContext& context, const Program& program, const Epoch& epoch,
+                              const std::vector<Epoch::Piece>& pieces, const Health& health) {
   LinkSharing before = std::exchange(*this, {});
-  add_users(program, epoch, epoch.take_pieces(context.self()), health);
+  add_users(program, epoch, pieces, health);
   for (std::size_t index = 0; index < before.users_.size(); ++index) {
     const PatternId pattern = before.patterns_[index];
     Run& run = before.users_[index].run;

@@ -22,7 +22,8 @@ class LinkSharing {
   };
 
   /// Takes the epoch's pieces. What is running goes on, with its standing offers.
-  void begin_epoch(StepContext& context, const Program& program, Epoch& epoch, const Health& health);
+  void begin_epoch(StepContext& context, const Program& program, const Epoch& epoch,
+                   const std::vector<Epoch::Piece>& pieces, const Health& health);
 
   /// False if nothing that runs here can ever slow the pattern.
   bool is_contested(PatternId pattern) const {

@@ -52,6 +52,7 @@ struct Due {
 struct Finished {
   BranchId branch;
   std::uint32_t use;
+  StepTime started;
 };
 
 }  // namespace message

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <map>
 #include <vector>
 
+#include "network/link_use.hpp"
 #include "network/messages.hpp"
 
 namespace lightcone {
@@ -15,6 +17,13 @@ struct Use {
   StepTime end;
 };
 
+/// How the operations that actors wait for lie against those waits.
+struct Exposure {
+  Seconds for_peers{};  // waiting for one to start
+  Seconds exposed{};    // waiting while it runs
+  Seconds hidden{};     // doing something else while it runs
+};
+
 /// What running a program gives. Every rank has all of it.
 struct Outcome {
   IdVector<ActorId, Seconds> finishes;
@@ -22,6 +31,10 @@ struct Outcome {
   std::vector<Seconds> accounts;               // the time booked to each, as a mean over actors
   IdVector<ChannelId, std::vector<Use>> uses;  // only if asked for
   EngineCounts counts;
+  std::vector<Exposure> exposures;        // by account, as means over actors
+  IdVector<ActorId, Seconds> straggling;  // what each one's compute took beyond its script's times, faults apart
+  LinkUse links;                          // only if asked for
+  std::map<ActorId, std::vector<StepTime>> traces;  // when each instruction of a traced actor ended
 };
 
 }  // namespace lightcone

@@ -131,6 +131,7 @@ class Program {
   const IdVector<ActorId, Actor>& actors() const { return actors_; }
   const Script& script_of(ActorId actor) const { return scripts_[actors_[actor].script]; }
   ChannelId channel_of(PatternId pattern) const { return pattern_channels_[pattern]; }
+  const Stragglers& stragglers() const { return stragglers_; }
   std::size_t accounts() const { return accounts_; }
 
   /// What a compute instruction takes on healthy GPUs.

@@ -3,9 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <boost/algorithm/string.hpp>
-#include <boost/lexical_cast/try_lexical_convert.hpp>
 
+#include "lightcone/number_ranges.hpp"
 #include "lightcone/random.hpp"
 
 namespace lightcone {
@@ -36,17 +35,10 @@ void read_nodes(const Value& entry, std::uint32_t nodes, std::vector<NodeId>& li
     listed.push_back({entry.count(0, nodes - 1)});
     return;
   }
-  std::vector<std::string> ranges;
-  boost::split(ranges, boost::erase_all_copy(entry.text(), " "), boost::is_any_of(","));
-  for (const std::string& range : ranges) {
-    const std::size_t dash = range.find('-');
-    std::uint32_t first = 0;
-    std::uint32_t last = 0;
-    if (!boost::conversion::try_lexical_convert(range.substr(0, dash), first) ||
-        !boost::conversion::try_lexical_convert(range.substr(dash + 1), last) || first > last || last >= nodes) {
-      entry.refuse(fmt::format(R"(expected nodes from 0 to {}, as in "0-31, 64")", nodes - 1));
-    }
-    for (const NodeId node : IdRange<NodeId>{{first}, last - first + 1}) listed.push_back(node);
+  const auto ranges = parse_ranges(entry.text(), nodes);
+  if (!ranges) entry.refuse(fmt::format(R"(expected nodes from 0 to {}, as in "0-31, 64")", nodes - 1));
+  for (const auto& [first, count] : *ranges) {
+    for (const NodeId node : IdRange<NodeId>{{first}, count}) listed.push_back(node);
     if (listed.size() > nodes) entry.refuse("names a node twice");
   }
 }

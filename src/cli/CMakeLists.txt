@@ -1,4 +1,5 @@
-add_executable(lightcone arguments.cpp check.cpp collective.cpp fabric.cpp main.cpp output.cpp phold.cpp run.cpp step.cpp traffic.cpp)
+add_executable(lightcone arguments.cpp check.cpp collective.cpp fabric.cpp main.cpp output.cpp phold.cpp run.cpp step.cpp
+  step_answer.cpp traffic.cpp)
 set_target_properties(lightcone PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 target_include_directories(lightcone PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_compile_definitions(lightcone PRIVATE LIGHTCONE_VERSION="${PROJECT_VERSION}")

@@ -74,8 +74,16 @@ void add_options(CLI::App& app, RunCommand& run) {
 
 void add_options(CLI::App& app, StepCommand& step) {
   add_options(app, step.scenario);
-  add_unbuilt(app, "-o,--output");
+  CLI::Option* output = app.add_option_function<std::string>(
+                               "-o,--output", [&](const std::string& folder) { step.output = folder; },
+                               "The folder for step.h5 and timeline.json")
+                            ->type_name("DIR");
+  app.add_option("--timeline-gpus", step.timeline_gpus,
+                 "The GPUs of the timeline, such as 0,8-15 (default: one of each stage)")
+      ->type_name("LIST")
+      ->needs(output);
 }
+
 void add_options(CLI::App& app, CheckCommand& check) { add_options(app, check.scenario); }
 
 void add_options(CLI::App& app, CollectiveCommand& collective) {

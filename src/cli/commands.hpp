@@ -31,6 +31,8 @@ struct RunCommand {
 
 struct StepCommand {
   ScenarioSource scenario;
+  std::optional<std::filesystem::path> output;
+  std::optional<std::string> timeline_gpus;
 };
 
 struct CollectiveCommand {

@@ -23,4 +23,12 @@ void print_json(const Invocation& invocation, Json answer, const EngineCounts& c
   invocation.print(answer.dump(2) + "\n");
 }
 
+Provenance provenance_of(const Invocation& invocation) {
+  return {{"version", LIGHTCONE_VERSION},
+          {"ranks", invocation.team().size()},
+          {"threads", invocation.team().threads()},
+          {"wall_s", invocation.wall_seconds()},
+          {"command", invocation.command_line()}};
+}
+
 }  // namespace lightcone

@@ -102,13 +102,7 @@ void execute(const RunCommand& command, const Invocation& invocation) {
   ScenarioSource source = command.scenario;
   if (command.replicas) source.overrides.push_back(fmt::format("study.replicas={}", *command.replicas));
   const Design design(source.load());
-  const auto provenance = [&] {
-    return Provenance{{"version", LIGHTCONE_VERSION},
-                      {"ranks", world.size()},
-                      {"threads", world.threads()},
-                      {"wall_s", invocation.wall_seconds()},
-                      {"command", invocation.command_line()}};
-  };
+  const auto provenance = [&] { return provenance_of(invocation); };
   const std::optional<StudyResult> result =
       run_study(world, design, StudyFolder(command.output), static_cast<int>(command.ranks_per_replica), provenance);
   if (!result) return;

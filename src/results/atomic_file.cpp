@@ -8,6 +8,8 @@
 #include <random>
 #include <system_error>
 
+#include "lightcone/error.hpp"
+
 namespace lightcone {
 namespace {
 
@@ -34,6 +36,12 @@ void AtomicFile::publish() {
   close(descriptor);
   if (error != 0) fail(path_, error);
   std::filesystem::rename(draft_, path_);
+}
+
+void make_output_folder(const std::filesystem::path& path) {
+  std::error_code error;
+  std::filesystem::create_directories(path, error);
+  if (error) throw InputError(fmt::format("{}: cannot make it an output folder: {}", path.string(), error.message()));
 }
 
 void publish_text(const std::filesystem::path& path, std::string_view text) {

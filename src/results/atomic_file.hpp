@@ -23,6 +23,9 @@ class AtomicFile {
   std::filesystem::path draft_;
 };
 
+/// With its parents, if it is not there yet. Throws an InputError if it cannot.
+void make_output_folder(const std::filesystem::path& path);
+
 void publish_text(const std::filesystem::path& path, std::string_view text);
 
 }  // namespace lightcone

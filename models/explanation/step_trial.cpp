@@ -1,0 +1,17 @@
+#include "explanation/step_trial.hpp"
+
+namespace lightcone {
+
+StepTrial::StepTrial(const Team& team, const Job& job, const Fabric& fabric, std::span<const ScriptedFault> faults)
+    : team_(team),
+      job_(job),
+      fabric_(fabric),
+      outcome_(run({}, {.measure_links = true})),
+      healthy_time_(outcome_.duration) {
+  if (job.model && job.model->measured_step) scale_ = *job.model->measured_step / healthy_time_;
+  for (const ScriptedFault& fault : faults)
+    faults_.push_back({fault.impairment, fault.at / scale_, fault.duration / scale_});
+  if (!faults_.empty()) outcome_ = run(faults_, {.measure_links = true});
+}
+
+}  // namespace lightcone

@@ -1,0 +1,154 @@
+#include "explanation/timeline.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "fabric/part_name.hpp"
+#include "lightcone/error.hpp"
+#include "lightcone/number_ranges.hpp"
+
+namespace lightcone {
+namespace {
+
+constexpr std::size_t most_typical_gpus = 64;
+constexpr std::size_t most_chosen_gpus = 1024;
+
+std::string_view kind_of(std::uint8_t account) {
+  return std::ranges::find(traffic_kinds, account, &TrafficKind::account)->name;
+}
+
+/// Lays an actor's script against the times at which its instructions ended, and its channels' uses ran.
+class TrackBuilder {
+ public:
+  TrackBuilder(const StepTrial& trial, const Outcome& traced, ActorId id)
+      : trial_(trial), traced_(traced), actor_(trial.job().step.actors()[id]), slots_(actor_.channels.size()) {
+    const Script& script = trial.job().step.script_of(id);
+    StepTime clock{};
+    for (std::size_t place = 0; place < script.size(); ++place) {
+      const StepTime end = traced.traces.at(id)[place];
+      add(script[place], std::exchange(clock, end), end);
+    }
+    const StepTime last = after(StepTime{}, traced.duration);
+    add_slice(own_, "bubble", bubble_account, clock, last);
+  }
+
+  std::vector<Track> take() && {
+    std::vector<Track> tracks{std::move(own_)};
+    for (auto& [key, track] : traffic_) tracks.push_back(std::move(track));
+    return tracks;
+  }
+
+ private:
+  struct Slot {
+    std::uint32_t posted = 0;
+    std::uint32_t awaited = 0;
+  };
+
+  void add(const Instruction& instruction, StepTime start, StepTime end) {
+    const std::uint8_t account = instruction.account;
+    if (instruction.kind == Instruction::Kind::compute) {
+      const bool is_pass = instruction.activity != whole_step && instruction.activity != weight_update;
+      add_slice(own_, std::string(activity_names[instruction.activity]), account, start, end,
+                is_pass ? std::optional(instruction.micro_batch) : std::nullopt);
+      return;
+    }
+    Slot& slot = slots_[instruction.slot];
+    const std::vector<Use>& uses = traced_.uses[actor_.channels[instruction.slot]];
+    if (instruction.posts()) add_use(instruction, uses[slot.posted++]);
+    if (!instruction.waits()) return;
+    const Use& use = uses[slot.awaited++];
+    if (slot.posted == 0) add_use(instruction, use);
+    const StepTime begun = std::clamp(use.start, start, end);
+    add_slice(own_, account == bubble_account ? "bubble" : fmt::format("wait for {} peers", kind_of(account)), account,
+              start, begun);
+    add_slice(own_, fmt::format("exposed {}", kind_of(account)), account, begun, end);
+  }
+
+  /// A channel runs one operation at a time, so each has tracks of its own.
+  void add_use(const Instruction& instruction, const Use& use) {
+    std::string name(kind_of(instruction.account));
+    if (instruction.account == bubble_account) name = instruction.posts() ? "send" : "receive";
+    const auto [entry, is_new] = traffic_.try_emplace({instruction.slot, instruction.account});
+    if (is_new) entry->second.name = instruction.account == bubble_account ? name + other_end(instruction) : name;
+    add_slice(entry->second, name, instruction.account, use.start, use.end);
+  }
+
+  std::string other_end(const Instruction& instruction) const {
+    const Job& job = trial_.job();
+    const Channel& channel = job.step.channels()[actor_.channels[instruction.slot]];
+    const std::vector<Transfer>& transfers = job.step.patterns()[channel.patterns.first].transfers;
+    const GpuId gpu = job.placement.host_of(instruction.posts() ? transfers.front().to : transfers.front().from);
+    return (instruction.posts() ? " to " : " from ") + name_of(trial_.fabric(), {PartKind::gpu, gpu.index});
+  }
+
+  void add_slice(Track& track, std::string name, std::uint8_t account, StepTime start, StepTime end,
+                 std::optional<std::uint32_t> micro_batch = std::nullopt) const {
+    if (end <= start) return;
+    track.slices.push_back({std::move(name), step_account_names[account], since_start(start) * trial_.scale(),
+                            since_start(end) * trial_.scale(), micro_batch});
+  }
+
+  const StepTrial& trial_;
+  const Outcome& traced_;
+  const Actor& actor_;
+  std::vector<Slot> slots_;
+  Track own_{"compute and waits"};
+  std::map<std::pair<std::uint8_t, std::uint8_t>, Track> traffic_;  // by slot and account
+};
+
+}  // namespace
+
+std::vector<TracedGpu> choose_gpus(const std::string& list, const Job& job, const Cluster& cluster) {
+  const auto ranges = parse_ranges(list, cluster.gpus());
+  if (!ranges) throw InputError(fmt::format("expected GPUs from 0 to {}, as in 0,8-15", cluster.gpus() - 1));
+  std::map<GpuId, std::optional<ActorId>> actors;
+  for (const auto& [first, count] : *ranges) {
+    for (const GpuId gpu : IdRange<GpuId>{{first}, count}) {
+      actors.try_emplace(gpu);
+      if (actors.size() > most_chosen_gpus)
+        throw InputError(fmt::format("a timeline holds at most {} GPUs", with_commas(most_chosen_gpus)));
+    }
+  }
+  for (const ActorId id : job.step.actors().ids()) {
+    for (const GpuId home : job.step.actors()[id].gpus) {
+      if (const auto found = actors.find(job.placement.host_of(home)); found != actors.end()) found->second = id;
+    }
+  }
+  std::vector<TracedGpu> gpus;
+  for (const auto& [gpu, actor] : actors) {
+    if (!actor) throw InputError(fmt::format("the job does not run on GPU {}; choose one that it uses", gpu.index));
+    gpus.push_back({gpu, *actor});
+  }
+  return gpus;
+}
+
+std::vector<TracedGpu> typical_gpus(const Job& job) {
+  std::vector<TracedGpu> gpus;
+  std::set<ScriptId> seen;
+  for (const ActorId id : job.step.actors().ids()) {
+    const Actor& actor = job.step.actors()[id];
+    if (gpus.size() < most_typical_gpus && seen.insert(actor.script).second)
+      gpus.push_back({job.placement.host_of(actor.gpus.first), id});
+  }
+  return gpus;
+}
+
+StepHistory replay(const StepTrial& trial, const StepReport& report, const std::vector<TracedGpu>& gpus) {
+  FlowOptions options{.measure_links = true};
+  for (const LinkReport& link : report.busiest_links()) options.watched_links.push_back(link.id);
+  for (const TracedGpu& traced : gpus) options.traced_actors.push_back(traced.actor);
+  std::ranges::sort(options.traced_actors);
+  const Outcome outcome = trial.run(trial.faults(), options);
+
+  StepHistory history{{}, outcome.links.watched};
+  for (const auto& [gpu, actor] : gpus) {
+    history.timelines.push_back(
+        {gpu, name_of(trial.fabric(), {PartKind::gpu, gpu.index}), TrackBuilder(trial, outcome, actor).take()});
+  }
+  return history;
+}
+
+}  // namespace lightcone

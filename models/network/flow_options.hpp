@@ -1,0 +1,22 @@
+#pragma once
+
+#include <vector>
+
+#include "network/program.hpp"
+
+namespace lightcone {
+
+struct FlowOptions {
+  /// The feedback delay is at most this share of the shortest phase that crosses regions. Up to a half keeps
+  /// uncontended times exact; the smaller it is, the better short phases feel contention.
+  double delay_share = 0.125;
+  bool ignore_stragglers = false;
+
+  // The rest only add to the outcome.
+  bool keep_uses = false;
+  bool measure_links = false;
+  std::vector<LinkId> watched_links;   // whose use over time is measured too
+  std::vector<ActorId> traced_actors;  // sorted; the uses of their channels are kept as well
+};
+
+}  // namespace lightcone

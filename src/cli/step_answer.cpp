@@ -1,0 +1,123 @@
+#include "cli/step_answer.hpp"
+
+#include <fmt/format.h>
+
+namespace lightcone {
+namespace {
+
+double mfu_of(const StepAnswer& answer, const ModelFacts& model) {
+  return model.flops_per_step / (answer.report.time.count() * answer.job.gpus * model.peak_flops);
+}
+
+Json to_json(const TierReport& tier) {
+  Json busiest = Json::array();
+  for (const LinkReport& link : tier.busiest)
+    busiest.push_back({{"name", link.name}, {"direction", link.direction}, {"mean_use", link.use}});
+  return {{"tier", tier.name},
+          {"links", tier.links},
+          {"mean_use", tier.mean_use},
+          {"peak_use", tier.peak_use},
+          {"busiest", busiest}};
+}
+
+Json to_json(const Limit& limit) {
+  const auto or_null = [](const std::string& name) { return name.empty() ? Json() : Json(name); };
+  return {{"cause", limit.cause},        {"share", limit.share},        {"kind", or_null(limit.kind)},
+          {"tier", or_null(limit.tier)}, {"part", or_null(limit.part)}, {"text", limit.sentence}};
+}
+
+std::string breakdown_text(const StepReport& report) {
+  std::string text;
+  for (std::size_t part = 0; part < report.breakdown.size(); ++part) {
+    const Seconds time = report.breakdown[part];
+    if (time == Seconds{}) continue;
+    text += fmt::format("  {:<16} {:>9} {:5.1f}%\n", step_account_names[part], to_text(time), 100 * time / report.time);
+  }
+  return text;
+}
+
+std::string communication_text(const StepReport& report) {
+  const auto row = [](const auto&... cells) { return fmt::format("{:<18} {:>9} {:>9} {:>18}\n", cells...); };
+  std::string text;
+  for (const Communication& traffic : report.communication) {
+    if (traffic.exposed + traffic.hidden == Seconds{}) continue;
+    text += row(fmt::format("  {}", traffic.kind.name), to_text(traffic.exposed), to_text(traffic.hidden),
+                to_text(traffic.for_peers) + (traffic.kind.account == bubble_account ? " (bubble)" : ""));
+  }
+  return text.empty() ? text : "\n" + row("Communication", "exposed", "hidden", "waiting for peers") + text;
+}
+
+std::string links_text(const StepReport& report) {
+  const auto row = [](const auto&... cells) { return fmt::format("{:<18} {:>9} {:>9}  {}\n", cells...); };
+  const auto percent = [](double share) { return fmt::format("{:.1f}%", 100 * share); };
+  std::string text;
+  for (const TierReport& tier : report.tiers) {
+    if (tier.busiest.empty()) continue;
+    const LinkReport& link = tier.busiest.front();
+    text += row("  " + tier.name, percent(tier.mean_use), percent(tier.peak_use),
+                fmt::format("{} going {}, {}", link.name, link.direction, percent(link.use)));
+  }
+  return text.empty() ? text : "\n" + row("Link use", "mean", "peak", "busiest link") + text;
+}
+
+std::string model_text(const StepAnswer& answer, const ModelFacts& model) {
+  std::vector<std::string> parts;
+  for (const auto& [name, size] : model.memory.parts()) {
+    if (size.value > 0) parts.push_back(fmt::format("{} {}", name, to_text(size)));
+  }
+  std::string text = fmt::format(
+      "MFU {:.1f}%, {} tokens a second\n{} of {} on the fullest GPU: {}\n", 100 * mfu_of(answer, model),
+      with_commas(std::llround(model.tokens_per_step / answer.report.time.count())), to_text(model.memory.total()),
+      to_text(answer.design.fabric.cluster().gpu.memory), fmt::join(parts, ", "));
+  if (!model.measured_step) return text;
+  return text + fmt::format("Times are scaled to job.step_time; the prediction is {:.6g} s\n",
+                            answer.report.predicted_time.count());
+}
+
+std::string sync_text(const SyncPlan& sync, Seconds step) {
+  if (sync.all_reduce == Seconds{}) return {};
+  const Seconds each_step = sync.all_reduce / sync.inner_steps.value_or(1);
+  return fmt::format("The sites also wait {} for their all-reduce after every {}, which leaves {:.1f}% of that pace\n",
+                     to_text(sync.all_reduce), sync.inner_steps ? fmt::format("{} steps", *sync.inner_steps) : "step",
+                     100 * step / (step + each_step));
+}
+
+}  // namespace
+
+Json to_json(const StepAnswer& answer) {
+  const StepReport& report = answer.report;
+  Json json{{"step_time_s", report.time.count()},
+            {"healthy_step_time_s", report.healthy_time.count()},
+            {"predicted_step_time_s", report.predicted_time.count()},
+            {"gpus", answer.job.gpus},
+            {"limit", to_json(report.limit)}};
+  for (std::size_t part = 0; part < report.breakdown.size(); ++part)
+    json["breakdown_s"][std::string(step_account_names[part])] = report.breakdown[part].count();
+  for (const Communication& traffic : report.communication) {
+    json["communication_s"][std::string(traffic.kind.name)] = {{"exposed", traffic.exposed.count()},
+                                                               {"hidden", traffic.hidden.count()},
+                                                               {"waiting_for_peers", traffic.for_peers.count()}};
+  }
+  json["bubble_s"] = report.bubble().count();
+  for (const TierReport& tier : report.tiers) json["tiers"].push_back(to_json(tier));
+  json["memory_bytes"] = nullptr;
+  if (const std::optional<ModelFacts>& model = answer.job.model) {
+    json["memory_bytes"] = model->memory.total().value;
+    for (const auto& [name, size] : model->memory.parts()) json["memory"][std::string(name)] = size.value;
+    json["mfu"] = mfu_of(answer, *model);
+    json["tokens_per_second"] = model->tokens_per_step / report.time.count();
+  }
+  json["sync_time_s"] = answer.sync.all_reduce.count();
+  return json;
+}
+
+std::string to_text(const StepAnswer& answer) {
+  const StepReport& report = answer.report;
+  return fmt::format("{}: one step on {} GPUs takes {:.6g} s\n", answer.design.name, with_commas(answer.job.gpus),
+                     report.time.count()) +
+         breakdown_text(report) + communication_text(report) + links_text(report) + "\n" +
+         (answer.job.model ? model_text(answer, *answer.job.model) : "") + sync_text(answer.sync, report.time) +
+         report.limit.sentence + "\n";
+}
+
+}  // namespace lightcone

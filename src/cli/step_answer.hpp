@@ -1,0 +1,21 @@
+#pragma once
+
+#include "campaign/campaign.hpp"
+#include "cli/json_output.hpp"
+#include "explanation/step_report.hpp"
+#include "study/design.hpp"
+
+namespace lightcone {
+
+/// What `step` prints.
+struct StepAnswer {
+  const Design& design;
+  const Job& job;
+  const SyncPlan& sync;
+  const StepReport& report;
+};
+
+Json to_json(const StepAnswer& answer);
+std::string to_text(const StepAnswer& answer);
+
+}  // namespace lightcone
