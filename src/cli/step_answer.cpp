@@ -44,7 +44,7 @@ std::string communication_text(const StepReport& report) {
     text += row(fmt::format("  {}", traffic.kind.name), to_text(traffic.exposed), to_text(traffic.hidden),
                 to_text(traffic.for_peers) + (traffic.kind.account == bubble_account ? " (bubble)" : ""));
   }
-  return text.empty() ? text : "\n" + row("Communication", "exposed", "hidden", "waiting for peers") + text;
+  return text.empty() ? text : row("Communication", "exposed", "hidden", "waiting for peers") + text + "\n";
 }
 
 std::string links_text(const StepReport& report) {
@@ -57,7 +57,7 @@ std::string links_text(const StepReport& report) {
     text += row("  " + tier.name, percent(tier.mean_use), percent(tier.peak_use),
                 fmt::format("{} going {}, {}", link.name, link.direction, percent(link.use)));
   }
-  return text.empty() ? text : "\n" + row("Link use", "mean", "peak", "busiest link") + text;
+  return text.empty() ? text : row("Link use", "mean", "peak", "busiest link") + text + "\n";
 }
 
 std::string model_text(const StepAnswer& answer, const ModelFacts& model) {
@@ -115,7 +115,7 @@ std::string to_text(const StepAnswer& answer) {
   const StepReport& report = answer.report;
   return fmt::format("{}: one step on {} GPUs takes {:.6g} s\n", answer.design.name, with_commas(answer.job.gpus),
                      report.time.count()) +
-         breakdown_text(report) + communication_text(report) + links_text(report) + "\n" +
+         breakdown_text(report) + "\n" + communication_text(report) + links_text(report) +
          (answer.job.model ? model_text(answer, *answer.job.model) : "") + sync_text(answer.sync, report.time) +
          report.limit.sentence + "\n";
 }

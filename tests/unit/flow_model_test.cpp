@@ -37,9 +37,15 @@ class HandMadeProgram : public testing::Test {
     program_.add_actor({program_.add_script(std::move(script)), {{2 * node}, 2}, std::move(channels)});
   }
 
+  /// Up from the first NIC.
+  LinkId first_link() const {
+    const Inventory& inventory = design_.fabric.inventory();
+    return inventory.link(inventory.cables_of(NicId{0}).front(), Direction::up);
+  }
+
   Outcome run() const {
     return simulate_flows(Team(), program_, design_.fabric, Placement(design_.fabric), design_.faults,
-                          {.keep_uses = true});
+                          {.keep_uses = true, .measure_links = true, .watched_links = {first_link()}});
   }
 
   StepTimes graph() const { return StepTimes(program_, std::make_shared<StepGraph>(program_, design_.fabric, run())); }
@@ -72,6 +78,30 @@ TEST_F(HandMadeProgram, OverlapOnAPrivateChannelCostsNoEvents) {
   EXPECT_THAT(outcome.accounts, testing::ElementsAre(Seconds{1.5}, Seconds{1}, Seconds{1.5}));
 }
 
+TEST_F(HandMadeProgram, AnOperationIsHiddenUntilItsActorWaits) {
+  add_overlapping_actor();
+  const std::vector<Exposure> exposures = run().exposures;
+  EXPECT_THAT(exposures[1], testing::FieldsAre(Seconds{0}, Seconds{1}, Seconds{1}));
+  EXPECT_THAT(exposures[2], testing::FieldsAre(Seconds{0}, Seconds{1.5}, Seconds{0.5}));
+}
+
+TEST_F(HandMadeProgram, AReceiverWaitsForItsSenderAndThenForTheSend) {
+  const ChannelId channel = add_channel({path(0, 8)}, {send_of(50e9)});
+  add_actor(0, {work(3), {post, 1}}, {channel});
+  add_actor(4, {{wait, 1}}, {channel});
+  const Outcome outcome = run();
+  EXPECT_THAT(outcome.exposures[1], testing::FieldsAre(Seconds{3} / 2, Seconds{1} / 2, Seconds{0}));
+
+  // Of the 32 links at NICs, two are full for the last quarter of the time.
+  const TierUse& nics = outcome.links.tiers.front();
+  EXPECT_THAT(nics.mean, close_to(2.0 / 32 / 4));
+  EXPECT_THAT(nics.series.back(), close_to(2.0 / 32));
+  EXPECT_THAT(nics.busiest, testing::ElementsAre(testing::FieldsAre(first_link(), 0, close_to(0.25)), testing::_));
+  const std::vector<double>& watched = outcome.links.watched.front();
+  EXPECT_EQ(watched[static_cast<std::size_t>(Seconds{2.9} / outcome.links.bin)], 0);
+  EXPECT_THAT(watched[static_cast<std::size_t>(Seconds{3.1} / outcome.links.bin)], close_to(1));
+}
+
 TEST_F(HandMadeProgram, InertOverlapAddsOnlyItsExposedTimeToTheGraph) {
   add_overlapping_actor();
   EXPECT_EQ(vertices(), 2);  // the start and the end
@@ -98,7 +128,10 @@ class SlowedProgram : public HandMadeProgram {
 TEST_F(SlowedProgram, AFaultReachesOperationsThatWerePostedBeforeIt) {
   // Of three sends of 1 s, the later half runs at half the rate.
   add_actor(0, {{post}, {post}, {post}, {wait}, {wait}, {wait}}, {add_channel({path(0, 2)}, {send_of(50e9)})});
-  EXPECT_THAT(run().duration.count(), close_to(4.5));
+  const Outcome outcome = run();
+  EXPECT_THAT(outcome.duration.count(), close_to(4.5));
+  EXPECT_THAT(outcome.links.tiers.front().busiest.front().use, close_to(1));
+  EXPECT_THAT(outcome.links.watched.front(), testing::Each(close_to(1)));
 }
 
 TEST_F(HandMadeProgram, AWideChannelCostsEventsByRegionAndNotByActor) {
