@@ -64,6 +64,31 @@ struct Timeline {
   }
 };
 
+std::string name_of_host(GpuId home, const Router& router) {
+  return name_of(router.fabric, {PartKind::gpu, router.placement.host_of(home).index});
+}
+
+std::string describe_lost_path(const Program& program, PatternId id, const Router& router) {
+  std::vector<Transfer> suspects = program.patterns()[id].transfers;
+  // A mesh may have too many pairs to try. A member that is cut off fails to reach one of its two ends.
+  for (const Mesh& mesh : program.patterns()[id].meshes) {
+    for (const Mesh::Member& member : mesh.members) {
+      for (const GpuId end : {mesh.members.front().gpu, mesh.members.back().gpu})
+        suspects.push_back(direct_transfer(router.fabric, member.gpu, end));
+    }
+  }
+  Route route;
+  for (const Transfer& transfer : suspects) {
+    router.find(transfer, id.index, route);
+    if (route.exists) continue;
+    const std::string cause =
+        route.avoided.empty() ? "a GPU" : name_of(router.fabric, {PartKind::link, route.avoided.front().index});
+    return fmt::format("no path is left from {} to {}: {} is down for ever", name_of_host(transfer.from, router),
+                       name_of_host(transfer.to, router), cause);
+  }
+  return "no path is left between some GPUs of a collective";
+}
+
 std::vector<bool> kept_channels(const Program& program, const FlowOptions& options) {
   std::vector<bool> kept(program.channels().size(), options.keep_uses);
   for (const ActorId id : options.traced_actors) {
@@ -137,27 +162,17 @@ class FlowModel {
 
   std::string why_stuck(const Router& router) const {
     if (const std::optional<std::string> deadlock = find_deadlock(layout_.program)) return *deadlock;
-    const auto name = [&](GpuId gpu) {
-      return name_of(router.fabric, {PartKind::gpu, router.placement.host_of(gpu).index});
-    };
     const auto stuck_patterns = [](const Region& one) {
       const std::optional<PatternId> pattern = one.owner.stuck();
       return pattern ? std::vector{*pattern} : std::vector<PatternId>{};
     };
-    for (const PatternId pattern : gather(stuck_patterns)) {
-      Route route;
-      for (const Transfer& transfer : layout_.program.patterns()[pattern].transfers) {
-        router.find(transfer, pattern.index, route);
-        if (route.exists) continue;
-        const std::string cause =
-            route.avoided.empty() ? "a GPU" : name_of(router.fabric, {PartKind::link, route.avoided.front().index});
-        return fmt::format("no path is left from {} to {}: {} is down for ever", name(transfer.from), name(transfer.to),
-                           cause);
-      }
+    if (const std::vector<PatternId> stuck = gather(stuck_patterns); !stuck.empty()) {
+      return describe_lost_path(layout_.program, stuck.front(), router);
     }
     for (const Actor& actor : layout_.program.actors()) {
       for (const GpuId gpu : actor.gpus) {
-        if (router.placement.speed_of({gpu, 1}, router.health) == 0) return name(gpu) + " is down for ever";
+        if (router.placement.speed_of({gpu, 1}, router.health) == 0)
+          return name_of_host(gpu, router) + " is down for ever";
       }
     }
     return fmt::format("it takes over {}, which is the limit of a step", to_text(Seconds(forever<Picoseconds>)));

@@ -3,6 +3,7 @@
 #include "cli/commands.hpp"
 #include "cli/step_answer.hpp"
 #include "lightcone/error.hpp"
+#include "network/load.hpp"
 #include "results/step_file.hpp"
 
 namespace lightcone {
@@ -33,6 +34,9 @@ void execute(const StepCommand& command, const Invocation& invocation) {
   const SyncPlan sync = plan_sync(design.campaign, design.fabric, job);
   const std::vector<TracedGpu> gpus = timeline_gpus(command, job, design.fabric.cluster());
   if (command.output) make_output_folder(*command.output);
+  if (const auto warning = routing_warning(job.step, design.fabric.spec()); warning && invocation.team().is_root()) {
+    fmt::print(stderr, "warning: {}\n", *warning);
+  }
 
   const StepTrial trial(invocation.team(), job, design.fabric, design.faults);
   const StepReport report = explain(trial);
