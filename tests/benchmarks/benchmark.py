@@ -3,6 +3,7 @@
 
 import os
 import subprocess
+import sys
 import tempfile
 import time
 from dataclasses import dataclass
@@ -19,6 +20,15 @@ FABRICS = {
     "torus": ["topology=torus", "dimensions=[40,40,64]"],
     "torus with circuit switches": ["topology=torus", "dimensions=[40,40,64]", "ocs=true"],
     "four tiers, two planes, a spare rail, CPO": ["radix=64", "planes=2", "spare_rails=1", "media=cpo"],
+}
+ALL_TO_ALL = ["collective", SCENARIOS["One site"], "--op", "all-to-all", "--bytes", "1GB"]
+JOBS = {
+    "A step of Llama 3 70B under FSDP, in groups of 1,024": ["step", ROOT / "inputs/fsdp.toml"],
+    "The same, sharded over all GPUs": ["step", ROOT / "inputs/fsdp.toml", "--set=job.zero_group=100352"],
+    "A step of DeepSeek-V3": ["step", ROOT / "inputs/experts.toml"],
+    "An all-to-all over all 102,400 GPUs": ALL_TO_ALL,
+    "The same on dragonfly+": [*ALL_TO_ALL, *(f"--set=fabric.{key}" for key in FABRICS["dragonfly+"])],
+    "The same on a torus": [*ALL_TO_ALL, *(f"--set=fabric.{key}" for key in FABRICS["torus"])],
 }
 LAYOUTS = [(1, 1), (2, 1), (1, 2)]  # ranks, threads
 AUDITED, FURTHER = 4, 8  # replicas
@@ -63,7 +73,7 @@ def show(work: str, costs: list[Cost]) -> None:
     print(f"| {work} | {' | '.join(map(str, costs))} |", flush=True)
 
 
-def main() -> None:
+def layouts() -> None:
     print("| Work | One core | Two ranks | Two threads |\n|---|---|---|---|")
     show("PHOLD, 131,072 processes, 26 million events", best_of_three("phold", "--processes", 131_072, "--end", 200))
     for name, scenario in SCENARIOS.items():
@@ -71,10 +81,28 @@ def main() -> None:
         first, further = zip(*(study(scenario, *layout) for layout in LAYOUTS), strict=True)
         show(f"{name}: set-up and four audited replicas", list(first))
         show(f"{name}: each further 54-day replica", list(further))
-    print("\n| Fabric of 102,400 GPUs | Build and bill | One step |\n|---|---|---|")
+
+
+def fabrics() -> None:
+    print("| Fabric of 102,400 GPUs | Build and bill | One step |\n|---|---|---|")
     for name, keys in FABRICS.items():
         options = [SCENARIOS["One site"], *(f"--set=fabric.{key}" for key in keys)]
         show(name, [measure("fabric", *options), measure("step", *options)])
+
+
+def jobs() -> None:
+    print("| Work | One core |\n|---|---|")
+    for name, arguments in JOBS.items():
+        show(name, [measure(*arguments)])
+
+
+def main() -> None:
+    tables = {table.__name__: table for table in (layouts, fabrics, jobs)}
+    for name in sys.argv[1:] or tables:
+        if name not in tables:
+            raise SystemExit(f"usage: benchmark.py [{'|'.join(tables)}]...")
+        tables[name]()
+        print()
 
 
 if __name__ == "__main__":
