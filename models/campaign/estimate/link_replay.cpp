@@ -1,6 +1,7 @@
 #include "campaign/estimate/link_replay.hpp"
 
 #include <algorithm>
+#include <boost/container/small_vector.hpp>
 #include <limits>
 #include <tuple>
 
@@ -9,10 +10,18 @@ namespace {
 
 constexpr double no_time = std::numeric_limits<double>::infinity();
 
-void take_next_use(LinkUser& user, double earliest) {
-  user.start = user.uses.empty() ? no_time : std::max(earliest, since_start(user.uses.front().start).count());
-  user.left = user.uses.empty() ? 0 : user.uses.front().bytes;
-  user.bytes += user.left;
+/// Starts the channel's next use, of whichever pattern. Its last ended `now`, and in the healthy step at `healthy_end`.
+void take_next_use(std::vector<LinkUser>& users, ChannelId channel, double now, StepTime healthy_end) {
+  LinkUser* next = nullptr;
+  for (LinkUser& user : users) {
+    if (user.channel != channel || user.uses.empty()) continue;
+    if (next == nullptr || user.uses.front().start < next->uses.front().start) next = &user;
+  }
+  if (next == nullptr || next->start < no_time) return;
+  const Overlap::Busy& use = next->uses.front();
+  next->start = std::max(now + Seconds(use.start - healthy_end).count(), since_start(use.start).count());
+  next->left = use.bytes;
+  next->bytes += use.bytes;
 }
 
 /// Max-min, for users in the order of their top rates. Returns when the next of them starts or ends.
@@ -37,7 +46,8 @@ double share_out(std::vector<LinkUser>& users, double room, double now) {
 
 void replay_link(std::vector<LinkUser>& users, double capacity) {
   std::ranges::sort(users, {}, [](const LinkUser& user) { return std::tuple(user.top_rate, user.pattern); });
-  for (LinkUser& user : users) take_next_use(user, 0);
+  for (const LinkUser& user : users) take_next_use(users, user.channel, 0, {});
+  boost::container::small_vector<std::pair<ChannelId, StepTime>, 8> ended;
   double now = 0;
   for (double next = share_out(users, capacity, now); next < no_time; next = share_out(users, capacity, now)) {
     for (LinkUser& user : users) {
@@ -49,8 +59,11 @@ void replay_link(std::vector<LinkUser>& users, double capacity) {
       user.busy_seconds += next - user.start;
       const StepTime healthy_end = user.uses.front().end;
       user.uses = user.uses.subspan(1);
-      take_next_use(user, user.uses.empty() ? 0 : next + Seconds(user.uses.front().start - healthy_end).count());
+      user.start = no_time;
+      ended.emplace_back(user.channel, healthy_end);
     }
+    for (const auto& [channel, healthy_end] : ended) take_next_use(users, channel, next, healthy_end);
+    ended.clear();
     now = next;
   }
 }

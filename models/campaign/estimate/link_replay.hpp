@@ -1,5 +1,7 @@
 #pragma once
 
+#include <limits>
+
 #include <vector>
 
 #include "campaign/estimate/overlap.hpp"
@@ -8,6 +10,7 @@ namespace lightcone {
 
 struct LinkUser {
   PatternId pattern;
+  ChannelId channel;                    // whose patterns take turns
   std::span<const Overlap::Busy> uses;  // of its pattern in the healthy step; a replay consumes them
   double share;
   double top_rate;  // bytes a second, of each transfer
@@ -15,8 +18,8 @@ struct LinkUser {
   double busy_seconds = 0;
   double bytes = 0;
 
-  double start = 0;  // of its next use, in seconds
-  double left = 0;   // bytes of that use
+  double start = std::numeric_limits<double>::infinity();  // of its next use, in seconds, once that has its turn
+  double left = 0;                                         // bytes of that use
   double rate = 0;
 };
 

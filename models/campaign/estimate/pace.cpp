@@ -29,7 +29,8 @@ IdVector<PatternId, float> floors_of(const Program& program, const Fabric& fabri
 
 Pace::Pace(const Program& program, const Router& router, const LinkIndex& index, const Outcome& healthy,
            LinkIndex::Reach& reach)
-    : floors_(std::make_shared<IdVector<PatternId, float>>(floors_of(program, router.fabric, index))),
+    : program_(&program),
+      floors_(std::make_shared<IdVector<PatternId, float>>(floors_of(program, router.fabric, index))),
       overlap_(program, healthy, *floors_),
       crowded_(program) {
   update(index, router.health, reach);
@@ -100,7 +101,8 @@ void Pace::measure_pool(std::span<const Entry> entries, IdRange<LinkId> pool, co
 void Pace::replay_pool(double capacity) {
   users_.clear();
   for (const auto& [pattern, share] : shares_) {
-    users_.push_back({pattern, overlap_.uses_of(pattern), share, 1.0 / (*floors_)[pattern]});
+    users_.push_back(
+        {pattern, program_->channel_of(pattern), overlap_.uses_of(pattern), share, 1.0 / (*floors_)[pattern]});
   }
   replay_link(users_, capacity);
   for (const LinkUser& user : users_) {

@@ -41,6 +41,7 @@ class Pace {
   void replay_pool(double capacity);
   CellPace& measured(PatternId pattern);
 
+  const Program* program_;
   std::shared_ptr<const IdVector<PatternId, float>> floors_;
   Overlap overlap_;
   CrowdedCells crowded_;
