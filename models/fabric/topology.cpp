@@ -23,7 +23,7 @@ void Blueprint::add_switch(std::uint32_t tier, RegionId region, IdRange<CableId>
   switches.push_back({next_position(switches, tier), region, uplinks});
 }
 
-bool Topology::spread_all_pairs(const Network& /*network*/, std::span<const Demand> /*demands*/,
+bool Topology::spread_all_pairs(const Network& /*network*/, std::span<const PortShare> /*demands*/,
                                 Route& /*route*/) const {
   throw std::logic_error("a topology with leaves spreads all pairs leaf by leaf");
 }

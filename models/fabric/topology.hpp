@@ -95,7 +95,7 @@ struct Trip {
 };
 
 /// A port's part in traffic between all pairs: from one to another goes the first's `sends` times the second's `gets`.
-struct Demand {
+struct PortShare {
   std::uint32_t port;
   double sends;
   double gets;
@@ -132,7 +132,7 @@ class Topology {
   virtual bool pick_any(const Network& network, const Trip& trip, std::uint64_t hash, Route& route) const = 0;
 
   /// As `spread`, for all pairs at once. Only a topology without leaves needs it.
-  virtual bool spread_all_pairs(const Network& network, std::span<const Demand> demands, Route& route) const;
+  virtual bool spread_all_pairs(const Network& network, std::span<const PortShare> demands, Route& route) const;
 
   /// When each of the ports from `first` to `last` sends to the one `distance` further on. A closed form.
   virtual Passage passage(std::uint32_t first, std::uint32_t last, double distance) const;

@@ -57,17 +57,13 @@ Load route_pattern(const Program& program, PatternId id, const Router& router) {
     weights += transfer.weight;
   };
   std::ranges::for_each(pattern.transfers, add);
-
-  const bool spreads = spec.routing == Routing::adaptive || has_too_many_flows(pattern, spec);
-  for (const Mesh& mesh : pattern.meshes) {
-    if (!connected) break;
-    if (spreads) {
-      const std::optional<Seconds> latency = spread_mesh(mesh, router, sum);
-      connected = latency.has_value();
-      longest = std::max(longest, latency.value_or(longest));
-    } else {
-      mesh.for_each_transfer(router.fabric, add);
-    }
+  if (!connected) return {};
+  if (spec.routing == Routing::adaptive || has_too_many_flows(pattern, spec)) {
+    const std::optional<Seconds> latency = spread_meshes(pattern.meshes, router, sum);
+    connected = latency.has_value();
+    longest = std::max(longest, latency.value_or(longest));
+  } else {
+    for (const Mesh& mesh : pattern.meshes) mesh.for_each_transfer(router.fabric, add);
   }
   if (!connected) return {};
   return pool_spans(sum.spans(), router.health, pattern.pipelined ? total / weights : longest);

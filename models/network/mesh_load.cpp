@@ -34,12 +34,15 @@ class MeshSpreader {
   MeshSpreader(const Router& router, SpanSum& sum)
       : router_(router), fabric_(router.fabric), inventory_(fabric_.inventory()), sum_(sum) {}
 
-  std::optional<Seconds> spread(std::span<const Member> members) {
-    if (fabric_.topology().facts().has_leaves) {
-      through_leaves(set_odd_aside(members));
-    } else {
-      through_ports(members);
+  std::optional<Seconds> spread(std::span<const Mesh> meshes) {
+    for (const Mesh& mesh : meshes) {
+      if (fabric_.topology().facts().has_leaves) {
+        through_leaves(set_odd_aside(mesh.members));
+      } else {
+        through_ports(mesh.members);
+      }
     }
+    route_between_leaves();
     return connected_ ? std::optional(longest_) : std::nullopt;
   }
 
@@ -63,16 +66,16 @@ class MeshSpreader {
   }
 
   void through_ports(std::span<const Member> members) {
-    std::vector<Demand> demands;
+    std::vector<PortShare> demands;
     for (const Member& one : members) {
       demands.push_back({fabric_.spec().port_of(host_nic(one.gpu), 0).index, one.sends, one.gets});
     }
     const Network network{fabric_, router_.health, router_.placement,
                           fabric_.spec().port_of(host_nic(members[0].gpu), 0).network};
     Route all;
-    connected_ = fabric_.topology().spread_all_pairs(network, demands, all);
+    connected_ &= fabric_.topology().spread_all_pairs(network, demands, all);
     sum_.add(all, 1);
-    longest_ = all.latency;
+    longest_ = std::max(longest_, all.latency);
     for_each_domain(fabric_.cluster(), members, [&](std::span<const Member> domain) {
       for (const Member& from : domain) {
         for (const Member& to : domain) {
@@ -111,7 +114,6 @@ class MeshSpreader {
     if (members.empty() || !connected_) return;
     const Member all = sum_of(members);
     std::map<SwitchId, Member> leaves;
-    std::map<std::pair<SwitchId, SwitchId>, double> within_domains;
     for_each_domain(fabric_.cluster(), members, [&](std::span<const Member> domain) {
       const Member own = sum_of(domain);
       std::map<SwitchId, Member> parts;
@@ -122,10 +124,9 @@ class MeshSpreader {
         count_in(leaves, one);
       }
       for (const auto& [from, sender] : parts) {
-        for (const auto& [to, receiver] : parts) within_domains[{from, to}] += sender.sends * receiver.gets;
+        for (const auto& [to, receiver] : parts) add_between(sender, receiver, -sender.sends * receiver.gets);
       }
     });
-    for (const auto& [pair, amount] : within_domains) add_between(leaves[pair.first], leaves[pair.second], -amount);
     const std::vector<std::vector<Member>> kinds = sort_into_kinds(leaves);
     for (const std::vector<Member>& from : kinds) {
       for (const std::vector<Member>& to : kinds) add_between(from, to);
@@ -170,12 +171,25 @@ class MeshSpreader {
           [&](std::size_t from, std::size_t to, double amount) { add_between(senders[from], receivers[to], amount); });
   }
 
-  /// Above two leaves.
+  /// Several meshes may join the same two leaves, and one route then does for all.
   void add_between(const Member& from, const Member& to, double amount) {
-    if (from.gpu == to.gpu || !connected_) return;
-    for (const auto& [links, share] : find(from.gpu, to.gpu).spans) {
-      if (!inventory_.is_scale_up(links.first) && inventory_.cables[inventory_.cable_of(links.first)].position.tier > 0)
-        sum_.add(links, share * amount);
+    constexpr std::size_t most_waiting = 1 << 20;
+    if (from.gpu == to.gpu) return;
+    const Transfer nothing = direct_transfer(fabric_, from.gpu, to.gpu, 0);
+    between_leaves_.try_emplace({leaf_of(from.gpu), leaf_of(to.gpu)}, nothing).first->second.weight += amount;
+    if (between_leaves_.size() == most_waiting) route_between_leaves();
+  }
+
+  /// The NICs' own links are counted apart.
+  void route_between_leaves() {
+    const auto is_above_leaves = [&](LinkId link) {
+      return !inventory_.is_scale_up(link) && inventory_.cables[inventory_.cable_of(link)].position.tier > 0;
+    };
+    for (const auto& [leaves, transfer] : std::exchange(between_leaves_, {})) {
+      if (!connected_) return;
+      for (const auto& [links, share] : find(transfer.from, transfer.to).spans) {
+        if (is_above_leaves(links.first)) sum_.add(links, share * transfer.weight);
+      }
     }
   }
 
@@ -188,6 +202,7 @@ class MeshSpreader {
   const Fabric& fabric_;
   const Inventory& inventory_;
   SpanSum& sum_;
+  std::map<std::pair<SwitchId, SwitchId>, Transfer> between_leaves_;
   Route route_;
   std::vector<double> out_;
   std::vector<double> in_;
@@ -197,8 +212,8 @@ class MeshSpreader {
 
 }  // namespace
 
-std::optional<Seconds> spread_mesh(const Mesh& mesh, const Router& router, SpanSum& sum) {
-  return MeshSpreader(router, sum).spread(mesh.members);
+std::optional<Seconds> spread_meshes(std::span<const Mesh> meshes, const Router& router, SpanSum& sum) {
+  return MeshSpreader(router, sum).spread(meshes);
 }
 
 }  // namespace lightcone

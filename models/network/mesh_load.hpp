@@ -7,8 +7,8 @@
 
 namespace lightcone {
 
-/// Adds the load of a mesh whose transfers all spread evenly over their healthy shortest paths, without visiting each
+/// Adds the load of meshes whose transfers all spread evenly over their healthy shortest paths, without visiting each
 /// pair. Returns the longest latency without the software's, or nothing if a transfer has no path.
-std::optional<Seconds> spread_mesh(const Mesh& mesh, const Router& router, SpanSum& sum);
+std::optional<Seconds> spread_meshes(std::span<const Mesh> meshes, const Router& router, SpanSum& sum);
 
 }  // namespace lightcone

@@ -66,7 +66,8 @@ TEST(Ring, RunsAtThePaceOfItsSlowestLink) {
 TEST(Ring, PaysItsMeanHopLatencyOnARealTransport) {
   const Design design = one_switch({"fabric={transport='roce', link_latency='1 us', link_rate='100 Gb/s'}"});
   const Transport& transport = design.fabric.spec().transport;
-  const double hop = 2e-6 + (((7 * transport.relay_slowdown * transport.scale_up_hop) + transport.network_hop).count() / 8);
+  const double hop =
+      2e-6 + (((7 * transport.relay_slowdown * transport.scale_up_hop) + transport.network_hop).count() / 8);
   const double chunk = 10e9 / 64 / 8 / (12.5e9 * transport.efficiency);
   EXPECT_THAT(time_of(design, Collective::all_gather, 64), close_to(transport.launch.count() + (63 * (hop + chunk))));
 }

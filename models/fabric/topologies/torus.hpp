@@ -23,7 +23,7 @@ class Torus final : public GraphTopology {
   Blueprint blueprint() const override;
 
   /// One pass over the torus for each source, or one in all where symmetry allows.
-  bool spread_all_pairs(const Network& network, std::span<const Demand> demands, Route& route) const override;
+  bool spread_all_pairs(const Network& network, std::span<const PortShare> demands, Route& route) const override;
   Passage passage(std::uint32_t first, std::uint32_t last, double distance) const override;
 
   /// Dimension order.

@@ -105,9 +105,9 @@ class Flood {
 
 }  // namespace
 
-bool Torus::spread_all_pairs(const Network& network, std::span<const Demand> demands, Route& route) const {
+bool Torus::spread_all_pairs(const Network& network, std::span<const PortShare> demands, Route& route) const {
   const std::uint32_t vertices = facts_.usable_ports;
-  const auto is_like_first = [&](const Demand& one) {
+  const auto is_like_first = [&](const PortShare& one) {
     return one.sends == demands[0].sends && one.gets == demands[0].gets;
   };
   const bool symmetric =
@@ -125,10 +125,10 @@ bool Torus::spread_all_pairs(const Network& network, std::span<const Demand> dem
     hops.insert(hops.end(), own.begin(), own.end());
   }
   std::vector<double> gets(vertices);
-  for (const Demand& demand : demands) gets[vertex_of(network, demand.port)] += demand.gets;
+  for (const PortShare& demand : demands) gets[vertex_of(network, demand.port)] += demand.gets;
 
   Flood flood(network, hops, std::move(gets));
-  for (const Demand& demand : symmetric ? demands.first(1) : demands) {
+  for (const PortShare& demand : symmetric ? demands.first(1) : demands) {
     if (!flood.send(vertex_of(network, demand.port), demand.sends)) return false;
   }
   if (symmetric) flood.repeat_everywhere();
