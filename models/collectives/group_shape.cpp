@@ -97,7 +97,7 @@ GroupShape::GroupShape(const Fabric& given, std::span<const Group> groups) : fab
 
 Passage GroupShape::passage(double islands) const {
   if (!crosses()) return {};
-  return fabric->topology().passage(first_port, last_port, islands * (last_port - first_port) / (domains - 1));
+  return fabric->topology().passage(first_port, last_port, islands * ports_apart());
 }
 
 }  // namespace lightcone

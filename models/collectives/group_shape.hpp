@@ -46,6 +46,9 @@ struct GroupShape {
   bool crosses() const { return domains > 1; }
   bool is_regular() const { return domains * widest == ranks; }
 
+  /// From one island to the next, on average.
+  double ports_apart() const { return 1.0 * (last_port - first_port) / (domains - 1); }
+
   /// When each island sends to the one so many further on. It takes the GPUs between them to do likewise.
   Passage passage(double islands) const;
   Passage farthest() const { return passage(domains / 2.0); }

@@ -41,22 +41,28 @@ void wire_scatter(Wiring& wiring, std::uint32_t level) {
   });
 }
 
+/// A ring stays within one part of the next level, and its longest edge may be the one that closes it.
+Passage passage_of(const GroupShape& shape, const GroupShape::Level& level) {
+  const Topology& topology = shape.fabric->topology();
+  const double apart = shape.ports_apart() * level.part_ranks / shape.widest;
+  const double span = apart * (level.most_parts - 1);
+  const auto last = static_cast<std::uint32_t>(span);
+  Passage passage = topology.passage(0, last, apart);
+  passage.most_links = std::max(passage.most_links, topology.passage(0, last, span).most_links);
+  return passage;
+}
+
 Stage ring_stage(const GroupShape& shape, const GroupShape::Level& level) {
   const auto wire = [number = level.number](Wiring& wiring) { wire_rings(wiring, number); };
   const double steps = level.most_parts - 1;
   if (level.number == 0) return {0, wire, {steps, 0}, {level.heaviest, 0}};
   const double ways = shape.fabric->topology().facts().rings_both_ways ? 2 : 1;
-  Stage stage{2 * level.number, wire, {0, steps}, {0, level.heaviest * shape.widest / shape.widest_nics / ways}};
-  const double apart = 1.0 * level.part_ranks / shape.widest;
-  stage.passage = shape.passage(apart);
-  if (shape.fabric->topology().facts().has_leaves) {
-    // Only the levels below this one are crossed.
-    const double stride = 1.0 * (shape.last_port - shape.first_port) / (shape.domains - 1);
-    const auto span = static_cast<std::uint32_t>(stride * apart * steps);
-    stage.passage = shape.fabric->topology().passage(0, span, stride * apart);
-  }
-  stage.lockstep = true;
-  return stage;
+  return {.number = 2 * level.number,
+          .wire = wire,
+          .hops = {0, steps},
+          .load = {0, level.heaviest * shape.widest / shape.widest_nics / ways},
+          .passage = passage_of(shape, level),
+          .lockstep = true};
 }
 
 Stage scatter_stage(const GroupShape& shape, const GroupShape::Level& level, bool reversed) {

@@ -57,10 +57,10 @@ void wire_switched(Wiring& wiring) {
   }
 }
 
-/// About twice as many edges leave a block of domains as in a ring.
+/// Up to about four times as much leaves a block of domains as in a ring.
 Passage passage_of(const GroupShape& shape) {
   Passage passage = shape.farthest();
-  passage.congestion = shape.passage(shape.domains > 2 ? 2 : 1).congestion;
+  passage.congestion = shape.passage(std::clamp(shape.domains / 2.0, 1.0, 4.0)).congestion;
   return passage;
 }
 
