@@ -77,7 +77,7 @@ Plan exchange_plan(const Call& call, Exchange exchange) {
   const Transport& transport = call.transport();
   const bool relays = exchange == Exchange::by_rail && shape.crosses() && shape.widest > 1;
   return {.stages = {exchange_stage(call, relays)},
-          .automatic = relays && call.spec().gpudirect,
+          .automatic = relays && call.spec().gpudirect && call.spec().topology->facts().has_leaves,
           .efficiency = transport.exchange_efficiency,
           .posting = laps_of(call.collective) * (shape.ranks - shape.widest) * transport.message_time,
           .setup = transport.exchange_setup,
