@@ -41,7 +41,7 @@ struct GroupShape {
   };
 
   /// Of the group that is spread most widely.
-  GroupShape(const Fabric& fabric, std::span<const Group> groups);
+  GroupShape(const Fabric& given, std::span<const Group> groups);
 
   bool crosses() const { return domains > 1; }
   bool is_regular() const { return domains * widest == ranks; }

@@ -16,9 +16,11 @@ Wiring::Wiring(const Fabric& fabric, const Group& group, const Skew& skew, Patte
 
 std::vector<const Island*> Wiring::tour() const {
   std::vector<const Island*> tour;
+  tour.reserve(islands_.size());
   for (const Island& island : islands_) tour.push_back(&island);
-  std::ranges::stable_sort(tour, {}, [&](const Island* island) {
-    return fabric_.topology().tour_position(fabric_.spec().port_of(fabric_.nic_of(island->gpus[0]), 0).index);
+  std::ranges::sort(tour, {}, [&](const Island* island) {
+    const Port port = fabric_.spec().port_of(fabric_.nic_of(island->gpus[0]), 0);
+    return std::pair(fabric_.topology().tour_position(port.index), island->gpus[0]);
   });
   return tour;
 }

@@ -60,8 +60,8 @@ def test_one_slow_link_sets_the_pace_of_a_ring(ring):
 @pytest.fixture
 def timed(lightcone):
     def seconds(scenario, op, size, algorithm, *options):
-        answer = lightcone.answer("collective", scenario, "--op", op, "--algorithm", algorithm, "--bytes", size, *options)
-        return answer["rows"][0]["time_s"]
+        call = ("--op", op, "--algorithm", algorithm, "--bytes", size)
+        return lightcone.answer("collective", scenario, *call, *options)["rows"][0]["time_s"]
 
     return seconds
 
@@ -158,7 +158,8 @@ def test_published_times_are_met_within_6_percent_when_large_and_20_when_small(l
         first = points[0]
         scenario = ideal_cluster(int(first["nodes"])) | RAILS | {"cluster.gpu": first["gpu"]}
         scenario |= {"fabric.transport": first["transport"], "fabric.link_rate": f"{first['nic_gbps']} Gb/s"}
-        options = ("--op", first["op"], "--algorithm", first["algorithm"], "--gpus-per-node", first["gpus_used_per_node"])
+        options = ("--op", first["op"], "--algorithm", first["algorithm"])
+        options += ("--gpus-per-node", first["gpus_used_per_node"])
         answer = lightcone.answer("collective", scenario, *options, "--bytes", *(point["bytes"] for point in points))
         for point, row in zip(points, answer["rows"], strict=True):
             errors[row["bytes"] >= 256e6].append(abs(row["time_s"] * 1e6 / float(point["time_us"]) - 1))
