@@ -3,6 +3,8 @@
 #include <cmath>
 #include <numeric>
 
+#include "lightcone/random.hpp"
+
 namespace lightcone {
 namespace {
 
@@ -21,16 +23,25 @@ AnchoredStep::AnchoredStep(StepModel& estimate, ExactStep& exact, const std::vec
 
 Seconds AnchoredStep::step_time(std::uint32_t site, const ClusterState& state, const SiteChanges& changes) {
   const Seconds estimate = estimate_.step_time(site, state, changes);
-  if (std::isinf(estimate.count())) return estimate;
+  if (ration_.steps == 0 || std::isinf(estimate.count())) return estimate;
   auto& [healthy, latest] = sites_[site];
-  const auto distance = [&](const Anchor& anchor) { return std::chrono::abs(estimate - anchor.estimate); };
+  const Router router = state.router();
+  // Hashed flows all take new paths when their node moves, and the estimate may miss what that does.
+  std::uint64_t hosts = 0;
+  for (const auto& [home, host] : router.placement.moves()) {
+    if (router.fabric.spec().routing != Routing::adaptive && router.fabric.cluster().site_of(home) == site)
+      hosts += mix(mix(0, home.index), host.index);
+  }
+  const auto distance = [&](const Anchor& anchor) {
+    return std::pair(anchor.hosts != hosts, std::chrono::abs(estimate - anchor.estimate));
+  };
   const Anchor& nearer = distance(latest) < distance(healthy) ? latest : healthy;
   const double free = std::min<double>(ration_.steps, advance + (ration_.steps * (changes.until / ration_.time)));
-  if (distance(nearer) <= reach * healthy.simulated || spent_ + 1 > free) {
+  if (distance(nearer) <= std::pair(false, reach * healthy.simulated) || spent_ + 1 > free) {
     return nearer.simulated + (estimate - nearer.estimate);
   }
   ++spent_;
-  latest = {estimate, exact_.step_time(site, state.state_of(site))};
+  latest = {estimate, exact_.step_time(site, state.state_of(site)), hosts};
   return latest.simulated;
 }
 

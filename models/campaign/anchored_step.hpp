@@ -23,6 +23,7 @@ class AnchoredStep final : public StepModel {
   struct Anchor {
     Seconds estimate;
     Seconds simulated;
+    std::uint64_t hosts = 0;  // a hash of the moves, where routes are hashed
   };
 
   struct Anchors {

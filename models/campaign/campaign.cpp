@@ -68,7 +68,9 @@ void check_campaign(const CampaignSpec& spec, const Fabric& fabric, const Job& j
 }
 
 SyncPlan plan_sync(const CampaignSpec& spec, const Fabric& fabric, const Job& job) {
-  return spec.long_haul.plan(fabric.cluster().sites, job.model ? std::optional(job.model->gradients) : std::nullopt);
+  // A step that was measured across sites holds its own all-reduce.
+  const bool holds_sync = !job.model || (job.model->measured_step && spec.long_haul.is_synchronous());
+  return spec.long_haul.plan(fabric.cluster().sites, holds_sync ? std::nullopt : std::optional(job.model->gradients));
 }
 
 Campaign::Campaign(const Team& team, const CampaignSpec& spec, const Fabric& fabric, const Job& job,

@@ -10,6 +10,13 @@ class Fabric {
  public:
   explicit Fabric(FabricSpec spec) : spec_(std::move(spec)), inventory_(build_inventory(spec_)) {}
 
+  /// A copy to plan on, whose scale-up domains have another size.
+  Fabric with_domains_of(std::uint32_t gpus) const {
+    Fabric copy = *this;
+    copy.spec_.cluster.scale_up_gpus = gpus;
+    return copy;
+  }
+
   const FabricSpec& spec() const { return spec_; }
   const Cluster& cluster() const { return spec_.cluster; }
   const Inventory& inventory() const { return inventory_; }

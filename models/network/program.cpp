@@ -52,9 +52,9 @@ void Program::set_stragglers(const Stragglers& stragglers) {
 
 Seconds Program::compute_time(ActorId id, std::uint32_t instruction) const {
   const Actor& actor = actors_[id];
-  const Seconds mean = scripts_[actor.script][instruction].time;
-  return mean * slowness_[id] * stragglers_.noise(id.index, instruction, actor.groups) *
-         stragglers_.throttling(actor.gpus, computed_[actor.script][instruction], mean);
+  const Instruction& compute = scripts_[actor.script][instruction];
+  return compute.time * slowness_[id] * stragglers_.noise(id.index, instruction - compute.begun, actor.groups) *
+         stragglers_.throttling(actor.gpus, computed_[actor.script][instruction], compute.time);
 }
 
 }  // namespace lightcone

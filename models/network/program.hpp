@@ -83,6 +83,7 @@ struct Instruction {
   Seconds time{};
   std::uint8_t activity = 0;  // these two name a compute in timelines
   std::uint32_t micro_batch = 0;
+  std::uint32_t begun = 0;  // so many instructions earlier, with the compute whose noise it shares
 
   bool posts() const { return kind == Kind::post || kind == Kind::call; }
   bool waits() const { return kind == Kind::wait || kind == Kind::call; }

@@ -19,6 +19,8 @@ class LongHaul {
  public:
   explicit LongHaul(const Settings& settings);
 
+  bool is_synchronous() const { return !inner_steps_; }
+
   /// `model_size` is the default payload, where the job has a model.
   SyncPlan plan(std::uint32_t sites, std::optional<Bytes> model_size) const;
 

@@ -43,7 +43,18 @@ Job place(const TrainingSpec& spec, const Settings& settings, const NodeChoice& 
                          .peak_flops = peak,
                          .memory = memory,
                          .measured_step = spec.measured_step};
-  Job job{training_step(spec, grid, fabric), nodes, gpus, facts, choice.place(fabric, nodes, seed)};
+  if (const Seconds least{facts.flops_per_step / gpus / peak}; spec.measured_step.value_or(least) < least) {
+    settings.need("step_time")
+        .refuse(fmt::format("is less than the {} that its FLOPs take at the GPUs' peak", to_text(least)));
+  }
+  Placement placement = choice.place(fabric, nodes, seed, ceil_div(grid.cell_gpus(), cluster.gpus_per_node));
+
+  // Collectives are planned for the scale-up domains as the job's own nodes meet them.
+  std::optional<Fabric> as_met;
+  if (const std::uint32_t domain = domain_gpus(cluster, placement, nodes); domain != cluster.scale_up_gpus) {
+    as_met = fabric.with_domains_of(domain);
+  }
+  Job job{training_step(spec, grid, as_met ? *as_met : fabric), nodes, gpus, facts, std::move(placement)};
   job.step.set_stragglers(Stragglers(spec.stragglers, seed));
   return job;
 }
@@ -59,7 +70,7 @@ Job place(const MeasuredSpec& spec, const Settings& settings, const NodeChoice& 
           nodes,
           nodes * cluster.sites * cluster.gpus_per_node,
           {},
-          choice.place(fabric, nodes, seed)};
+          choice.place(fabric, nodes, seed, 1)};
 }
 
 }  // namespace

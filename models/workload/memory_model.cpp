@@ -60,11 +60,14 @@ MemoryUse memory_of(const TrainingSpec& spec, const RankGrid& grid, std::uint32_
   // Adam keeps two moments, and a 32-bit copy of narrower weights.
   const Bytes adam_state{spec.precision == Precision::fp32 ? 8.0 : 12.0};
 
-  // One layer's gradients wait to be scattered. Under ZeRO-3 the layer in hand and the next are gathered too.
+  // The gradients of a layer, or of the embedding, wait to be scattered. Under ZeRO-3 the layer in hand and the next
+  // are gathered too.
   const double layer = spec.weights_of(spec.model.slab(spec.model.layers - 1, 1, false, false)).total();
+  const double largest =
+      std::max(layer, stage == 0 || stage + 1 == spec.pp ? spec.model.embedding_parameters() / spec.tp : 0);
   Bytes buffers;
-  if (kept_from(2) < weights.total()) buffers += spec.gradient_size() * layer;
-  if (kept_from(3) < weights.total()) buffers += spec.value_size() * 2 * layer;
+  if (kept_from(2) < weights.total()) buffers += spec.gradient_size() * largest;
+  if (kept_from(3) < weights.total()) buffers += spec.value_size() * (largest + layer);
   return {spec.value_size() * kept_from(3), spec.gradient_size() * kept_from(2), adam_state * kept_from(1),
           peak_activations(spec, stage), buffers};
 }
@@ -85,7 +88,11 @@ std::string explain_shortage(const MemoryUse& use, const TrainingSpec& spec, Byt
   for (const auto& [name, size] : use.parts()) {
     if (size.value > 0) parts.push_back(fmt::format("{} for {}", to_text(size), name));
   }
-  const char* advice = spec.model.experts ? "raise zero_stage, ep, tp or pp" : "raise zero_stage, tp or pp";
+  std::vector<std::string_view> keys{"tp", "pp"};
+  if (spec.model.experts) keys.emplace_back("ep");
+  if (spec.zero_stage < 3) keys.emplace_back("zero_stage");
+  if (spec.zero_stage > 0) keys.emplace_back(spec.zero_group ? "zero_group" : "dp");
+  std::string advice = fmt::format("raise {}", fmt::join(keys, " or "));
   if (use.activations > use.total() / 2) {
     advice = spec.recompute == Recompute::full ? "lower micro_batch, or raise tp or cp"
                                                : "use recompute, lower micro_batch, or raise tp or cp";

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <numeric>
 
 #include "lightcone/number_ranges.hpp"
 #include "lightcone/random.hpp"
@@ -69,20 +70,58 @@ Hosts from_list(const Value& list, const Fabric& fabric, std::uint32_t job_nodes
   return hosts;
 }
 
+/// Each scale-up domain gives as many whole cells as it holds. Its other nodes come last.
+Hosts align(const Value& placement, const Fabric& fabric, std::uint32_t job_nodes, std::uint32_t cell_nodes) {
+  const Cluster& cluster = fabric.cluster();
+  const std::uint32_t domain = cluster.scale_up_gpus / cluster.gpus_per_node;
+  if (cell_nodes > domain || fabric.swapped_nodes() > 1) return {};
+  const std::uint32_t used = domain - (domain % cell_nodes);
+  if (const std::uint32_t room = cluster.nodes_per_site - (cluster.nodes_per_site / domain * (domain - used));
+      room < job_nodes) {
+    placement.refuse(fmt::format("uses {} of each scale-up domain's {} nodes, which leaves {} where the job needs {}",
+                                 used, domain, room, job_nodes));
+  }
+  Hosts hosts;
+  for (std::uint32_t site = 0; site < cluster.sites; ++site) {
+    const IdRange<NodeId> nodes = cluster.nodes_of(site);
+    for (const bool first : {true, false}) {
+      for (const NodeId node : nodes) {
+        if (((node - nodes.first) % domain < used) == first) hosts.push_back(node);
+      }
+    }
+  }
+  return hosts;
+}
+
 }  // namespace
 
-NodeChoice::NodeChoice(const Settings& job) {
-  const Value placement = job.get("placement", "packed");
-  if (!placement.is_text() || placement.text().find_first_of("0123456789") != std::string::npos) {
-    list_ = placement;
-  } else {
-    scattered_ = placement.choice<bool>({"packed", "scattered"});
+NodeChoice::NodeChoice(const Settings& job) : value_(job.get("placement", "packed")) {
+  if (value_.is_text() && value_.text().find_first_of("0123456789") == std::string::npos) {
+    way_ = value_.choice<Way>({"packed", "scattered", "aligned"});
   }
 }
 
-Placement NodeChoice::place(const Fabric& fabric, std::uint32_t job_nodes, std::uint64_t seed) const {
-  if (list_) return Placement(fabric, from_list(*list_, fabric, job_nodes));
-  return Placement(fabric, scattered_ ? scatter(fabric, seed) : Hosts{});
+Placement NodeChoice::place(const Fabric& fabric, std::uint32_t job_nodes, std::uint64_t seed,
+                            std::uint32_t cell_nodes) const {
+  switch (way_) {
+    case Way::scattered: return Placement(fabric, scatter(fabric, seed));
+    case Way::aligned: return Placement(fabric, align(value_, fabric, job_nodes, cell_nodes));
+    case Way::listed: return Placement(fabric, from_list(value_, fabric, job_nodes));
+    default: return Placement(fabric);
+  }
+}
+
+std::uint32_t domain_gpus(const Cluster& cluster, const Placement& placement, std::uint32_t job_nodes) {
+  if (cluster.scale_up_gpus <= cluster.gpus_per_node) return cluster.scale_up_gpus;
+  const auto domain_of = [&](NodeId home) { return cluster.domain_of(cluster.gpus_of(placement.host_of(home)).first); };
+  std::uint32_t nodes = 0;
+  for (std::uint32_t site = 0; site < cluster.sites; ++site) {
+    const IdRange<NodeId> homes = cluster.nodes_of(site);
+    for (std::uint32_t index = 1; index < job_nodes; ++index) {
+      if (domain_of(homes[index]) != domain_of(homes[index - 1])) nodes = std::gcd(nodes, index);
+    }
+  }
+  return nodes == 0 ? cluster.scale_up_gpus : nodes * cluster.gpus_per_node;
 }
 
 }  // namespace lightcone

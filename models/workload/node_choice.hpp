@@ -12,12 +12,17 @@ class NodeChoice {
  public:
   explicit NodeChoice(const Settings& job);
 
-  /// Refuses a list that does not give each site `job_nodes` nodes.
-  Placement place(const Fabric& fabric, std::uint32_t job_nodes, std::uint64_t seed) const;
+  /// Refuses a list that does not give each site `job_nodes` nodes. `cell_nodes` should share a scale-up domain.
+  Placement place(const Fabric& fabric, std::uint32_t job_nodes, std::uint64_t seed, std::uint32_t cell_nodes) const;
 
  private:
-  bool scattered_ = false;
-  std::optional<Value> list_;
+  enum class Way : std::uint8_t { packed, scattered, aligned, listed };
+
+  Value value_;
+  Way way_ = Way::listed;
 };
+
+/// The largest size such that each run of that many of a job's GPUs lies in one scale-up domain.
+std::uint32_t domain_gpus(const Cluster& cluster, const Placement& placement, std::uint32_t job_nodes);
 
 }  // namespace lightcone

@@ -60,6 +60,7 @@ class StagePlanner {
     const Exchanges reduce = bucketed.reduces ? traffic_.reduce(bucket, bucketed.last) : Exchanges{};
     const Bytes beside = (gathers ? spec_.value_size() : Bytes{}) + (reduce.empty() ? Bytes{} : spec_.gradient_size());
 
+    pass_start_ = size32(script_);
     if (receives) script_.push_back({wait, bubble_account, forward ? forward_in : backward_in});
     for (std::uint32_t part = 0; part < bucketed.parts; ++part) {
       if (gathers) await_gather();
@@ -92,7 +93,8 @@ class StagePlanner {
 
   void add_compute(const Pass& pass, Seconds time, const Exchanges& beside, StepAccount account) {
     if (!beside.empty()) script_.push_back({post, account, cell_slot, cell_operations_.number_of(beside)});
-    script_.push_back({compute, compute_account, 0, 0, time, pass.activity, pass.micro_batch});
+    script_.push_back(
+        {compute, compute_account, 0, 0, time, pass.activity, pass.micro_batch, size32(script_) - pass_start_});
     if (!beside.empty()) script_.push_back({wait, account, cell_slot});
   }
 
@@ -144,6 +146,7 @@ class StagePlanner {
   std::uint32_t stage_;
 
   Script script_;
+  std::uint32_t pass_start_ = 0;
   OperationList cell_operations_;
   OperationList data_operations_;
   std::deque<std::uint32_t> gathers_;  // not yet posted

@@ -85,10 +85,11 @@ std::optional<StudyResult> run_study(const Team& world, const Design& design, co
   const auto [missing, stored_step] = find_work(world, design, folder);
   const Campaign campaign(world, design.campaign, design.fabric, job, design.faults, std::move(clocks), stored_step);
   if (world.is_root() && stored_step.value_or(campaign.own_step()) != campaign.own_step()) {
-    fmt::print(stderr,
-               "lightcone: warning: the folder's replicas have a healthy step of {}, and the study keeps it; this "
-               "version gives {}, which a new folder would use\n",
-               to_text(*stored_step), to_text(campaign.own_step()));
+    fmt::print(
+        stderr,
+        "lightcone: warning: another version began this study, with a healthy step of {} where this one gives {}. The "
+        "study keeps that step, but faults may slow new replicas differently; a new folder would not mix the two\n",
+        to_text(*stored_step), to_text(campaign.own_step()));
   }
   const Recording recording(design, job, campaign);
   const std::size_t groups = world.size() / ranks_per_replica;

@@ -60,7 +60,7 @@ def test_a_step_is_the_same_on_every_layout(lightcone, job):
 @pytest.mark.parametrize("job", JOBS)
 def test_a_fault_slows_a_campaign_as_it_slows_the_step(lightcone, job):
     healthy = SMALL | JOBS[job] | CAMPAIGN | {"campaign.full_steps": 0, "fabric": {"radix": 16, "routing": "adaptive"}}
-    slowed = healthy | {"fault": [{"at": "0 s", "target": "node/3/nic/0", "capacity": 0.02}]}
+    slowed = healthy | {"fault": [{"at": "0 s", "target": "node/3/nic/0", "capacity": 0.1}]}
     times = [lightcone.answer("step", scenario)["step_time_s"] for scenario in (healthy, slowed)]
     assert times[1] > 1.1 * times[0]
     assert lightcone.study(slowed).mean["goodput"] == approx(times[0] / times[1], rel=0.05)
@@ -93,3 +93,19 @@ def test_a_resumed_study_keeps_the_healthy_step_that_it_began_with(lightcone):
     resumed = lightcone.study(SMALL | CAMPAIGN, "--replicas", 2, folder=folder)
     assert resumed.point["healthy_step_time_s"] == 9
     assert resumed.group("replicas")["steps"].values[0].tolist() == [first.mean["steps"], approx(400)]
+
+
+@pytest.mark.parametrize("placement", ["aligned", "0-15, 18-33"])
+def test_64_gpus_of_each_rack_of_72_run_as_racks_of_64_do(lightcone, placement):
+    job = SMALL | {"fabric": {"routing": "adaptive"}, "cluster.gpus_per_node": 4, "job.model": EXPERTS, "job.ep": 16}
+    job |= {"job.expert_tp": 4, "job.zero_stage": 3}
+    racks_of_64 = job | {"cluster.nodes": 32, "cluster.scale_up_gpus": 64}
+    racks_of_72 = job | {"cluster.nodes": 36, "cluster.scale_up_gpus": 72, "job.placement": placement}
+    times = [lightcone.answer("step", scenario)["step_time_s"] for scenario in (racks_of_64, racks_of_72)]
+    assert times[1] == approx(times[0], rel=0.01)
+
+
+def test_a_measured_step_holds_its_sync_between_sites_and_cannot_beat_the_peak(lightcone):
+    measured = SMALL | CAMPAIGN | {"cluster.sites": 2, "job.step_time": "4 s"}
+    assert lightcone.study(measured).mean["steps"] == approx(900)
+    assert "peak" in lightcone.refusal("step", measured | {"job.step_time": "1 ms"})

@@ -116,7 +116,7 @@ TEST_F(HandMadeProgram, FoldedAndSimulatedOperationsKeepTheirOrder) {
   for (const Seconds waited : outcome.accounts | std::views::drop(1)) EXPECT_THAT(waited.count(), close_to(1));
   StepTimes times = graph();
   EXPECT_THAT(times.end_of(0).count(), close_to(4));
-  times.set_extra(own, 1, Seconds{2});
+  times.set_extra(own, 1, {2, 2, 2, 2, 2, 2, 2, 2});
   EXPECT_THAT(times.end_of(0).count(), close_to(6));
 }
 

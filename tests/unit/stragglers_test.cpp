@@ -36,6 +36,14 @@ TEST(Jitter, MakesAStepAsLongAsTheSlowestOfItsReplicas) {
   EXPECT_NEAR(mean_of(delays), 2.344, 0.25);
 }
 
+TEST(Jitter, IsTheSameHoweverAPassIsCutIntoBuckets) {
+  const auto time = [](const std::string& bucket) {
+    return step_time({"job={dp=8, jitter=0.1, zero_stage=0}", "job.framework.overlaps_gradients=true", instant_links,
+                      "job.bucket_size=" + bucket});
+  };
+  EXPECT_THAT(time("1 B"), close_to(time("1 TB"), small));
+}
+
 TEST(GpuSpread, LastsThroughTheStepSoThatMoreMicroBatchesDoNotEvenItOut) {
   std::vector<double> delays;
   for (int seed = 0; seed < 40; ++seed) {

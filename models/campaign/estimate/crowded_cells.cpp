@@ -9,8 +9,8 @@ namespace lightcone {
 void CellPace::include(const CellPace& other) {
   for (std::size_t sample = 0; sample < sampled.size(); ++sample) {
     sampled[sample] = std::max(sampled[sample], other.sampled[sample]);
+    replayed[sample] = std::max(replayed[sample], other.replayed[sample]);
   }
-  replayed = std::max(replayed, other.replayed);
 }
 
 CrowdedCells::CrowdedCells(const Program& program) : first_buckets_{0} {

@@ -12,8 +12,8 @@ namespace lightcone {
 
 /// Both guesses at the seconds that a byte of each of a pattern's transfers takes, in some cells.
 struct CellPace {
-  std::array<float, Overlap::samples> sampled{};
-  float replayed = 0;
+  BySample sampled{};
+  BySample replayed{};
 
   /// Takes the slower of each figure.
   void include(const CellPace& other);

@@ -21,7 +21,6 @@ void take_next_use(std::vector<LinkUser>& users, ChannelId channel, double now, 
   const Overlap::Busy& use = next->uses.front();
   next->start = std::max(now + Seconds(use.start - healthy_end).count(), since_start(use.start).count());
   next->left = use.bytes;
-  next->bytes += use.bytes;
 }
 
 /// Max-min, for users in the order of their top rates. Returns when the next of them starts or ends.
@@ -56,8 +55,11 @@ void replay_link(std::vector<LinkUser>& users, double capacity) {
         user.left = std::max(0.0, user.left - (user.rate * (next - now)));
         continue;
       }
-      user.busy_seconds += next - user.start;
-      const StepTime healthy_end = user.uses.front().end;
+      const auto [healthy_start, healthy_end, bytes, when] = user.uses.front();
+      for (int sample = when.first; sample < when.first + when.count; ++sample) {
+        user.busy_seconds[sample] += static_cast<float>(next - user.start);
+        user.bytes[sample] += static_cast<float>(bytes);
+      }
       user.uses = user.uses.subspan(1);
       user.start = no_time;
       ended.emplace_back(user.channel, healthy_end);

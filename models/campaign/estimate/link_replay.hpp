@@ -15,8 +15,8 @@ struct LinkUser {
   double share;
   double top_rate;  // bytes a second, of each transfer
 
-  double busy_seconds = 0;
-  double bytes = 0;
+  BySample busy_seconds{};
+  BySample bytes{};
 
   double start = std::numeric_limits<double>::infinity();  // of its next use, in seconds, once that has its turn
   double left = 0;                                         // bytes of that use

@@ -33,16 +33,22 @@ std::vector<std::vector<Busy>> stretches_of(const Channel& channel, const std::v
   return stretches;
 }
 
-std::array<StepTime, Overlap::samples> moments_of(const std::vector<Busy>& busy) {
+std::array<StepTime, samples> take_samples(std::vector<Busy>& busy) {
   Picoseconds total{};
   for (const Busy& stretch : busy) total += stretch.end - stretch.start;
-  std::array<StepTime, Overlap::samples> moments{};
+  std::array<StepTime, samples> moments{};
   auto stretch = busy.begin();
   Picoseconds before{};
   for (std::size_t sample = 0; sample < moments.size() && total > Picoseconds::zero(); ++sample) {
     const Picoseconds offset = total / (2 * std::ssize(moments)) * static_cast<std::int64_t>((2 * sample) + 1);
     for (; before + (stretch->end - stretch->start) <= offset; ++stretch) before += stretch->end - stretch->start;
     moments[sample] = stretch->start + (offset - before);
+  }
+  double passed = 0;
+  for (Busy& each : busy) {
+    const double length = Seconds(each.end - each.start) / std::max(total, Picoseconds{1}) * samples;
+    each.when = SampleRange::between(passed, passed + length);
+    passed += length;
   }
   return moments;
 }
@@ -53,10 +59,10 @@ Overlap::Overlap(const Program& program, const Outcome& healthy, const IdVector<
     : answers_(std::min<std::size_t>(std::bit_ceil(16 * program.patterns().size()), 1 << 15)) {
   auto history = std::make_shared<History>();
   for (const ChannelId id : program.channels().ids()) {
-    for (const std::vector<Busy>& busy : stretches_of(program.channels()[id], healthy.uses[id], floors)) {
+    for (std::vector<Busy>& busy : stretches_of(program.channels()[id], healthy.uses[id], floors)) {
+      history->moments.push_back(take_samples(busy));
       history->busy.push_back(busy);
       history->hulls.push_back(busy.empty() ? Busy{} : Busy{busy.front().start, busy.back().end});
-      history->moments.push_back(moments_of(busy));
     }
   }
   history_ = std::move(history);

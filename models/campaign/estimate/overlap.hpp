@@ -5,22 +5,22 @@
 #include <memory>
 #include <vector>
 
+#include "campaign/estimate/samples.hpp"
 #include "lightcone/lists.hpp"
 #include "network/outcome.hpp"
 
 namespace lightcone {
 
-/// Which patterns ran at the same time in the healthy step. Each is sampled at a few moments, evenly spread over the
-/// time that it was busy.
+/// Which patterns ran at the same time in the healthy step.
 class Overlap {
  public:
-  static constexpr std::size_t samples = 8;
   using Moments = std::bitset<samples>;
 
   struct Busy {
     StepTime start;
     StepTime end;
     double bytes = 0;  // of each transfer
+    SampleRange when;
   };
 
   /// `floors` are the seconds that a byte of each pattern takes at the least.

@@ -53,12 +53,11 @@ void Pace::update(const LinkIndex& index, const Health& health, LinkIndex::Reach
   });
 }
 
-double Pace::seconds_per_byte(PatternId pattern) {
-  const CellPace slowest = crowded_.slowest(pattern);
-  const float floor = (*floors_)[pattern];
-  double rates = 0;
-  for (const float pace : slowest.sampled) rates += 1.0 / std::max(pace, floor);
-  return std::max<double>(Overlap::samples / rates, slowest.replayed);
+BySample Pace::seconds_per_byte(PatternId pattern) {
+  auto [paces, replayed] = crowded_.slowest(pattern);
+  for (std::size_t sample = 0; sample < samples; ++sample)
+    paces[sample] = std::max({paces[sample], replayed[sample], (*floors_)[pattern]});
+  return paces;
 }
 
 void Pace::measure(std::span<const Entry> entries, const Health& health) {
@@ -106,9 +105,11 @@ void Pace::replay_pool(double capacity) {
   }
   replay_link(users_, capacity);
   for (const LinkUser& user : users_) {
-    if (user.bytes == 0 || user.busy_seconds * user.top_rate <= user.bytes * (1 + 1e-6)) continue;
-    float& replayed = measured(user.pattern).replayed;
-    replayed = std::max(replayed, static_cast<float>(user.busy_seconds / user.bytes));
+    for (std::size_t sample = 0; sample < samples; ++sample) {
+      if (user.busy_seconds[sample] * user.top_rate <= user.bytes[sample] * (1 + 1e-5)) continue;
+      float& replayed = measured(user.pattern).replayed[sample];
+      replayed = std::max(replayed, user.busy_seconds[sample] / user.bytes[sample]);
+    }
   }
 }
 

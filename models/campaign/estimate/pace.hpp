@@ -10,7 +10,8 @@
 
 namespace lightcone {
 
-/// Estimates the seconds that each pattern takes to move a byte of each transfer, as the slower of two guesses.
+/// Estimates the seconds that each pattern takes to move a byte of each transfer, at each sample, as the slower of two
+/// guesses.
 ///
 /// - `sampled`: at each sampled moment, a link is shared evenly by the transfers that were then running in the healthy
 ///   step, and the most crowded link sets the pace. That keeps the healthy overlaps.
@@ -25,10 +26,10 @@ class Pace {
   /// Takes in the cells that a change has reached, and adds the patterns whose pace they alter.
   void update(const LinkIndex& index, const Health& health, LinkIndex::Reach& reach);
 
-  double seconds_per_byte(PatternId pattern);
+  BySample seconds_per_byte(PatternId pattern);
 
  private:
-  using Crowd = std::array<double, Overlap::samples>;
+  using Crowd = std::array<double, samples>;
 
   struct Share {
     PatternId pattern;

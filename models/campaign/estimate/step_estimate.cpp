@@ -77,12 +77,16 @@ void StepEstimate::update_speeds(NodeId home, const Router& router) {
 void StepEstimate::update_operations(ChannelId channel) {
   const std::vector<Schedule>& operations = program_->channels()[channel].operations;
   for (std::uint32_t operation = 0; operation < operations.size(); ++operation) {
-    Seconds extra{};
+    BySample extra{};
     for (const Phase& phase : operations[operation]) {
       const Cost& now = costs_[phase.pattern];
       const Cost& before = baseline_->costs[phase.pattern];
-      extra += Seconds{phase.all_bytes().value * (now.seconds_per_byte - before.seconds_per_byte)};
-      extra += std::isinf(now.latency.count()) ? now.latency : phase.delay(now.latency) - phase.delay(before.latency);
+      const Seconds later =
+          std::isinf(now.latency.count()) ? now.latency : phase.delay(now.latency) - phase.delay(before.latency);
+      for (std::size_t sample = 0; sample < samples; ++sample) {
+        const double slower = now.seconds_per_byte[sample] - before.seconds_per_byte[sample];
+        extra[sample] += static_cast<float>(later.count() + (phase.all_bytes().value * slower));
+      }
     }
     times_->set_extra(channel, operation, extra);
   }

@@ -22,7 +22,7 @@ class StepEstimate final : public StepModel {
 
  private:
   struct Cost {
-    double seconds_per_byte = 0;
+    BySample seconds_per_byte{};
     Seconds latency{};
   };
 

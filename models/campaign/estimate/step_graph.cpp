@@ -54,8 +54,10 @@ class Replay {
 
   struct History {
     std::uint32_t first_meeting;
-    std::uint32_t uses = 0;  // that all have posted
-    std::vector<End> ends;   // of those that are in the graph
+    double sample_seconds;    // of the channel's busy time, for each sample
+    double busy_seconds = 0;  // so far
+    std::uint32_t uses = 0;   // that all have posted
+    std::vector<End> ends;    // of those that are in the graph
   };
 
   struct Walker {
@@ -67,7 +69,9 @@ class Replay {
   };
 
   void add_channel(const Channel& channel, const Fabric& fabric) {
-    histories_.push_back({size32(graph_.meetings)});
+    double busy = 0;
+    for (const Use& use : healthy_.uses[histories_.next_id()]) busy += seconds_between(use.start, use.end);
+    histories_.push_back({size32(graph_.meetings), busy / samples});
     if (holds_meetings(channel)) graph_.meetings.resize(graph_.meetings.size() + channel.uses);
     arrived_.resize(graph_.meetings.size());
     for (const Schedule& schedule : channel.operations) {
@@ -75,6 +79,14 @@ class Replay {
                          return is_inert(program_.patterns()[phase.pattern], fabric);
                        }));
     }
+  }
+
+  /// Counts a use as past, and returns its samples.
+  static SampleRange pass(History& history, const Use& use) {
+    if (history.sample_seconds == 0) return {};
+    const double from = history.busy_seconds / history.sample_seconds;
+    history.busy_seconds += seconds_between(use.start, use.end);
+    return SampleRange::between(from, history.busy_seconds / history.sample_seconds);
   }
 
   StepGraph::Site& site_of(const Walker& walker) {
@@ -114,6 +126,7 @@ class Replay {
     const std::uint32_t operation = graph_.first_operations[id] + use.operation;
     if (inert_[operation] && slot.next_end == history.ends.size()) {
       ++history.uses;
+      pass(history, use);
       return;
     }
     const std::uint32_t previous = history.ends.empty() ? 0 : history.ends.back().place;
@@ -121,13 +134,14 @@ class Replay {
     if (holds_meetings(channel)) {
       add(walker.way, Vertex::Kind::arrives, place);
       if (++arrived_[place] < channel.posters.size()) return;
-      graph_.meetings[place] = {previous, operation, seconds_between(use.start, use.end)};
+      graph_.meetings[place] = {previous, operation, seconds_between(use.start, use.end), pass(history, use)};
       site_of(walker).meetings.push_back(place);
     } else {
       Vertex vertex = walker.way;
       const bool follows_inert = use.number > (history.ends.empty() ? 0 : history.ends.back().use + 1);
       if (follows_inert) vertex.fixed += seconds_between(walker.clock, use.start);
       vertex.operation = operation;
+      vertex.when = pass(history, use);
       vertex.duration = seconds_between(use.start, use.end);
       place = add(vertex, Vertex::Kind::local, previous);
     }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "campaign/estimate/samples.hpp"
 #include "network/outcome.hpp"
 
 namespace lightcone {
@@ -21,6 +22,7 @@ struct StepGraph {
     };
 
     Kind kind = Kind::local;
+    SampleRange when;  // the operation ran
     std::uint32_t after = 0;
     std::uint32_t other = 0;
     ActorId actor;
@@ -40,6 +42,7 @@ struct StepGraph {
     std::uint32_t previous = 0;  // on its channel
     std::uint32_t operation = no_operation;
     float duration = 0;
+    SampleRange when;
   };
 
   struct Site {

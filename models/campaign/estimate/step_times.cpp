@@ -18,7 +18,7 @@ void StepTimes::advance(Run& run, const std::vector<double>& ends, Arrive arrive
     double time = times[vertex.after] + (vertex.compute * (run.is_cover ? 1 : slowness_[vertex.actor])) + vertex.fixed;
     if (vertex.kind == Vertex::Kind::local) {
       time = std::max(time, times[vertex.other]) +
-             std::max(0.0, vertex.duration + (run.is_cover ? 0 : extras_[vertex.operation]));
+             std::max(0.0, vertex.duration + (run.is_cover ? 0 : vertex.when.mean_of(extras_[vertex.operation])));
     } else if (vertex.kind == Vertex::Kind::arrives) {
       arrive(vertex.other, time);
     } else if (ends[vertex.other] >= 0) {
@@ -58,8 +58,8 @@ StepTimes::StepTimes(const Program& program, std::shared_ptr<const StepGraph> gr
   healthy_ = std::make_shared<Healthy>(std::move(healthy));
 }
 
-void StepTimes::set_extra(ChannelId channel, std::uint32_t operation, Seconds extra) {
-  if (std::exchange(extras_[graph_->first_operations[channel] + operation], extra.count()) == extra.count()) return;
+void StepTimes::set_extra(ChannelId channel, std::uint32_t operation, const BySample& extra) {
+  if (std::exchange(extras_[graph_->first_operations[channel] + operation], extra) == extra) return;
   const LaneId lane = graph_->lane_of[program_->channels()[channel].posters.front()];
   if (holds_meetings(program_->channels()[channel])) {
     sites_[graph_->lanes[lane].site].end.reset();
@@ -123,8 +123,8 @@ Seconds StepTimes::run_together(std::uint32_t site, std::size_t count) {
         latest = std::max(latest, run.is_cover ? time + healthy_->leads[meeting] : time);
       });
     }
-    const auto [previous, operation, duration] = graph_->meetings[next];
-    ends[next] = std::max(arrivals[next], ends[previous]) + std::max(0.0, duration + extras_[operation]);
+    const auto [previous, operation, duration, when] = graph_->meetings[next];
+    ends[next] = std::max(arrivals[next], ends[previous]) + std::max(0.0, duration + when.mean_of(extras_[operation]));
   }
   return Seconds{ends[order.back()]};
 }

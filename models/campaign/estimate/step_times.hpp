@@ -16,8 +16,8 @@ class StepTimes {
  public:
   StepTimes(const Program& program, std::shared_ptr<const StepGraph> graph);
 
-  /// Each use of this operation takes `extra` longer than in the healthy step.
-  void set_extra(ChannelId channel, std::uint32_t operation, Seconds extra);
+  /// Each use of this operation takes `extra` seconds longer than in the healthy step, by when it runs.
+  void set_extra(ChannelId channel, std::uint32_t operation, const BySample& extra);
   void set_speed(ActorId actor, double speed);
 
   Seconds end_of(std::uint32_t site);
@@ -62,7 +62,7 @@ class StepTimes {
   const Program* program_;
   std::shared_ptr<const StepGraph> graph_;
   std::shared_ptr<const Healthy> healthy_;
-  std::vector<double> extras_;
+  std::vector<BySample> extras_;
   IdVector<ActorId, double> slowness_;
   IdVector<LaneId, double> lateness_;
   std::vector<Site> sites_;
