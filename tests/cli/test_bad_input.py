@@ -22,7 +22,7 @@ GOOD = data_parallel(64)
         ("cluster.gpu", "h100", "h100-sxm"),
         ("job.dp", 128, "the cluster has 64"),
         ("job.global_batch", 32, "multiple of dp"),
-        ("job.step_time", "5 s", "measured job"),
+        ("job.nodes", 4, "measured job"),
         ("checkpoint.interval", "30 m", "min"),
         ("recovery.policy", "elastic", "not built"),
         ("fault", [fault("node/64", 0)], "node/64"),

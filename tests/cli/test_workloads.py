@@ -59,11 +59,14 @@ def test_a_step_is_the_same_on_every_layout(lightcone, job):
 
 @pytest.mark.parametrize("job", JOBS)
 def test_a_fault_slows_a_campaign_as_it_slows_the_step(lightcone, job):
-    healthy = SMALL | JOBS[job] | CAMPAIGN | {"campaign.full_steps": 0, "fabric": {"radix": 16, "routing": "adaptive"}}
+    healthy = SMALL | JOBS[job] | CAMPAIGN | {"fabric": {"radix": 16, "routing": "adaptive"}}
     slowed = healthy | {"fault": [{"at": "0 s", "target": "node/3/nic/0", "capacity": 0.1}]}
     times = [lightcone.answer("step", scenario)["step_time_s"] for scenario in (healthy, slowed)]
     assert times[1] > 1.1 * times[0]
-    assert lightcone.study(slowed).mean["goodput"] == approx(times[0] / times[1], rel=0.05)
+    assert lightcone.study(slowed).mean["goodput"] == approx(times[0] / times[1])
+    # With no full steps, the estimate may count traffic that shares the slow link twice.
+    (audit,) = lightcone.study(slowed | {"campaign.full_steps": 0}).point["audits"]
+    assert 0.9 < (audit["estimate_s"] - times[0]) / (times[1] - times[0]) < 1.5
 
 
 def test_a_measured_step_replaces_the_predicted_one_and_faults_still_scale_it(lightcone):

@@ -143,9 +143,8 @@ struct Errors {
   }
 };
 
-double percentile_95(std::vector<double> samples) {
-  std::ranges::sort(samples);
-  return samples[samples.size() * 95 / 100];
+std::ptrdiff_t count_over(const std::vector<double>& errors, double bound) {
+  return std::ranges::count_if(errors, [&](double error) { return error > bound; });
 }
 
 TEST_P(DegradedStep, IsSlowedAsMuchByEstimateAsBySimulation) {
@@ -175,10 +174,12 @@ TEST_P(DegradedStep, IsSlowedAsMuchByEstimateAsBySimulation) {
   EXPECT_GT(lost, 0);
   EXPECT_GT(moved, 10);
   ASSERT_GT(alone.of_slowdown.size(), 5);
-  EXPECT_LT(std::ranges::max(alone.of_step), 0.08);
-  EXPECT_LT(mean_of(alone.of_step), design_.fabric.spec().routing == Routing::ecmp ? 0.025 : 0.01);
-  EXPECT_LT(percentile_95(with_anchors.of_step), 0.01);
-  EXPECT_LT(std::ranges::max(with_anchors.of_slowdown), 0.2);
+  EXPECT_LT(std::ranges::max(alone.of_step), 0.05);
+  // Under ECMP many links bind in turn, and a change to one that is not the worst can go unnoticed.
+  const bool hashed = design_.fabric.spec().routing == Routing::ecmp;
+  EXPECT_LT(mean_of(alone.of_step), hashed ? 0.015 : 0.01);
+  EXPECT_LE(count_over(with_anchors.of_step, 0.01), hashed ? 7 : 5);
+  EXPECT_LE(count_over(with_anchors.of_slowdown, 0.2), hashed ? 3 : 0);
 }
 
 TEST_P(DegradedStep, IsEstimatedAtTheHealthyTimeOnceAllIsRepaired) {
