@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <filesystem>
 #include <initializer_list>
 #include <optional>
 #include <span>
@@ -33,6 +34,9 @@ class Value {
 
   bool boolean() const;
   std::string text() const;
+  /// A file that exists, relative to the scenario that names it. The resolved scenario gets its full path.
+  std::filesystem::path file() const;
+
   double number(double least, double most) const;
   std::int64_t integer(std::int64_t least, std::int64_t most) const;
   std::uint32_t count(std::uint32_t least, std::uint32_t most) const {

@@ -7,14 +7,13 @@
 #include "campaign/estimate/step_estimate.hpp"
 #include "campaign/replica_result.hpp"
 #include "campaign/rules.hpp"
-#include "fabric/scripted_fault.hpp"
-#include "reliability/failure_clocks.hpp"
+#include "campaign/hazards.hpp"
 #include "workload/job.hpp"
 
 namespace lightcone {
 
 /// Refuses a campaign that this job and fabric cannot run, as far as that shows without simulating a step.
-void check_campaign(const CampaignSpec& spec, const Fabric& fabric, const Job& job, const FailureClocks& clocks);
+void check_campaign(const CampaignSpec& spec, const Fabric& fabric, const Job& job, const Hazards& hazards);
 
 SyncPlan plan_sync(const CampaignSpec& spec, const Fabric& fabric, const Job& job);
 
@@ -24,15 +23,14 @@ class Campaign {
   /// Simulates the healthy step of a campaign that has passed `check_campaign`. Collective. All step times are scaled
   /// to a `kept_step`, which is the healthy one of replicas that these are to join.
   Campaign(const Team& team, const CampaignSpec& spec, const Fabric& fabric, const Job& job,
-           std::vector<ScriptedFault> scripted, FailureClocks clocks, std::optional<Seconds> kept_step = std::nullopt);
+           Hazards hazards, std::uint64_t seed, std::optional<Seconds> kept_step = std::nullopt);
 
   /// The healthy step as simulated, or as the user has measured it.
   Seconds own_step() const { return own_step_; }
   const Rules& rules() const { return rules_; }
   const EngineCounts& healthy_counts() const { return healthy_counts_; }
 
-  /// Of the random causes, and then of scripted faults if there are any.
-  std::vector<std::string> cause_names() const;
+  const std::vector<std::string>& cause_names() const { return hazards_.cause_names(); }
 
   /// Collective over `team`, whose root gets the result.
   std::optional<ReplicaResult> run_replica(const Team& team, std::uint32_t replica) const;
@@ -43,8 +41,7 @@ class Campaign {
   const CampaignSpec& spec_;
   const Fabric& fabric_;
   const Job& job_;
-  std::vector<ScriptedFault> scripted_;
-  FailureClocks clocks_;
+  Hazards hazards_;
   Seconds own_step_{};
   Rules rules_{};
   EngineCounts healthy_counts_;

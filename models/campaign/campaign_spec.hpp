@@ -3,25 +3,16 @@
 #include <optional>
 #include <vector>
 
+#include "campaign/checkpoint_policy.hpp"
+#include "campaign/recovery_policy.hpp"
 #include "reliability/cause.hpp"
+#include "reliability/climate.hpp"
+#include "reliability/repair_shop.hpp"
 #include "scale_across/long_haul.hpp"
 
 namespace lightcone {
 
-struct CheckpointPolicy {
-  Seconds interval;  // of training between two
-  Seconds pause;
-  Seconds persist;  // from the end of the pause until it is usable
-};
-
-struct RecoveryPolicy {
-  Seconds detect;
-  Seconds restart;
-  Seconds transport_timeout;
-  bool stops_on_link_fault;
-};
-
-/// [campaign], [checkpoint], [recovery], [failures], [scale_across] and [output].
+/// [campaign], [checkpoint], [recovery], [repair], [failures], [thermal], [scale_across] and [output].
 struct CampaignSpec {
   Settings scenario;
   std::optional<Seconds> duration;  // with a target of steps or tokens, the limit
@@ -29,12 +20,17 @@ struct CampaignSpec {
   std::optional<double> tokens;
   bool exact_steps;
   std::optional<std::uint32_t> full_steps;  // that an estimate may simulate in each replica
-  CheckpointPolicy checkpoint;
+  CheckpointSpec checkpoint;
   RecoveryPolicy recovery;
+  RepairPolicy repair;
   std::vector<Cause> causes;
+  Climate climate;
   LongHaul long_haul;
   std::optional<Seconds> series_interval;
   std::uint32_t event_replicas;
+
+  /// What rates of faults are averaged over.
+  Seconds horizon() const { return duration.value_or(std::chrono::years(1)); }
 
   bool has_end() const { return duration || steps || tokens; }
 };

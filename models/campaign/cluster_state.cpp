@@ -8,46 +8,94 @@ ClusterState::ClusterState(const Fabric& fabric, const Job& job)
     : fabric_(fabric),
       job_nodes_(job.nodes_per_site),
       health_(fabric),
+      felt_(fabric),
       placement_(job.placement),
       dead_gpus_(fabric.cluster().nodes()),
-      job_faults_(fabric.cluster().sites),
-      changes_(fabric.cluster().sites) {}
+      sites_(fabric.cluster().sites) {}
 
 void ClusterState::impair(const Impairment& impairment) {
   health_.add(impairment);
-  note(impairment, 1);
+  if (impairment.is_crash()) {
+    count_crash(impairment, 1);
+  } else {
+    file(sites_[site_of(fabric_, impairment.part)], impairment);
+  }
 }
 
 void ClusterState::repair(const Impairment& impairment) {
   health_.remove(impairment);
-  note(impairment, -1);
+  if (impairment.is_crash()) {
+    count_crash(impairment, -1);
+  } else {
+    unfile(sites_[site_of(fabric_, impairment.part)], impairment);
+  }
+}
+
+std::optional<std::uint32_t> ClusterState::job_node_on(NodeId host) const {
+  const std::optional<NodeId> home = placement_.home_of(host);
+  if (!home) return std::nullopt;
+  const std::uint32_t place = home->index % fabric_.cluster().nodes_per_site;
+  return place < job_nodes_ ? std::optional(place) : std::nullopt;
 }
 
 bool ClusterState::job_uses(Part part) const {
-  if (part.kind == PartKind::job || part.kind == PartKind::site) return true;
-  const Cluster& cluster = fabric_.cluster();
-  const std::optional<NodeId> home =
-      placement_.home_of(part.kind == PartKind::gpu ? cluster.node_of({part.index}) : NodeId{part.index});
-  return home && home->index % cluster.nodes_per_site < job_nodes_;
+  return part.kind == PartKind::job ||
+         std::ranges::any_of(nodes_under({part}), [&](NodeId host) { return job_node_on(host).has_value(); });
 }
 
-bool ClusterState::staff(std::uint32_t site, Caution caution) {
-  if (job_faults_[site] > 0) return false;
-  const Staffing staffing = staff_site(fabric_, health_, placement_, site, job_nodes_, caution);
-  if (!staffing.complete) return false;
-  for (const Placement::Move& move : staffing.moves) {
-    changes_[site].vacated.push_back(placement_.host_of(move.home));
-    placement_.move(move);
-    changes_[site].moved.push_back(move.home);
+bool ClusterState::carries_traffic(Part part) const {
+  const std::vector<NodeId> hosts = nodes_under({part});
+  const std::set<NodeId>& idle = sites_[site_of(fabric_, part)].idle;
+  return hosts.empty() || std::ranges::any_of(hosts, [&](NodeId host) {
+           return job_node_on(host) && !idle.contains(placement_.home_of(host).value());
+         });
+}
+
+void ClusterState::shun(NodeId node, bool shunned) {
+  if (shunned) {
+    shunned_.insert(node);
+  } else {
+    shunned_.extract(node);
   }
-  return true;
+}
+
+Ailments ClusterState::ailments(std::uint32_t site, Caution caution) const {
+  Ailments unfit = unfit_nodes(fabric_, health_, site, caution);
+  for (const NodeId node : shunned_) {
+    if (fabric_.cluster().site_of(node) == site) unfit.emplace(node, Ailment::cut_off);
+  }
+  return unfit;
+}
+
+Staffing ClusterState::plan_staffing(std::uint32_t site, Caution caution, bool afresh) const {
+  const Ailments unfit = ailments(site, caution);
+  return (afresh ? staff_site_afresh : staff_site)(fabric_, placement_, site, job_nodes_, unfit);
+}
+
+void ClusterState::move(std::uint32_t site, std::span<const Placement::Move> moves) {
+  for (const Placement::Move& move : moves) {
+    sites_[site].changes.vacated.push_back(placement_.host_of(move.home));
+    placement_.move(move);
+    sites_[site].changes.moved.push_back(move.home);
+  }
+}
+
+void ClusterState::set_idle(std::uint32_t site, std::set<NodeId> homes) {
+  Site& own = sites_[site];
+  if (homes.empty() && own.idle.empty()) return;
+  own.idle = std::move(homes);
+  std::vector<Impairment> misfiled;
+  for (const std::vector<Impairment>* list : {&own.felt, &own.unfelt}) {
+    std::ranges::copy_if(*list, std::back_inserter(misfiled), [&](const Impairment& impairment) {
+      return concerns_only_idle(own, impairment) == (list == &own.felt);
+    });
+  }
+  for (const Impairment& impairment : misfiled) unfile(own, impairment);
+  for (const Impairment& impairment : misfiled) file(own, impairment);
 }
 
 SiteState ClusterState::state_of(std::uint32_t site) const {
-  SiteState state;
-  std::ranges::copy_if(health_.impairments(), std::back_inserter(state.impairments), [&](const Impairment& impairment) {
-    return !impairment.is_crash() && site_of(fabric_, impairment.part) == site;
-  });
+  SiteState state{sites_[site].felt, {}};
   std::ranges::copy_if(placement_.moves(), std::back_inserter(state.moves),
                        [&](const Placement::Move& move) { return fabric_.cluster().site_of(move.home) == site; });
   std::sort(state.impairments.begin(), state.impairments.end());
@@ -55,14 +103,55 @@ SiteState ClusterState::state_of(std::uint32_t site) const {
   return state;
 }
 
-/// The job never runs on what has crashed, so a crash changes no step time.
-void ClusterState::note(const Impairment& impairment, int change) {
-  const std::uint32_t site = site_of(fabric_, impairment.part);
-  if (!impairment.is_crash()) {
-    changes_[site].impairments.push_back(impairment);
+std::vector<NodeId> ClusterState::nodes_under(const Impairment& impairment) const {
+  const Cluster& cluster = fabric_.cluster();
+  const Footprint footprint = footprint_of(fabric_, impairment);
+  std::vector<NodeId> nodes;
+  for (std::uint32_t gpu = 0; gpu < footprint.gpus.count; gpu += cluster.gpus_per_node) {
+    nodes.push_back(cluster.node_of(footprint.gpus[gpu]));
+  }
+  for (const CableId id : footprint.cables) {
+    for (const End end : {fabric_.inventory().cables[id].lower, fabric_.inventory().cables[id].upper}) {
+      if (end.kind == End::nic) nodes.push_back(fabric_.node_of({end.index}));
+      if (end.kind == End::scale_up_port) nodes.push_back(cluster.node_of({end.index}));
+    }
+  }
+  return nodes;
+}
+
+bool ClusterState::concerns_only_idle(const Site& site, const Impairment& impairment) const {
+  if (site.idle.empty()) return false;
+  bool any = false;
+  for (const NodeId host : nodes_under(impairment)) {
+    if (!job_node_on(host)) continue;
+    if (!site.idle.contains(placement_.home_of(host).value())) return false;
+    any = true;
+  }
+  return any;
+}
+
+void ClusterState::file(Site& site, const Impairment& impairment) {
+  if (concerns_only_idle(site, impairment)) {
+    site.unfelt.push_back(impairment);
     return;
   }
-  if (impairment.part.kind == PartKind::job) job_faults_[site] += change;
+  site.felt.push_back(impairment);
+  felt_.add(impairment);
+  site.changes.impairments.push_back(impairment);
+}
+
+void ClusterState::unfile(Site& site, const Impairment& impairment) {
+  if (const auto found = std::ranges::find(site.unfelt, impairment); found != site.unfelt.end()) {
+    site.unfelt.erase(found);
+    return;
+  }
+  site.felt.erase(std::ranges::find(site.felt, impairment));
+  felt_.remove(impairment);
+  site.changes.impairments.push_back(impairment);
+}
+
+void ClusterState::count_crash(const Impairment& impairment, int change) {
+  if (impairment.part.kind == PartKind::job) sites_[impairment.part.index].job_faults += change;
   for (const GpuId gpu : footprint_of(fabric_, impairment).gpus) {
     int& dead = dead_gpus_[fabric_.cluster().node_of(gpu)];
     nodes_down_ += (dead + change > 0 ? 1 : 0) - (dead > 0 ? 1 : 0);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <utility>
 #include <vector>
 
@@ -29,37 +30,72 @@ struct SiteChanges {
 };
 
 /// What is broken during a replica, and where the job runs.
+///
+/// A step does not feel all of it. The job never runs on what has crashed. And the replicas that an elastic job has
+/// dropped stay in its step, as if the faults that concern only their nodes were repaired.
 class ClusterState {
  public:
   ClusterState(const Fabric& fabric, const Job& job);
 
-  Router router() const { return {fabric_, health_, placement_}; }
+  /// With the health that a step feels.
+  Router router() const { return {fabric_, felt_, placement_}; }
+
   std::uint32_t nodes_down() const { return nodes_down_; }
   std::uint32_t links_down() const { return health_.dead_cables(); }
+  bool has_job_fault(std::uint32_t site) const { return sites_[site].job_faults > 0; }
 
   void impair(const Impairment& impairment);
   void repair(const Impairment& impairment);
 
-  /// True if the job runs on this GPU, node, job or site.
+  /// Which of its site's job nodes a host does the work of.
+  std::optional<std::uint32_t> job_node_on(NodeId host) const;
+
+  /// True if the job runs on this GPU, node, job or group of nodes.
   bool job_uses(Part part) const;
 
-  /// Moves a site's work off the nodes that are unfit. False if the job cannot start there yet.
-  bool staff(std::uint32_t site, Caution caution = Caution::usual);
+  /// True unless all that this part of the network serves is nodes that do not train.
+  bool carries_traffic(Part part) const;
 
-  SiteChanges take_changes(std::uint32_t site) { return std::exchange(changes_[site], {}); }
+  /// Work leaves a node that is shunned at the next restart, if there is a spare.
+  void shun(NodeId node, bool shunned);
+
+  Ailments ailments(std::uint32_t site, Caution caution = Caution::usual) const;
+
+  /// The moves with which a site's job would restart. If `afresh`, they owe nothing to the moves so far.
+  Staffing plan_staffing(std::uint32_t site, Caution caution = Caution::usual, bool afresh = false) const;
+  void move(std::uint32_t site, std::span<const Placement::Move> moves);
+
+  /// The homes of the replicas that are away.
+  void set_idle(std::uint32_t site, std::set<NodeId> homes);
+
+  SiteChanges take_changes(std::uint32_t site) { return std::exchange(sites_[site].changes, {}); }
   SiteState state_of(std::uint32_t site) const;
 
  private:
-  void note(const Impairment& impairment, int change);
+  struct Site {
+    int job_faults = 0;
+    SiteChanges changes;
+    std::set<NodeId> idle;
+    std::vector<Impairment> felt;
+    std::vector<Impairment> unfelt;  // because of the idle homes
+  };
+
+  /// The nodes whose GPUs or own cables an impairment touches.
+  std::vector<NodeId> nodes_under(const Impairment& impairment) const;
+  bool concerns_only_idle(const Site& site, const Impairment& impairment) const;
+  void file(Site& site, const Impairment& impairment);
+  void unfile(Site& site, const Impairment& impairment);
+  void count_crash(const Impairment& impairment, int change);
 
   const Fabric& fabric_;
   std::uint32_t job_nodes_;
   Health health_;
+  Health felt_;
   Placement placement_;
   IdVector<NodeId, int> dead_gpus_;  // counting each once for each fault
-  std::vector<int> job_faults_;      // by site
   std::uint32_t nodes_down_ = 0;
-  std::vector<SiteChanges> changes_;
+  std::multiset<NodeId> shunned_;
+  std::vector<Site> sites_;
 };
 
 }  // namespace lightcone

@@ -1,81 +1,139 @@
 #include "campaign/job_control.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 namespace lightcone {
+namespace {
 
 using State = Worker::State;
 
-JobControl::JobControl(const Rules& rules, ClusterState state, StepModel& step_model, std::size_t causes,
-                       bool keeps_incidents)
-    : rules_(rules),
-      state_(std::move(state)),
-      step_model_(step_model),
-      keeps_incidents_(keeps_incidents),
-      ledger_(rules.series_interval, rules.sync.inner_steps ? state_.router().fabric.cluster().sites : 1),
-      site_steps_(state_.router().fabric.cluster().sites, rules.healthy_step) {
-  const std::uint32_t sites_each = rules.sync.inner_steps ? 1 : size32(site_steps_);
+constexpr Seconds stalled{std::numeric_limits<double>::infinity()};
+
+NodeId node_of(const Fabric& fabric, Part part) {
+  return part.kind == PartKind::gpu ? fabric.cluster().node_of({part.index}) : NodeId{part.index};
+}
+
+}  // namespace
+
+JobControl::JobControl(const Rules& rules, const Fabric& fabric, const Job& job, StepModel& step_model, Ledger& ledger)
+    : rules_(rules), state_(fabric, job), step_model_(step_model), ledger_(ledger), site_steps_(fabric.cluster().sites, rules.healthy_step) {
+  const std::uint32_t sites_each = fabric.cluster().sites / rules.workers;
   for (std::uint32_t site = 0; site < site_steps_.size(); site += sites_each) {
-    units_.push_back({Worker(rules, ledger_), site, site + sites_each});
+    units_.push_back({Worker(rules, ledger), Roster(rules, job, state_, site, site + sites_each), site, site + sites_each});
   }
-  result_.failures.resize(causes);
 }
 
 void JobControl::advance_to(CampaignTime time) {
-  const auto next_of = [](const Unit& unit) { return std::min(unit.worker.deadline(), unit.worker.timeout()); };
   while (!finished_) {
-    Unit& unit = *std::ranges::min_element(units_, {}, next_of);
-    const CampaignTime next = next_of(unit);
+    Unit& unit = *std::ranges::min_element(units_, {}, [&](const Unit& each) { return next_of(each); });
+    const CampaignTime next = std::max(next_of(unit), now_);
     set_clock(std::min(next, time));
     if (next > time) return;
-    if (next == unit.worker.deadline()) {
-      expire(unit);
-    } else {
-      stop(unit);
-    }
+    act(unit);
   }
 }
 
 void JobControl::fail(const Fault& fault) {
   const Impairment& impairment = fault.impairment;
-  result_.failures[fault.cause] += fault.counts ? 1 : 0;
-  log(Incident::Kind::fault, fault.cause, impairment.part);
+  const bool network = is_network(impairment.part.kind);
+  const bool reroutes = network && impairment.capacity == 0 && rules_.reroute > Seconds{} &&
+                        fault.manner != Fault::Manner::planned && state_.carries_traffic(impairment.part);
   state_.impair(impairment);
   Unit& unit = unit_at(impairment.part);
-  if (!unit.worker.is_placed()) return;
-  const bool network = is_network(impairment.part.kind);
   const bool fatal = network ? rules_.recovery.stops_on_link_fault && impairment.capacity < 1
                              : impairment.is_crash() && state_.job_uses(impairment.part);
-  const bool had_paths = unit.worker.timeout() == never<Nanoseconds>;
-  if (!unit.worker.is_recovering() && (fatal || had_paths)) unit.blamed = fault.cause;
-  if (fatal) {
-    stop(unit);
-  } else {
-    unit.worker.set_step_time(now_, step_time(unit));
+  if (!unit.worker.is_placed()) {
+    if (fatal && !network && fault.manner != Fault::Manner::planned) {
+      if (unit.worker.state() == State::saving) return halt(unit, fault);
+      unit.worker.suffer(now_, damage_of(impairment.part.kind));
+    }
+    return;
   }
+  const bool cuts_by_plan = fault.manner == Fault::Manner::planned && !unit.worker.is_stalled() && step_time(unit) == stalled;
+  if (fatal || cuts_by_plan) return halt(unit, fault);
+  if (reroutes) unit.unrouted.emplace_back(after(now_, rules_.reroute), impairment);
+  update_pace(unit, fault.culprit());
 }
 
 void JobControl::repair(const Fault& fault) {
-  log(Incident::Kind::repair, fault.cause, fault.impairment.part);
   state_.repair(fault.impairment);
   Unit& unit = unit_at(fault.impairment.part);
-  if (unit.worker.is_placed()) unit.worker.set_step_time(now_, step_time(unit));
+  std::erase_if(unit.unrouted, [&](const auto& entry) { return entry.second == fault.impairment; });
+  if (unit.worker.is_placed()) {
+    unit.roster.restaff(now_);
+    update_pace(unit, {});
+  }
   if (unit.worker.state() == State::awaiting_nodes) try_restart(unit);
 }
 
-ReplicaResult JobControl::close() {
+/// A sync spreads what is spoilt to all workers.
+void JobControl::taint(std::uint32_t id, Part part) {
+  if (!state_.job_uses(part)) return;
+  for (Unit& unit : units_) unit.worker.taint(now_, id, &unit == &unit_at(part));
+}
+
+void JobControl::reveal(std::uint32_t id, const Fault& fault) {
   for (Unit& unit : units_) {
-    unit.worker.close(now_);
-    result_.steps += unit.worker.steps() / size32(units_);
+    if (!unit.worker.purge(now_, id, &unit == &unit_at(fault.impairment.part))) continue;
+    stop(unit, Damage::software, rules_.recovery.detect, fault.culprit());
   }
-  ledger_.close(now_, result_);
-  result_.duration = since_start(now_);
-  result_.finished = finished_ || !rules_.target_steps;
-  return std::move(result_);
+  fail(fault);
+}
+
+void JobControl::evict(const Fault& fault) {
+  const Fabric& fabric = state_.router().fabric;
+  const NodeId host = node_of(fabric, fault.impairment.part);
+  Unit& unit = unit_at(fault.impairment.part);
+  state_.shun(host, true);
+  if (!state_.job_node_on(host) || unit.worker.is_recovering()) return;
+  const std::vector<Placement::Move> moves = state_.plan_staffing(fabric.cluster().site_of(host), Caution::usual, rules_.recovery.elastic).moves;
+  if (std::ranges::count(moves, state_.router().placement.home_of(host), &Placement::Move::home) == 0) return;
+  halt(unit, {fault.impairment, fault.cause, Fault::Manner::planned});
+}
+
+void JobControl::pardon(const Fault& fault) { state_.shun(node_of(state_.router().fabric, fault.impairment.part), false); }
+
+ReplicaResult JobControl::close() {
+  for (Unit& unit : units_) unit.worker.close(now_);
+  ReplicaResult result = ledger_.close(now_);
+  for (const Unit& unit : units_) result.steps += unit.worker.steps() / size32(units_);
+  result.finished = finished_ || !rules_.target_steps;
+  return result;
 }
 
 JobControl::Unit& JobControl::unit_at(Part part) {
   return units_[units_.size() > 1 ? site_of(state_.router().fabric, part) : 0];
+}
+
+/// A replica comes back only while the others train, and so never in the middle of a sync.
+CampaignTime JobControl::next_of(const Unit& unit) const {
+  CampaignTime next = std::min(unit.worker.deadline(), unit.worker.timeout());
+  if (!unit.unrouted.empty()) next = std::min(next, unit.unrouted.front().first);
+  if (!rules_.recovery.elastic || !unit.worker.is_placed()) return next;
+  next = std::min(next, unit.roster.next_known());
+  return unit.worker.state() == State::training ? std::min(next, unit.roster.next_return()) : next;
+}
+
+/// Does the first of what has become due.
+void JobControl::act(Unit& unit) {
+  if (unit.worker.deadline() <= now_) {
+    expire(unit);
+  } else if (!unit.unrouted.empty() && unit.unrouted.front().first <= now_) {
+    unit.unrouted.pop_front();
+    update_pace(unit, unit.stalled_by);
+  } else if (unit.worker.timeout() <= now_) {
+    const Blame blame = unit.worker.blame();
+    if (!shrink(unit, rules_.recovery.detect, blame)) stop(unit, Damage::software, rules_.recovery.detect, blame);
+  } else if (unit.roster.next_known() <= now_) {
+    unit.roster.restaff(now_);
+    update_pace(unit, unit.worker.blame());
+  } else {
+    unit.roster.take_back(now_);
+    unit.worker.set_share(now_, unit.roster.share(), {});
+    unit.worker.reconfigure(now_);
+    update_pace(unit, unit.worker.blame());
+  }
 }
 
 void JobControl::set_clock(CampaignTime time) {
@@ -84,35 +142,76 @@ void JobControl::set_clock(CampaignTime time) {
 }
 
 void JobControl::expire(Unit& unit) {
-  if (unit.worker.state() == State::restarting)
-    log(Incident::Kind::restart, unit.blamed, {PartKind::job, unit.first_site});
+  const Blame blame = unit.worker.blame();
+  if (unit.worker.state() == State::restarting && blame) {
+    ledger_.log({since_start(now_), Incident::Kind::restart, blame->cause, {PartKind::job, unit.first_site}});
+  }
   unit.worker.expire();
   if (unit.worker.state() == State::awaiting_nodes) try_restart(unit);
   if (all_are(State::awaiting_peers)) {
-    for (Unit& each : units_) each.worker.begin_sync(now_);
+    for (Unit& each : units_) each.worker.begin_sync(now_, blame);
   }
   finished_ = all_are(State::done);
 }
 
-void JobControl::stop(Unit& unit) {
-  if (!unit.worker.is_recovering()) ++result_.interruptions;
+/// The job cannot go on as it is.
+void JobControl::halt(Unit& unit, const Fault& fault) {
+  const PartKind kind = fault.impairment.part.kind;
+  const bool planned = fault.manner == Fault::Manner::planned && !unit.worker.is_stalled();
+  const Seconds sudden = fault.manner == Fault::Manner::silent ? rules_.recovery.watchdog : rules_.recovery.detect;
+  const Seconds detect = planned ? Seconds{} : sudden;
+  if (rules_.recovery.elastic && kind != PartKind::job && !unit.worker.is_recovering()) {
+    if (shrink(unit, detect, fault.culprit())) return;
+    // Only replicas that were away already are hit.
+    if (fault.impairment.is_crash() && unit.roster.share() > 0) return;
+  }
+  if (planned && !unit.worker.is_recovering()) {
+    interrupt(unit);
+    unit.worker.stop_in_order(now_, fault.culprit());
+  } else {
+    stop(unit, planned ? Damage::software : damage_of(kind), detect, fault.culprit());
+  }
+}
+
+void JobControl::stop(Unit& unit, Damage damage, Seconds detect, Blame blame) {
+  interrupt(unit);
+  unit.worker.crash(now_, damage, detect, blame);
+}
+
+/// False unless the job is elastic, has replicas to drop, and has some left.
+bool JobControl::shrink(Unit& unit, Seconds detect, Blame blame) {
+  if (!rules_.recovery.elastic || unit.worker.is_recovering()) return false;
+  if (!unit.roster.drop_unfit(after(now_, detect)) || unit.roster.share() == 0) return false;
+  interrupt(unit);
+  unit.worker.shrink(now_, detect, blame);
+  unit.worker.set_share(now_, unit.roster.share(), blame);
+  update_pace(unit, blame);
+  return true;
+}
+
+void JobControl::interrupt(Unit& unit) {
+  if (!unit.worker.is_recovering()) ledger_.count_interruption();
   if (unit.worker.state() == State::syncing) {
     for (Unit& each : units_) each.worker.abort_sync(now_);
   }
-  unit.worker.crash(now_);
+  unit.unrouted.clear();
 }
 
 /// If a path is still missing, two damaged leaves may have no spine in common, so it tries again without such leaves.
 void JobControl::try_restart(Unit& unit) {
   for (const Caution caution : {Caution::usual, Caution::wary}) {
-    for (std::uint32_t site = unit.first_site; site < unit.end_site; ++site) {
-      if (!state_.staff(site, caution)) return;
-    }
-    if (const Seconds time = step_time(unit); !std::isinf(time.count())) {
-      unit.worker.restart(now_, time);
+    if (!unit.roster.staff(now_, caution)) return;
+    if (const Seconds time = step_time(unit); time < stalled) {
+      unit.worker.restart(now_, unit.roster.ready(), time);
+      unit.worker.set_share(now_, unit.roster.share(), unit.worker.blame());
       return;
     }
   }
+}
+
+void JobControl::update_pace(Unit& unit, Blame blame) {
+  if (blame && !unit.unrouted.empty()) unit.stalled_by = blame;
+  unit.worker.set_step_time(now_, unit.unrouted.empty() ? step_time(unit) : stalled, blame);
 }
 
 /// Sites keep in step, so one that is quicker than the healthy job gains nothing by it.
@@ -129,10 +228,6 @@ Seconds JobControl::step_time(const Unit& unit) {
 
 bool JobControl::all_are(State state) const {
   return std::ranges::all_of(units_, [&](const Unit& unit) { return unit.worker.state() == state; });
-}
-
-void JobControl::log(Incident::Kind kind, std::uint32_t cause, Part target) {
-  if (keeps_incidents_) result_.incidents.push_back({since_start(now_), kind, cause, target});
 }
 
 }  // namespace lightcone

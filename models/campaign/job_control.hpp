@@ -1,31 +1,36 @@
 #pragma once
 
 #include <deque>
-#include <vector>
 
+#include "campaign/roster.hpp"
 #include "campaign/step_model.hpp"
 #include "campaign/worker.hpp"
 
 namespace lightcone {
 
-struct Fault {
-  Impairment impairment;
-  std::uint32_t cause;
-  bool counts = true;  // false for an outage that the repair of another fault needs
-};
-
 /// Runs the job of one replica through its faults and repairs, which it must get in order of time.
 class JobControl {
  public:
-  JobControl(const Rules& rules, ClusterState state, StepModel& step_model, std::size_t causes, bool keeps_incidents);
+  JobControl(const Rules& rules, const Fabric& fabric, const Job& job, StepModel& step_model, Ledger& ledger);
 
   /// Lets the workers run until `time`, or until they have reached their target.
   void advance_to(CampaignTime time);
   bool is_finished() const { return finished_; }
 
-  /// These take effect at the time that it has advanced to.
+  // These take effect at the time that it has advanced to.
+
   void fail(const Fault& fault);
   void repair(const Fault& fault);
+
+  /// A part begins to spoil the job's state, if the job runs on it.
+  void taint(std::uint32_t id, Part part);
+
+  /// That is found out, and the part taken down.
+  void reveal(std::uint32_t id, const Fault& fault);
+
+  /// The job leaves a slow GPU or node if there is a spare, and keeps off it until it is `pardon`ed.
+  void evict(const Fault& fault);
+  void pardon(const Fault& fault);
 
   ReplicaResult close();
 
@@ -33,30 +38,35 @@ class JobControl {
   /// A worker, and its sites.
   struct Unit {
     Worker worker;
+    Roster roster;
     std::uint32_t first_site;
     std::uint32_t end_site;
-    std::uint32_t blamed = 0;  // the cause of its stop, or else of the last fault in its network
+    std::deque<std::pair<CampaignTime, Impairment>> unrouted;  // dead links that traffic still takes, and until when
+    Blame stalled_by;
   };
 
   Unit& unit_at(Part part);
+  CampaignTime next_of(const Unit& unit) const;
+  void act(Unit& unit);
   void set_clock(CampaignTime time);
   void expire(Unit& unit);
-  void stop(Unit& unit);
+  void halt(Unit& unit, const Fault& fault);
+  void stop(Unit& unit, Damage damage, Seconds detect, Blame blame);
+  bool shrink(Unit& unit, Seconds detect, Blame blame);
+  void interrupt(Unit& unit);
   void try_restart(Unit& unit);
+  void update_pace(Unit& unit, Blame blame);
   Seconds step_time(const Unit& unit);
   bool all_are(Worker::State state) const;
-  void log(Incident::Kind kind, std::uint32_t cause, Part target);
 
   const Rules& rules_;
   ClusterState state_;
   StepModel& step_model_;
-  bool keeps_incidents_;
-  Ledger ledger_;
+  Ledger& ledger_;
   std::deque<Unit> units_;
   std::vector<Seconds> site_steps_;
   CampaignTime now_{};
   bool finished_ = false;
-  ReplicaResult result_;
 };
 
 }  // namespace lightcone

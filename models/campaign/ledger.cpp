@@ -27,17 +27,22 @@ double Binned::mean(CampaignTime end) const {
   return std::accumulate(integrals_.begin(), integrals_.end(), 0.0) / since_start(end).count();
 }
 
-Ledger::Ledger(Seconds series_interval, std::size_t workers)
-    : workers_(static_cast<double>(workers)),
+Ledger::Ledger(Seconds series_interval, const Sizes& sizes, bool keeps_incidents)
+ : workers_(static_cast<double>(sizes.workers)), gpus_(sizes.gpus), cables_(sizes.cables), keeps_incidents_(keeps_incidents), result_{.failures = std::vector<double>(sizes.causes), .lost_gpu_hours = std::vector<double>(sizes.causes)},
       goodput_(to_ticks<Nanoseconds>(series_interval)),
       training_(goodput_),
       step_time_(goodput_),
       nodes_down_(goodput_),
       links_down_(goodput_) {}
 
-void Ledger::book(Spent account, CampaignTime from, CampaignTime to, double share) {
+void Ledger::book(Spent account, CampaignTime from, CampaignTime to, double share, Blame blame) {
   seconds_[static_cast<std::size_t>(account)] += Seconds(to - from).count() * share / workers_;
   if (account == Spent::productive) goodput_.add(from, to, share / workers_);
+  if (blame) result_.lost_gpu_hours[blame->cause] += Seconds(to - from) / std::chrono::hours(1) * share / workers_ * gpus_;
+}
+
+void Ledger::log(const Incident& incident) {
+  if (keeps_incidents_) result_.incidents.push_back(incident);
 }
 
 void Ledger::note_training(CampaignTime from, CampaignTime to, Seconds step_time) {
@@ -45,12 +50,23 @@ void Ledger::note_training(CampaignTime from, CampaignTime to, Seconds step_time
   step_time_.add(from, to, step_time.count());
 }
 
-void Ledger::note_health(CampaignTime from, CampaignTime to, double nodes_down, double links_down) {
+void Ledger::note_health(CampaignTime from, CampaignTime to, std::uint32_t nodes_down, double links_down) {
+  if (nodes_down >= by_nodes_down_.size()) by_nodes_down_.resize(nodes_down + 1);
+  by_nodes_down_[nodes_down] += to - from;
   nodes_down_.add(from, to, nodes_down);
   links_down_.add(from, to, links_down);
 }
 
-void Ledger::close(CampaignTime end, ReplicaResult& result) const {
+ReplicaResult Ledger::close(CampaignTime end) {
+  ReplicaResult result = std::move(result_);
+  result.duration = since_start(end);
+  result.network_uptime = 1 - (network_outage_ / workers_ / result.duration);
+  result.link_availability = 1 - (links_down_.mean(end) / std::max(cables_, 1.0));
+  Nanoseconds below{};
+  for (const Nanoseconds time : by_nodes_down_) {
+    below += time;
+    if (below < 0.99 * result.duration) ++result.nodes_down_p99;
+  }
   for (std::size_t account = 0; account < seconds_.size(); ++account) {
     result.time_budget[account] = seconds_[account] / since_start(end).count();
   }
@@ -61,6 +77,7 @@ void Ledger::close(CampaignTime end, ReplicaResult& result) const {
     double& step_time = result.series.step_time[bin];
     step_time = training[bin] > 0 ? step_time / training[bin] : std::numeric_limits<double>::quiet_NaN();
   }
+  return result;
 }
 
 }  // namespace lightcone

@@ -6,10 +6,9 @@
 #include <vector>
 
 #include "fabric/part.hpp"
+#include "reliability/reserve.hpp"
 
 namespace lightcone {
-
-using CampaignTime = Instant<Nanoseconds>;
 
 /// The time budget: where the job's GPU time goes.
 enum class Spent : std::uint8_t { productive, slowed, stalled, checkpoint, sync, lost, detect, restart, waiting };
@@ -18,7 +17,7 @@ inline constexpr std::array<std::string_view, 9> spent_names{"productive", "slow
                                                              "lost",       "detect", "restart", "waiting"};
 
 struct Incident {
-  enum class Kind : std::uint8_t { fault, repair, restart };
+  enum class Kind : std::uint8_t { fault, repair, restart, worse, found, quarantine, stock_out };
 
   Seconds time;
   Kind kind;
@@ -26,7 +25,7 @@ struct Incident {
   Part target;
 };
 
-inline constexpr std::array<std::string_view, 3> incident_names{"fault", "repair", "restart"};
+inline constexpr std::array<std::string_view, 7> incident_names{"fault", "repair", "restart", "worse", "found", "quarantine", "stock_out"};
 
 /// One state's step time by both models.
 struct Audit {
@@ -47,9 +46,14 @@ struct ReplicaResult {
   bool finished = true;  // false if it met its time limit before its target
   double steps = 0;      // kept, as a mean over sites
   double interruptions = 0;
-  double nodes_down = 0;  // mean over time
+  double nodes_down = 0;  // mean over time,
+  double nodes_down_p99 = 0;  // and what is passed for 1% of it
+  double network_uptime = 1;
+  double link_availability = 1;
+  double stock_outs = 0;
   std::array<double, spent_names.size()> time_budget{};
   std::vector<double> failures;  // by cause
+  std::vector<double> lost_gpu_hours;
   ReplicaSeries series;
   std::vector<Incident> incidents;
   std::optional<Audit> audit;

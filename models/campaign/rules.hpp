@@ -11,7 +11,12 @@ struct Rules {
   Seconds healthy_step;  // of the slowest site, without any wait between sites
   CheckpointPolicy checkpoint;
   RecoveryPolicy recovery;
+  RepairPolicy repair;
   SyncPlan sync;
+  std::uint32_t workers;
+  Seconds restart;  // of one
+  Seconds reroute;
+  std::uint64_t seed;
   std::optional<double> target_steps;
   Seconds planned_duration;  // the given one, or what the target takes with no faults
   Seconds time_limit;

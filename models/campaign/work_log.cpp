@@ -1,56 +1,99 @@
 #include "campaign/work_log.hpp"
 
 #include <algorithm>
-#include <cmath>
 
 namespace lightcone {
 
-double WorkLog::next_checkpoint(Seconds step_time) const {
+double WorkLog::next_checkpoint(const TrainingPace& pace) const {
   constexpr double rounding = 1e-6;
-  const double ahead = std::max(0.0, (rules_.checkpoint.interval - trained_) / (step_time + rules_.sync_per_step()));
+  const double ahead = std::max(0.0, (rules_.checkpoint.interval - trained_) / period(pace));
   return std::max({std::ceil(steps_ + ahead - rounding), std::ceil(steps_), interval_began_ + 1});
 }
 
-void WorkLog::train(CampaignTime from, CampaignTime to, Seconds step_time, double steps) {
+void WorkLog::train(CampaignTime from, CampaignTime to, const TrainingPace& pace, double steps) {
+  at_risk_.push_back({from, to, pace, steps_, steps});
   steps_ = steps;
   trained_ += to - from;
-  at_risk_.push_back({from, to, step_time, steps});
-  ledger_.note_training(from, to, step_time);
+  ledger_.note_training(from, to, pace.step);
 }
 
 void WorkLog::checkpoint(CampaignTime now) {
-  writing_.push_back({steps_, after(now, rules_.checkpoint.persist)});
+  store_.write(now, steps_);
   interval_began_ = steps_;
   trained_ = {};
-  finish_writing(now);
+  keep_what_is_safe();
 }
 
 void WorkLog::sync() {
   synced_ = steps_;
-  keep_until(synced_);
+  keep_what_is_safe();
 }
 
-void WorkLog::roll_back(CampaignTime now) {
-  finish_writing(now);
-  writing_.clear();
-  for (const Stretch& stretch : at_risk_) ledger_.book(Spent::lost, stretch.from, stretch.to);
-  at_risk_.clear();
-  interval_began_ = steps_ = std::max(saved_, synced_);
+Seconds WorkLog::save(CampaignTime now, Blame blame) {
+  lose_step_in_hand(blame);
+  interval_began_ = steps_;
   trained_ = {};
+  return store_.write_everywhere(now, steps_);
 }
 
-void WorkLog::finish_writing(CampaignTime now) {
-  for (; !writing_.empty() && writing_.front().usable <= now; writing_.pop_front()) saved_ = writing_.front().steps;
-  keep_until(saved_);
+void WorkLog::roll_back(CampaignTime now, Damage damage, Blame blame) {
+  store_.suffer(now, damage);
+  lose_after(std::max(store_.newest().steps, synced_), blame);
+  interval_began_ = steps_;
+  trained_ = {};
+  keep_what_is_safe();
+}
+
+Seconds WorkLog::load_time() const {
+  const CheckpointStore::Copy newest = store_.newest();
+  return synced_ > newest.steps ? rules_.sync.fetch : newest.load;
+}
+
+std::optional<double> WorkLog::tainted_after(std::uint32_t id) const {
+  const auto found = taints_.find(id);
+  return found == taints_.end() ? std::nullopt : std::optional(found->second);
+}
+
+void WorkLog::purge(CampaignTime now, std::uint32_t id) {
+  const double clean = taints_.at(id);
+  lift(id);
+  store_.suffer(now, Damage::software);
+  store_.discard_after(clean);
+  synced_ = last_sync_until(clean);
+}
+
+double WorkLog::last_sync_until(double steps) const {
+  const double inner_steps = rules_.sync.inner_steps.value_or(1);
+  return std::min(synced_, std::floor(steps / inner_steps) * inner_steps);
+}
+
+void WorkLog::lose_after(double steps, Blame blame) {
+  while (!at_risk_.empty() && at_risk_.back().last_step > steps) {
+    Stretch& last = at_risk_.back();
+    const CampaignTime cut = std::min(last.to, after(last.from, std::max(0.0, steps - last.first_step) * period(last.pace)));
+    ledger_.book(Spent::lost, cut, last.to, last.pace.share, blame);
+    ledger_.book(Spent::waiting, cut, last.to, 1 - last.pace.share, last.pace.shrunk_by);
+    last.to = cut;
+    last.last_step = steps;
+    if (last.first_step >= steps) at_risk_.pop_back();
+  }
+  steps_ = steps;
+}
+
+void WorkLog::keep_what_is_safe() {
+  double clean = steps_;
+  for (const auto& [id, steps] : taints_) clean = std::min(clean, steps);
+  keep_until(std::max(store_.safest(clean), last_sync_until(clean)));
 }
 
 void WorkLog::keep_until(double steps) {
-  for (; !at_risk_.empty() && at_risk_.front().steps <= steps; at_risk_.pop_front()) {
-    const Stretch& stretch = at_risk_.front();
-    const Seconds whole = stretch.step_time + rules_.sync_per_step();
-    ledger_.book(Spent::productive, stretch.from, stretch.to, rules_.healthy_step / whole);
-    ledger_.book(Spent::slowed, stretch.from, stretch.to, (stretch.step_time - rules_.healthy_step) / whole);
-    ledger_.book(Spent::sync, stretch.from, stretch.to, rules_.sync_per_step() / whole);
+  for (; !at_risk_.empty() && at_risk_.front().last_step <= steps; at_risk_.pop_front()) {
+    const auto& [from, to, pace, first_step, last_step] = at_risk_.front();
+    const Seconds whole = period(pace);
+    ledger_.book(Spent::productive, from, to, rules_.healthy_step / whole, {});
+    ledger_.book(Spent::slowed, from, to, (pace.step - rules_.healthy_step) / whole, pace.slowed_by);
+    ledger_.book(Spent::sync, from, to, rules_.sync_per_step() / whole, {});
+    ledger_.book(Spent::waiting, from, to, 1 - pace.share, pace.shrunk_by);
   }
 }
 

@@ -1,37 +1,64 @@
 #pragma once
 
+#include <cmath>
 #include <deque>
+#include <map>
 
+#include "campaign/checkpoint_store.hpp"
 #include "campaign/ledger.hpp"
 #include "campaign/rules.hpp"
 
 namespace lightcone {
 
+/// How fast a worker trains.
+struct TrainingPace {
+  Seconds step;      // infinite while a path is lost
+  double share = 1;  // of its replicas that are there; steps are counted as if they had all
+  Blame slowed_by;
+  Blame shrunk_by;
+};
+
 /// One worker's steps, and how far a fault would set them back. Training is booked only when its fate is known:
-/// as kept once a checkpoint or a sync covers it, and as lost on a rollback.
+/// as kept once no fault can undo it, and as lost on a rollback.
 class WorkLog {
  public:
-  WorkLog(const Rules& rules, Ledger& ledger) : rules_(rules), ledger_(ledger) {}
+  WorkLog(const Rules& rules, Ledger& ledger) : rules_(rules), ledger_(ledger), store_(rules.checkpoint) {}
 
   /// With the share of the step in hand.
   double steps() const { return steps_; }
   double synced_steps() const { return synced_; }
 
+  /// What a whole step takes, with its part of the wait between sites.
+  Seconds period(const TrainingPace& pace) const { return (pace.step + rules_.sync_per_step()) / pace.share; }
+
   /// The first step that ends once a whole interval has been trained since the last checkpoint, at this pace.
-  double next_checkpoint(Seconds step_time) const;
+  double next_checkpoint(const TrainingPace& pace) const;
 
   /// It trained at this pace, and got to `steps`.
-  void train(CampaignTime from, CampaignTime to, Seconds step_time, double steps);
+  void train(CampaignTime from, CampaignTime to, const TrainingPace& pace, double steps);
 
   /// The pause of a checkpoint has just ended.
   void checkpoint(CampaignTime now);
   void sync();
 
-  /// Goes back to the later of the usable checkpoint and the last sync.
-  void roll_back(CampaignTime now);
+  /// Writes a checkpoint of the last whole step to every tier, and returns how long that takes.
+  Seconds save(CampaignTime now, Blame blame);
 
-  /// True if the state to resume from is only with the peers.
-  bool must_fetch() const { return synced_ > saved_; }
+  void lose_step_in_hand(Blame blame) { lose_after(std::floor(steps_), blame); }
+
+  /// Goes back to the later of the newest checkpoint that survives, and the last sync.
+  void roll_back(CampaignTime now, Damage damage, Blame blame);
+
+  /// What it takes to get the state to resume from: out of a checkpoint, or else from a peer.
+  Seconds load_time() const;
+
+  /// All work beyond `steps` is spoilt, until that is found or turns out not to be so.
+  void taint(std::uint32_t id, double steps) { taints_[id] = steps; }
+  std::optional<double> tainted_after(std::uint32_t id) const;
+  void lift(std::uint32_t id) { taints_.erase(id); }
+
+  /// Discards the checkpoints and syncs that a taint has reached. A rollback must follow.
+  void purge(CampaignTime now, std::uint32_t id);
 
   /// At the end of the run, everything counts as kept.
   void close() { keep_until(steps_); }
@@ -40,27 +67,25 @@ class WorkLog {
   struct Stretch {
     CampaignTime from;
     CampaignTime to;
-    Seconds step_time;
-    double steps;  // at its end
+    TrainingPace pace;
+    double first_step;
+    double last_step;
   };
 
-  struct Checkpoint {
-    double steps;
-    CampaignTime usable;
-  };
-
-  void finish_writing(CampaignTime now);
+  double last_sync_until(double steps) const;
+  void lose_after(double steps, Blame blame);
+  void keep_what_is_safe();
   void keep_until(double steps);
 
   const Rules& rules_;
   Ledger& ledger_;
+  CheckpointStore store_;
   double steps_ = 0;
-  double saved_ = 0;
   double synced_ = 0;
   double interval_began_ = 0;  // at this step,
   Seconds trained_{};          // and has run this long
   std::deque<Stretch> at_risk_;
-  std::deque<Checkpoint> writing_;
+  std::map<std::uint32_t, double> taints_;
 };
 
 }  // namespace lightcone

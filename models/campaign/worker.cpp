@@ -1,7 +1,7 @@
 #include "campaign/worker.hpp"
 
 #include <algorithm>
-#include <limits>
+#include <cmath>
 
 namespace lightcone {
 namespace {
@@ -12,9 +12,12 @@ Spent account_of(Worker::State state) {
   using enum Worker::State;
   switch (state) {
     case training: return Spent::stalled;
-    case checkpointing: return Spent::checkpoint;
+    case checkpointing:
+    case saving: return Spent::checkpoint;
     case syncing: return Spent::sync;
+    case noticing:
     case detecting: return Spent::detect;
+    case reconfiguring:
     case restarting: return Spent::restart;
     default: return Spent::waiting;
   }
@@ -23,46 +26,94 @@ Spent account_of(Worker::State state) {
 }  // namespace
 
 Worker::Worker(const Rules& rules, Ledger& ledger)
-    : rules_(rules), ledger_(ledger), log_(rules, ledger), step_time_(rules.healthy_step) {
+    : rules_(rules), ledger_(ledger), log_(rules, ledger), pace_{rules.healthy_step}, unstalled_step_(rules.healthy_step) {
   train({});
 }
 
 void Worker::expire() {
   const CampaignTime now = deadline_;
-  if (state_ == State::training) {
-    log_.train(booked_, now, step_time_, goal_);
-    booked_ = now;
+  switch (state_) {
+    case State::training:
+      log_.train(booked_, now, pace_, goal_);
+      booked_ = now;
+      break;
+    case State::checkpointing:
+      log_.checkpoint(now);
+      checkpoint_step_ = no_step;
+      break;
+    case State::syncing: log_.sync(); break;
+    case State::noticing: reconfigure(now); return;
+    case State::saving: log_.roll_back(now, Damage::software, blame_); [[fallthrough]];
+    case State::detecting: enter(now, State::awaiting_nodes); return;
+    default: break;
   }
-  if (state_ == State::checkpointing) {
-    log_.checkpoint(now);
-    checkpoint_step_ = no_step;
-  }
-  if (state_ == State::syncing) log_.sync();
-  if (state_ == State::detecting) {
-    enter(now, State::awaiting_nodes);
-  } else {
-    proceed(now);
-  }
+  proceed(now);
 }
 
-void Worker::set_step_time(CampaignTime now, Seconds step_time) {
-  if (step_time == step_time_) return;
+void Worker::set_step_time(CampaignTime now, Seconds step_time, Blame blame) {
+  if (step_time == pace_.step) return;
   book_until(now);
-  step_time_ = step_time;
+  pace_.step = step_time;
   timeout_ = is_stalled() ? after(now, rules_.recovery.transport_timeout) : never<Nanoseconds>;
+  if (is_stalled() && !is_recovering()) blame_ = blame;
+  if (!is_stalled() && step_time > std::exchange(unstalled_step_, step_time) && blame) pace_.slowed_by = blame;
   if (state_ == State::training) train(now);
 }
 
-void Worker::crash(CampaignTime now) {
-  enter(now, State::detecting, rules_.recovery.detect);
-  log_.roll_back(now);
-  checkpoint_step_ = no_step;
-  timeout_ = never<Nanoseconds>;
+void Worker::set_share(CampaignTime now, double share, Blame blame) {
+  book_until(now);
+  if (share < pace_.share) pace_.shrunk_by = blame;
+  pace_.share = share;
 }
 
-void Worker::restart(CampaignTime now, Seconds step_time) {
-  enter(now, State::restarting, rules_.recovery.restart + (log_.must_fetch() ? rules_.sync.fetch : Seconds{}));
-  step_time_ = step_time;
+void Worker::crash(CampaignTime now, Damage damage, Seconds detect, Blame blame) {
+  interrupt(now, State::detecting, blame);
+  deadline_ = after(now, detect);
+  log_.roll_back(now, damage, blame);
+}
+
+void Worker::suffer(CampaignTime now, Damage damage) { log_.roll_back(now, damage, blame_); }
+
+void Worker::stop_in_order(CampaignTime now, Blame blame) {
+  interrupt(now, State::saving, blame);
+  deadline_ = after(now, log_.save(now, blame));
+}
+
+void Worker::shrink(CampaignTime now, Seconds detect, Blame blame) {
+  const double due = checkpoint_step_;
+  const CampaignTime noticed = std::max(after(now, detect), state_ == State::noticing ? deadline_ : now);
+  interrupt(now, State::noticing, blame);
+  deadline_ = noticed;
+  log_.lose_step_in_hand(blame);
+  checkpoint_step_ = due;
+  pace_.step = unstalled_step_;
+}
+
+void Worker::restart(CampaignTime now, CampaignTime ready, Seconds step_time) {
+  enter(now, State::restarting, (ready - now) + rules_.restart + log_.load_time());
+  set_step_time(now, step_time, blame_);
+}
+
+void Worker::begin_sync(CampaignTime now, Blame blame) {
+  blame_ = blame;
+  enter(now, State::syncing, rules_.sync.all_reduce);
+  blame_.reset();
+}
+
+void Worker::taint(CampaignTime now, std::uint32_t id, bool own) {
+  book_until(now);
+  const double before_sync = next_sync() - 0.5;
+  log_.taint(id, own ? std::min(log_.steps(), before_sync) : before_sync);
+}
+
+bool Worker::purge(CampaignTime now, std::uint32_t id, bool own) {
+  const std::optional<double> clean = log_.tainted_after(id);
+  if (!clean || (!own && log_.synced_steps() < *clean)) {
+    log_.lift(id);
+    return false;
+  }
+  log_.purge(now, id);
+  return true;
 }
 
 void Worker::close(CampaignTime now) {
@@ -77,10 +128,12 @@ double Worker::next_sync() const {
 void Worker::book_until(CampaignTime now) {
   if (now == booked_) return;
   if (state_ == State::training && !is_stalled()) {
-    const double steps = log_.steps() + (Seconds(now - booked_) / (step_time_ + rules_.sync_per_step()));
-    log_.train(booked_, now, step_time_, std::min(steps, goal_));
+    const double steps = log_.steps() + (Seconds(now - booked_) / log_.period(pace_));
+    log_.train(booked_, now, pace_, std::min(steps, goal_));
   } else {
-    ledger_.book(account_of(state_), booked_, now);
+    const bool routine = state_ == State::checkpointing || state_ == State::syncing || state_ == State::done;
+    ledger_.book(account_of(state_), booked_, now, 1, routine ? Blame{} : blame_);
+    if (!routine && state_ != State::awaiting_peers && blame_ && blame_->in_network) ledger_.note_network_outage(booked_, now);
   }
   booked_ = now;
 }
@@ -89,6 +142,13 @@ void Worker::enter(CampaignTime now, State state, Seconds length) {
   book_until(now);
   state_ = state;
   deadline_ = after(now, length);
+}
+
+void Worker::interrupt(CampaignTime now, State state, Blame blame) {
+  enter(now, state);
+  blame_ = blame;
+  checkpoint_step_ = no_step;
+  timeout_ = never<Nanoseconds>;
 }
 
 /// At the end of a step. A checkpoint that falls on a sync comes after it, and so holds its result.
@@ -107,9 +167,9 @@ void Worker::proceed(CampaignTime now) {
 void Worker::train(CampaignTime now) {
   enter(now, State::training);
   if (is_stalled()) return;
-  checkpoint_step_ = log_.next_checkpoint(step_time_);
+  checkpoint_step_ = log_.next_checkpoint(pace_);
   goal_ = std::min({checkpoint_step_, next_sync(), rules_.target_steps.value_or(no_step)});
-  deadline_ = after(now, (goal_ - log_.steps()) * (step_time_ + rules_.sync_per_step()));
+  deadline_ = after(now, (goal_ - log_.steps()) * log_.period(pace_));
 }
 
 }  // namespace lightcone

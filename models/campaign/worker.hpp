@@ -1,7 +1,5 @@
 #pragma once
 
-#include <cmath>
-
 #include "campaign/work_log.hpp"
 
 namespace lightcone {
@@ -16,7 +14,11 @@ class Worker {
     awaiting_peers,
     syncing,
     done,
+    // Held up while its replicas change:
+    noticing,
+    reconfiguring,
     // In recovery:
+    saving,
     detecting,
     awaiting_nodes,
     restarting,
@@ -26,32 +28,59 @@ class Worker {
 
   State state() const { return state_; }
   double steps() const { return log_.steps(); }
-  bool is_recovering() const { return state_ >= State::detecting; }
+  bool is_recovering() const { return state_ >= State::saving; }
+  bool is_stalled() const { return std::isinf(pace_.step.count()); }
 
   /// False while it holds no nodes, so that neither faults nor the fabric concern it.
-  bool is_placed() const { return state_ != State::detecting && state_ != State::awaiting_nodes; }
+  bool is_placed() const { return state_ < State::saving || state_ == State::restarting; }
 
   /// When the present state ends by itself, and when a lost path becomes fatal.
   CampaignTime deadline() const { return deadline_; }
   CampaignTime timeout() const { return timeout_; }
 
+  /// What last held it up, since the last sync.
+  Blame blame() const { return blame_ ? blame_ : pace_.slowed_by; }
+
   /// Moves on from a state whose deadline has come.
   void expire();
 
-  /// Infinite if a path is lost.
-  void set_step_time(CampaignTime now, Seconds step_time);
+  /// If the step has become longer, `blame` is for that.
+  void set_step_time(CampaignTime now, Seconds step_time, Blame blame);
+  void set_share(CampaignTime now, double share, Blame blame);
 
-  void crash(CampaignTime now);
-  void restart(CampaignTime now, Seconds step_time);
-  void begin_sync(CampaignTime now) { enter(now, State::syncing, rules_.sync.all_reduce); }
+  /// Stops, and rolls back. It is found after `detect`.
+  void crash(CampaignTime now, Damage damage, Seconds detect, Blame blame);
+
+  /// A fault while it holds no nodes may still destroy checkpoints.
+  void suffer(CampaignTime now, Damage damage);
+
+  /// Writes a checkpoint, and gives up its nodes.
+  void stop_in_order(CampaignTime now, Blame blame);
+
+  /// Loses the step in hand, and goes on after `detect` and a reconfiguration.
+  void shrink(CampaignTime now, Seconds detect, Blame blame);
+  void reconfigure(CampaignTime now) { enter(now, State::reconfiguring, rules_.recovery.reconfigure); }
+
+  /// It can begin once its nodes are `ready`.
+  void restart(CampaignTime now, CampaignTime ready, Seconds step_time);
+
+  /// It has waited for peers because of `blame`.
+  void begin_sync(CampaignTime now, Blame blame);
   void abort_sync(CampaignTime now) { enter(now, State::awaiting_peers); }
+
+  /// Its own work is spoilt from `now`, or else that after the next sync.
+  void taint(CampaignTime now, std::uint32_t id, bool own);
+
+  /// Forgets a taint that has been found. True if it had reached this worker, which must then crash.
+  bool purge(CampaignTime now, std::uint32_t id, bool own);
+
   void close(CampaignTime now);
 
  private:
-  bool is_stalled() const { return std::isinf(step_time_.count()); }
   double next_sync() const;
   void book_until(CampaignTime now);
   void enter(CampaignTime now, State state, Seconds length = forever<Nanoseconds>);
+  void interrupt(CampaignTime now, State state, Blame blame);
   void proceed(CampaignTime now);
   void train(CampaignTime now);
 
@@ -62,7 +91,9 @@ class Worker {
   CampaignTime booked_{};
   CampaignTime deadline_{};
   CampaignTime timeout_ = never<Nanoseconds>;
-  Seconds step_time_;
+  TrainingPace pace_;
+  Seconds unstalled_step_;
+  Blame blame_;
   double goal_ = 0;  // the step at which training next pauses
   double checkpoint_step_ = 0;
 };

@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "fabric/costs.hpp"
 #include "fabric/per_tier.hpp"
 #include "fabric/topologies/clos.hpp"
 #include "fabric/topologies/dragonfly.hpp"
@@ -93,6 +94,12 @@ std::shared_ptr<const Topology> read_topology(const Settings& fabric, Shape shap
   return std::make_shared<Clos>(fit_clos(fabric, ports, hosts, shape == Shape::rail_optimized), ports);
 }
 
+FacilitySpec read_facility(const Settings& scenario, const Cluster& cluster) {
+  const std::uint32_t rack = read_costs(scenario.table("costs"), cluster).nodes_per_rack;
+  const auto nodes = [&](const char* key, int usual) { return rack * scenario.table("cluster").get(key, usual).count(1, 1000); };
+  return {rack, nodes("racks_per_power_domain", 8), nodes("racks_per_cooling_domain", 16)};
+}
+
 /// Each GPU has as many cables as its scale-up rate needs.
 void read_scale_up(const Settings& cluster, const Cabling& cabling, FabricSpec& spec) {
   spec.scale_up_latency = cabling.counted({});
@@ -134,6 +141,8 @@ FabricSpec read_fabric(const Settings& scenario, const Cluster& cluster, std::ui
   spec.gpudirect = fabric.get("gpudirect", true).boolean();
   spec.switch_reduction = fabric.get("switch_reduction", false).boolean();
   read_routing(fabric, spec);
+  spec.nic_failover = scenario.table("recovery").get("nic_failover", false).boolean();
+  spec.facility = read_facility(scenario, cluster);
   const Cabling cabling(scenario, spec.transport);
   const PerTier media(fabric.find("media"));
   const PerTier lengths(fabric.find("cable_length"));

@@ -28,6 +28,13 @@ struct Port {
   std::uint32_t index;
 };
 
+/// How many neighbouring nodes share a rack, a power supply and a cooling loop.
+struct FacilitySpec {
+  std::uint32_t rack_nodes;
+  std::uint32_t power_nodes;
+  std::uint32_t cooling_nodes;
+};
+
 struct FabricSpec {
   Cluster cluster;
   std::uint32_t nics_per_node;  // without the spares
@@ -45,6 +52,12 @@ struct FabricSpec {
   bool gpudirect;         // NICs reach the GPUs' memory without a copy through the host's
   bool switch_reduction;  // the fabric's switches can reduce
   std::optional<Seconds> feedback_delay;
+
+  bool nic_failover;  // a dead NIC's traffic goes through its node's others
+  FacilitySpec facility;
+
+  /// How many NICs a node can lose, and still reach the others.
+  std::uint32_t dispensable_nics() const { return nic_failover ? all_nics_per_node() - 1 : spare_rails; }
 
   std::uint32_t all_nics_per_node() const { return nics_per_node + spare_rails; }
   std::uint32_t networks_per_plane() const { return rail_only ? all_nics_per_node() : 1; }

@@ -11,9 +11,33 @@ struct Whereabouts {
 };
 
 Whereabouts in_node(const Fabric& fabric, std::uint32_t index, std::uint32_t per_node) {
-  const std::uint32_t per_site = fabric.cluster().nodes_per_site * per_node;
-  return {{index % per_site, static_cast<std::uint16_t>(index / per_site)},
+  const std::uint32_t in_site = fabric.cluster().nodes_per_site * per_node;
+  return {{index % in_site, static_cast<std::uint16_t>(index / in_site)},
           fabric.inventory().node_regions[{index / per_node}]};
+}
+
+std::uint32_t nodes_in(const Fabric& fabric, PartKind group) {
+  const FacilitySpec& facility = fabric.spec().facility;
+  const std::uint32_t site = fabric.cluster().nodes_per_site;
+  switch (group) {
+    case PartKind::rack: return std::min(facility.rack_nodes, site);
+    case PartKind::power: return std::min(facility.power_nodes, site);
+    case PartKind::cooling: return std::min(facility.cooling_nodes, site);
+    default: return site;
+  }
+}
+
+/// Of a kind that is numbered evenly over the sites, and is no single piece of hardware.
+std::uint32_t per_site(const Fabric& fabric, PartKind kind) {
+  if (kind == PartKind::rail) return fabric.spec().all_nics_per_node();
+  if (kind == PartKind::pod) return fabric.inventory().regions / fabric.cluster().sites;
+  return ceil_div(fabric.cluster().nodes_per_site, nodes_in(fabric, kind));
+}
+
+IdRange<NodeId> nodes_of(const Fabric& fabric, Part group) {
+  const IdRange<NodeId> site = fabric.cluster().nodes_of(group.index / per_site(fabric, group.kind));
+  const std::uint32_t first = group.index % per_site(fabric, group.kind) * nodes_in(fabric, group.kind);
+  return {site[first], std::min(nodes_in(fabric, group.kind), site.count - first)};
 }
 
 Whereabouts whereabouts(const Fabric& fabric, Part part) {
@@ -33,7 +57,13 @@ Whereabouts whereabouts(const Fabric& fabric, Part part) {
     case PartKind::link: return {inventory.cables[{part.index}].position, inventory.cables[{part.index}].region};
     case PartKind::network_switch:
       return {inventory.switches[{part.index}].position, inventory.switches[{part.index}].region};
-    default: return in_node(fabric, fabric.cluster().nodes_of(part.index).first.index, 1);
+    case PartKind::rail:
+    case PartKind::pod: {
+      const std::uint32_t site = part.index / per_site(fabric, part.kind);
+      const RegionId region = part.kind == PartKind::pod ? part.index : site * per_site(fabric, PartKind::pod);
+      return {{part.index % per_site(fabric, part.kind), static_cast<std::uint16_t>(site)}, region};
+    }
+    default: return in_node(fabric, nodes_of(fabric, part).first.index, 1);
   }
 }
 
@@ -49,6 +79,25 @@ Footprint of_nodes(const Fabric& fabric, IdRange<NodeId> nodes, float capacity) 
   return footprint;
 }
 
+Footprint of_rail(const Fabric& fabric, std::uint32_t index) {
+  const std::uint32_t rails = fabric.spec().all_nics_per_node();
+  Footprint footprint;
+  for (const NodeId node : fabric.cluster().nodes_of(index / rails)) {
+    std::ranges::copy(fabric.inventory().cables_of(fabric.nics_of(node)[index % rails]), std::back_inserter(footprint.cables));
+  }
+  return footprint;
+}
+
+Footprint of_pod(const Fabric& fabric, RegionId region) {
+  const Inventory& inventory = fabric.inventory();
+  const std::uint32_t site_cables = inventory.cables_per_network * fabric.spec().networks_per_site();
+  Footprint footprint;
+  for (const CableId cable : IdRange<CableId>{{region / per_site(fabric, PartKind::pod) * site_cables}, site_cables}) {
+    if (inventory.cables[cable].region == region) footprint.cables.push_back(cable);
+  }
+  return footprint;
+}
+
 }  // namespace
 
 Footprint footprint_of(const Fabric& fabric, const Impairment& impairment) {
@@ -58,12 +107,14 @@ Footprint footprint_of(const Fabric& fabric, const Impairment& impairment) {
   switch (impairment.part.kind) {
     case PartKind::gpu: return {{{index}, 1}, {}};
     case PartKind::node: return of_nodes(fabric, {{index}, 1}, impairment.capacity);
-    case PartKind::site: return of_nodes(fabric, fabric.cluster().nodes_of(index), impairment.capacity);
     case PartKind::nic: return of(inventory.cables_of(NicId{index}));
     case PartKind::transceiver: return of(inventory.cables_of(TransceiverId{index}));
     case PartKind::link: return {{}, {CableId{index}}};
     case PartKind::network_switch: return of(inventory.cables_of(SwitchId{index}));
-    default: return {};
+    case PartKind::job: return {};
+    case PartKind::rail: return of_rail(fabric, index);
+    case PartKind::pod: return of_pod(fabric, index);
+    default: return of_nodes(fabric, nodes_of(fabric, impairment.part), impairment.capacity);
   }
 }
 
@@ -75,7 +126,7 @@ std::uint32_t count_parts(const Fabric& fabric, PartKind kind) {
     case PartKind::transceiver: return size32(fabric.inventory().transceivers);
     case PartKind::link: return size32(fabric.inventory().cables);
     case PartKind::network_switch: return size32(fabric.inventory().switches);
-    default: return fabric.cluster().sites;
+    default: return fabric.cluster().sites * per_site(fabric, kind);
   }
 }
 

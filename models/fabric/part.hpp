@@ -7,10 +7,15 @@
 
 namespace lightcone {
 
-/// What can fail. A link is a cable, and a job is the software of one site.
-enum class PartKind : std::uint8_t { gpu, node, nic, transceiver, link, network_switch, job, site };
+/// What can fail. A link is a cable, and a job is the software of one site. Racks, and power and cooling domains, are
+/// runs of nodes. A rail is the links of one NIC of each node of a site, and a pod is all links of a region.
+enum class PartKind : std::uint8_t { gpu, node, nic, transceiver, link, network_switch, job, site, rack, power, cooling, rail, pod };
+inline constexpr std::size_t part_kinds = 13;
 
-constexpr bool is_network(PartKind kind) { return kind >= PartKind::nic && kind <= PartKind::network_switch; }
+constexpr bool is_network(PartKind kind) {
+  return (kind >= PartKind::nic && kind <= PartKind::network_switch) || kind >= PartKind::rail;
+}
+constexpr bool is_node_group(PartKind kind) { return kind >= PartKind::site && kind <= PartKind::cooling; }
 
 struct Part {
   PartKind kind;

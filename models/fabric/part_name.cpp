@@ -10,11 +10,14 @@
 namespace lightcone {
 namespace {
 
+/// The kinds that go by a word and a number alone.
+constexpr std::array<std::pair<std::string_view, PartKind>, 7> plain_kinds{{{"job", PartKind::job}, {"site", PartKind::site}, {"rack", PartKind::rack},
+    {"power", PartKind::power}, {"cooling", PartKind::cooling}, {"rail", PartKind::rail}, {"pod", PartKind::pod}}};
+
 /// Walks a name's pairs of word and number.
 class NameReader {
  public:
-  explicit NameReader(const Value& name) : name_(name) {
-    const std::string text = name.text();
+  NameReader(const std::string& text, const Refusal& refusal) : refusal_(refusal) {
     boost::split(words_, text, [](char letter) { return letter == '/'; });
   }
 
@@ -24,19 +27,22 @@ class NameReader {
     const std::string& digits = words_[next_ + 1];
     std::uint32_t number = 0;
     const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), number);
-    if (count == 0) name_.refuse(fmt::format("there is no {} here", word));
+    if (count == 0) refuse(fmt::format("there is no {} here", word));
     if (error != std::errc{} || *end != '\0' || number >= count) {
-      name_.refuse(fmt::format("the {} must be 0 to {}", word, count - 1));
+      refuse(fmt::format("the {} must be 0 to {}", word, count - 1));
     }
     next_ += 2;
     return number;
   }
 
-  [[noreturn]] void refuse(std::string_view cause) const { name_.refuse(cause); }
+  [[noreturn]] void refuse(std::string_view cause) const {
+    refusal_(cause);
+    throw std::logic_error("a refusal must throw");
+  }
   bool at_end() const { return next_ == words_.size(); }
 
  private:
-  const Value& name_;
+  const Refusal& refusal_;
   std::vector<std::string> words_;
   std::size_t next_ = 0;
 };
@@ -92,8 +98,9 @@ std::string name_of_cable(const Fabric& fabric, CableId id) {
 std::optional<Part> take_part(const Fabric& fabric, NameReader& reader) {
   const Cluster& cluster = fabric.cluster();
   const Inventory& inventory = fabric.inventory();
-  if (const auto site = reader.take("site", cluster.sites)) return Part{PartKind::site, *site};
-  if (const auto site = reader.take("job", cluster.sites)) return Part{PartKind::job, *site};
+  for (const auto& [word, kind] : plain_kinds) {
+    if (const auto index = reader.take(word, count_parts(fabric, kind))) return Part{kind, *index};
+  }
   if (const auto leaf = reader.take("leaf", size32(inventory.leaves))) {
     return switch_or_link(inventory, reader, inventory.leaves[*leaf]);
   }
@@ -125,7 +132,6 @@ std::string name_of(const Fabric& fabric, Part part) {
     case PartKind::gpu: return in_node("gpu", fabric.cluster().gpus_per_node);
     case PartKind::nic: return in_node("nic", fabric.spec().all_nics_per_node());
     case PartKind::node: return fmt::format("node/{}", index);
-    case PartKind::job: return fmt::format("job/{}", index);
     case PartKind::transceiver: {
       const auto [kind, upper] = inventory.transceivers[{index}];
       return fmt::format("{}/{}/{:d}", name_of_cable(fabric, inventory.cables_of(TransceiverId{index})[0]),
@@ -137,18 +143,22 @@ std::string name_of(const Fabric& fabric, Part part) {
       return leaf.empty() ? fmt::format("switch/{}", index)
                           : fmt::format("leaf/{}", leaf.begin() - inventory.leaves.begin());
     }
-    default: return fmt::format("site/{}", index);
+    default: return fmt::format("{}/{}", std::ranges::find(plain_kinds, part.kind, &decltype(plain_kinds)::value_type::second)->first, index);
   }
 }
 
-Part read_part(const Fabric& fabric, const Value& name) {
-  NameReader reader(name);
+Part find_part(const Fabric& fabric, const std::string& name, const Refusal& refusal) {
+  NameReader reader(name, refusal);
   const std::optional<Part> part = take_part(fabric, reader);
   if (!part || !reader.at_end()) {
-    name.refuse(
-        "expected a part such as node/3, node/3/gpu/0, node/3/nic/0, leaf/0, leaf/0/uplink/1, switch/40 or site/1");
+    reader.refuse(
+        "expected a part such as node/3, node/3/gpu/0, node/3/nic/0, leaf/0, leaf/0/uplink/1, switch/40, rack/2 or site/1");
   }
   return *part;
+}
+
+Part read_part(const Fabric& fabric, const Value& name) {
+  return find_part(fabric, name.text(), [&](std::string_view cause) { name.refuse(cause); });
 }
 
 }  // namespace lightcone

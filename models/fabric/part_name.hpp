@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include <string>
 
 #include "fabric/part.hpp"
@@ -12,5 +14,9 @@ std::string name_of(const Fabric& fabric, Part part);
 
 /// The part that a name stands for. A NIC stands for its first link.
 Part read_part(const Fabric& fabric, const Value& name);
+
+/// The same from plain text. The refusal is told why a name is wrong, and throws.
+using Refusal = std::function<void(std::string_view)>;
+Part find_part(const Fabric& fabric, const std::string& name, const Refusal& refusal);
 
 }  // namespace lightcone

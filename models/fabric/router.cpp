@@ -77,7 +77,33 @@ bool go_through(const Router& router, const Transfer& transfer, NicId from, NicI
           cross_scale_up(router, fabric.gpu_of(to), placement.host_of(transfer.to), route));
 }
 
-/// Rail-only takes the destination's rail, or else the source's. The last resort is the spare rail.
+/// Splits a transfer evenly over the other NICs of its nodes that have a path.
+bool fail_over(const Router& router, const Transfer& transfer, Connection connection, Route& route) {
+  const Fabric& fabric = router.fabric;
+  const std::uint32_t rails = fabric.spec().nics_per_node;
+  const NicId from = router.placement.host_of(transfer.from_nic);
+  const NicId to = router.placement.host_of(transfer.to_nic);
+  const auto shifted = [&](NicId nic, NicId like, std::uint32_t by) {
+    return fabric.nics_of(fabric.node_of(nic))[(fabric.rail_of(like) + by) % rails];
+  };
+  std::vector<LinkSpan> spans;
+  Route best;
+  std::uint32_t found = 0;
+  for (std::uint32_t by = 1; by < rails; ++by) {
+    const NicId source = shifted(from, fabric.spec().rail_only ? to : from, by);
+    if (!go_through(router, transfer, source, shifted(to, to, by), connection, route)) continue;
+    ++found;
+    spans.insert(spans.end(), route.spans.begin(), route.spans.end());
+    if (route.latency >= best.latency) std::tie(best.latency, best.software) = std::pair(route.latency, route.software);
+  }
+  for (LinkSpan& span : spans) span.share /= found;
+  route.spans = std::move(spans);
+  route.latency = best.latency;
+  route.software = best.software;
+  return found > 0;
+}
+
+/// Rail-only takes the destination's rail, or else the source's. Then comes the spare rail, and last failover.
 bool leave_domain(const Router& router, const Transfer& transfer, Connection connection, Route& route) {
   const Fabric& fabric = router.fabric;
   const NicId from = router.placement.host_of(transfer.from_nic);
@@ -89,7 +115,8 @@ bool leave_domain(const Router& router, const Transfer& transfer, Connection con
   const bool changes_rail = fabric.spec().rail_only && fabric.rail_of(from) != fabric.rail_of(to);
   const bool found = (changes_rail ? on_rail(fabric.rail_of(to)) || on_rail(fabric.rail_of(from))
                                    : go_through(router, transfer, from, to, connection, route)) ||
-                     (fabric.spec().spare_rails > 0 && on_rail(fabric.spec().nics_per_node));
+                     (fabric.spec().spare_rails > 0 && on_rail(fabric.spec().nics_per_node)) ||
+ (fabric.spec().nic_failover && fail_over(router, transfer, connection, route));
   route.latency += fabric.spec().transport.network_hop;
   route.software += fabric.spec().transport.network_hop;
   return found;

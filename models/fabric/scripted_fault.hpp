@@ -11,6 +11,12 @@ struct ScriptedFault {
   Impairment impairment;
   Seconds at;
   Seconds duration;  // infinite if it is never repaired
+
+  // These concern campaigns alone.
+  std::string cause;
+  std::optional<Seconds> every;
+  bool planned = false;
+  bool recorded = false;  // in a trace
 };
 
 /// Reads [[fault]].

@@ -1,1 +1,5 @@
-lightcone_library(reliability SOURCES cause.cpp failure_clocks.cpp outlook.cpp repair_time.cpp spares.cpp unfit_nodes.cpp PUBLIC fabric)
+lightcone_library(reliability
+  SOURCES cause.cpp climate.cpp failure_clocks.cpp fault_trace.cpp life_law.cpp outlook.cpp repair_shop.cpp spares.cpp
+          time_law.cpp unfit_nodes.cpp
+  PUBLIC fabric
+  PRIVATE nlohmann_json::nlohmann_json)

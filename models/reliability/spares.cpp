@@ -95,6 +95,22 @@ class Staffer {
   Staffing staffing_;
 };
 
+Placement as_usual(const Placement& placement, IdRange<NodeId> nodes) {
+  Placement usual = placement;
+  for (const Placement::Move& move : placement.moves()) {
+    if (nodes.contains(move.home)) usual.move({move.home, usual.usual_host_of(move.home)});
+  }
+  return usual;
+}
+
+std::vector<Placement::Move> moves_between(const Placement& from, const Placement& to, IdRange<NodeId> homes) {
+  std::vector<Placement::Move> moves;
+  for (const NodeId home : homes) {
+    if (to.host_of(home) != from.host_of(home)) moves.push_back({home, to.host_of(home)});
+  }
+  return moves;
+}
+
 /// True if the usual placement fills whole domains in order, as a list of nodes need not.
 bool keeps_domains(const Placement& usual, IdRange<NodeId> nodes, std::uint32_t domain) {
   for (const NodeId home : nodes) {
@@ -109,10 +125,7 @@ bool keeps_domains(const Placement& usual, IdRange<NodeId> nodes, std::uint32_t 
 /// whole domain moves; and only then does the node go by itself. Each restart works this out from the usual placement.
 Staffing staff_domains(const Placement& placement, IdRange<NodeId> nodes, std::uint32_t job_nodes, std::uint32_t domain,
                        const Ailments& unfit) {
-  Placement wanted = placement;
-  for (const Placement::Move& move : placement.moves()) {
-    if (nodes.contains(move.home)) wanted.move({move.home, wanted.usual_host_of(move.home)});
-  }
+  Placement wanted = as_usual(placement, nodes);
   Staffing staffing = Staffer(wanted, nodes, job_nodes, 1, unfit).staff(domain);
   const auto leaves_domain = [&](const Placement::Move& move) {
     return (move.host - nodes.first) / domain != (wanted.usual_host_of(move.home) - nodes.first) / domain;
@@ -127,24 +140,49 @@ Staffing staff_domains(const Placement& placement, IdRange<NodeId> nodes, std::u
   for (const Placement::Move& move : staffing.moves) {
     if (move.home - nodes.first < job_nodes) wanted.move(move);
   }
-  staffing.moves.clear();
-  for (const NodeId home : IdRange<NodeId>{nodes.first, job_nodes}) {
-    if (wanted.host_of(home) != placement.host_of(home)) staffing.moves.push_back({home, wanted.host_of(home)});
-  }
-  return staffing;
+  return {moves_between(placement, wanted, {nodes.first, job_nodes}), staffing.complete};
 }
 
 }  // namespace
 
-Staffing staff_site(const Fabric& fabric, const Health& health, const Placement& placement, std::uint32_t site,
-                    std::uint32_t job_nodes, Caution caution) {
+Staffing staff_site(const Fabric& fabric, const Placement& placement, std::uint32_t site, std::uint32_t job_nodes, const Ailments& unfit) {
   const IdRange<NodeId> nodes = fabric.cluster().nodes_of(site);
-  const Ailments unfit = unfit_nodes(fabric, health, site, caution);
   const std::uint32_t cube = fabric.swapped_nodes();
   const std::uint32_t domain = fabric.cluster().scale_up_gpus / fabric.cluster().gpus_per_node;
   if (cube > 1) return Staffer(placement, nodes, job_nodes, cube, unfit, fabric.usable_nodes()).staff(1);
   if (domain > 1) return staff_domains(placement, nodes, job_nodes, domain, unfit);
   return Staffer(placement, nodes, job_nodes, 1, unfit).staff(1);
+}
+
+Staffing staff_site_afresh(const Fabric& fabric, const Placement& placement, std::uint32_t site, std::uint32_t job_nodes, const Ailments& unfit) {
+  const IdRange<NodeId> nodes = fabric.cluster().nodes_of(site);
+  Placement wanted = as_usual(placement, nodes);
+  const Staffing staffing = staff_site(fabric, wanted, site, job_nodes, unfit);
+  for (const Placement::Move& move : staffing.moves) wanted.move(move);
+  return {moves_between(placement, wanted, nodes), staffing.complete};
+}
+
+Staffing staff_homes(const Fabric& fabric, const Placement& placement, std::span<const NodeId> homes, std::uint32_t job_nodes, const Ailments& unfit) {
+  const Cluster& cluster = fabric.cluster();
+  const IdRange<NodeId> nodes = cluster.nodes_of(cluster.site_of(homes.front()));
+  std::vector<NodeId> free;
+  for (const NodeId host : fabric.swapped_nodes() > 1 ? IdRange<NodeId>{} : nodes) {
+    const std::optional<NodeId> home = placement.home_of(host);
+    if ((!home || *home - nodes.first >= job_nodes) && !unfit.contains(host)) free.push_back(host);
+  }
+  Staffing staffing;
+  for (const NodeId home : homes) {
+    if (!unfit.contains(placement.host_of(home))) continue;
+    if (free.empty()) return {{}, false};
+    const NodeId usual = placement.usual_host_of(home);
+    const auto nearest = std::ranges::min_element(free, {}, [&](NodeId host) {
+      const bool apart = cluster.domain_of(cluster.gpus_of(host).first) != cluster.domain_of(cluster.gpus_of(usual).first);
+      return std::pair(apart, std::max(host, usual) - std::min(host, usual));
+    });
+    staffing.moves.push_back({home, *nearest});
+    free.erase(nearest);
+  }
+  return staffing;
 }
 
 }  // namespace lightcone

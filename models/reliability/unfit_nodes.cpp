@@ -26,7 +26,7 @@ class Isolation {
 
   const std::set<NodeId>& suspects() const { return suspects_; }
 
-  /// It has lost more NICs than it has spares, or all scale-up cables of a GPU. To the wary, the loss of any cable of a
+  /// It has lost more NICs than it can do without, or all scale-up cables of a GPU. To the wary, the loss of any cable of a
   /// NIC is enough, because two nodes that each lost one may have no plane or rail in common.
   bool is_cut_off(NodeId node) const {
     std::uint32_t lost = 0;
@@ -40,7 +40,7 @@ class Isolation {
       const IdRange<CableId> cables = inventory_.cables_of(gpu);
       if (cables.count > 0 && dead_among(cables) == cables.count) return true;
     }
-    return lost > fabric_.spec().spare_rails;
+    return lost > fabric_.spec().dispensable_nics();
   }
 
  private:

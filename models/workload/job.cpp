@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <numeric>
+
 #include "workload/compute_model.hpp"
 #include "workload/measured_step.hpp"
 #include "workload/training_step.hpp"
@@ -23,6 +25,30 @@ void check_size(const TrainingSpec& spec, const RankGrid& grid, std::uint32_t si
                       passes, with_commas(most_passes)));
 }
 
+/// A replica is a pipeline of cells, or the pipelines that a `zero_group` joins.
+Replicas replicas_of(const TrainingSpec& spec, const RankGrid& grid, const Cluster& cluster, std::uint32_t nodes) {
+  const std::uint32_t joined = spec.zero_group ? std::lcm(grid.size(Axis::shards) * spec.tp, grid.cell_gpus()) / grid.cell_gpus() : 1;
+  std::vector<std::pair<std::uint32_t, std::uint32_t>> pairs;
+  for (std::uint32_t pipeline = 0; pipeline < grid.pipelines(); ++pipeline) {
+    for (std::uint32_t stage = 0; stage < spec.pp; ++stage) {
+      for (const GpuId gpu : grid.cell(0, pipeline, stage)) pairs.emplace_back(pipeline / joined, cluster.node_of(gpu).index);
+    }
+  }
+  return {grid.pipelines() / joined, nodes, std::move(pairs)};
+}
+
+/// A measured job's `dp` replicas each have a run of its GPUs.
+Replicas replicas_of(const Settings& job, const Cluster& cluster, std::uint32_t nodes) {
+  const std::optional<Value> dp = job.find("dp");
+  const std::uint32_t gpus = nodes * cluster.gpus_per_node;
+  const std::uint32_t count = dp ? dp->count(1, most_gpus) / cluster.sites : 1;
+  if (!dp || count == 0 || count * cluster.sites != dp->count(1, most_gpus) || gpus % count != 0) return {};
+  std::vector<std::pair<std::uint32_t, std::uint32_t>> pairs;
+  pairs.reserve(gpus);
+  for (std::uint32_t gpu = 0; gpu < gpus; ++gpu) pairs.emplace_back(gpu / (gpus / count), gpu / cluster.gpus_per_node);
+  return {count, nodes, std::move(pairs)};
+}
+
 Job place(const TrainingSpec& spec, const Settings& settings, const NodeChoice& choice, const Fabric& fabric,
           std::uint64_t seed) {
   const Cluster& cluster = fabric.cluster();
@@ -38,7 +64,8 @@ Job place(const TrainingSpec& spec, const Settings& settings, const NodeChoice& 
   const std::uint32_t nodes = ceil_div(gpus / cluster.sites, cluster.gpus_per_node);
   const ModelFacts facts{.parameters = spec.model.parameters(),
                          .gradients = spec.gradient_size() * spec.model.parameters(),
-                         .tokens_per_step = 1.0 * spec.global_batch * spec.sequence_length,
+                         .state = (spec.value_size() + spec.optimizer_size()) * spec.model.parameters(),
+ .tokens_per_step = 1.0 * spec.global_batch * spec.sequence_length,
                          .flops_per_step = model_flops(spec),
                          .peak_flops = peak,
                          .memory = memory,
@@ -54,7 +81,7 @@ Job place(const TrainingSpec& spec, const Settings& settings, const NodeChoice& 
   if (const std::uint32_t domain = domain_gpus(cluster, placement, nodes); domain != cluster.scale_up_gpus) {
     as_met = fabric.with_domains_of(domain);
   }
-  Job job{training_step(spec, grid, as_met ? *as_met : fabric), nodes, gpus, facts, std::move(placement)};
+  Job job{training_step(spec, grid, as_met ? *as_met : fabric), nodes, gpus, facts, std::move(placement), replicas_of(spec, grid, cluster, nodes)};
   job.step.set_stragglers(Stragglers(spec.stragglers, seed));
   return job;
 }
@@ -70,7 +97,7 @@ Job place(const MeasuredSpec& spec, const Settings& settings, const NodeChoice& 
           nodes,
           nodes * cluster.sites * cluster.gpus_per_node,
           {},
-          choice.place(fabric, nodes, seed, 1)};
+          choice.place(fabric, nodes, seed, 1), replicas_of(settings, cluster, nodes)};
 }
 
 }  // namespace

@@ -6,6 +6,7 @@
 #include "network/outcome.hpp"
 #include "workload/memory_model.hpp"
 #include "workload/node_choice.hpp"
+#include "workload/replicas.hpp"
 #include "workload/training_spec.hpp"
 
 namespace lightcone {
@@ -29,7 +30,8 @@ JobSpec read_job(const Settings& job);
 /// What is known only of a job that has a model.
 struct ModelFacts {
   double parameters;
-  Bytes gradients;  // of all parameters
+  Bytes gradients;  // of all parameters,
+  Bytes state;  // and their weights with the optimizer's state
   double tokens_per_step;
   double flops_per_step;
   double peak_flops;  // of one GPU, at the job's precision
@@ -44,6 +46,7 @@ struct Job {
   std::uint32_t gpus;
   std::optional<ModelFacts> model;
   Placement placement;
+  Replicas replicas;
 };
 
 /// Refuses a job that does not divide, or does not fit the cluster or its GPUs' memory.

@@ -57,9 +57,6 @@ MemoryUse memory_of(const TrainingSpec& spec, const RankGrid& grid, std::uint32_
   const auto kept_from = [&](std::uint32_t zero_stage) {
     return spec.zero_stage >= zero_stage ? grid.shard_of(weights) : weights.total();
   };
-  // Adam keeps two moments, and a 32-bit copy of narrower weights.
-  const Bytes adam_state{spec.precision == Precision::fp32 ? 8.0 : 12.0};
-
   // The gradients of a layer, or of the embedding, wait to be scattered. Under ZeRO-3 the layer in hand and the next
   // are gathered too.
   const double layer = spec.weights_of(spec.model.slab(spec.model.layers - 1, 1, false, false)).total();
@@ -68,7 +65,7 @@ MemoryUse memory_of(const TrainingSpec& spec, const RankGrid& grid, std::uint32_
   Bytes buffers;
   if (kept_from(2) < weights.total()) buffers += spec.gradient_size() * largest;
   if (kept_from(3) < weights.total()) buffers += spec.value_size() * (largest + layer);
-  return {spec.value_size() * kept_from(3), spec.gradient_size() * kept_from(2), adam_state * kept_from(1),
+  return {spec.value_size() * kept_from(3), spec.gradient_size() * kept_from(2), spec.optimizer_size() * kept_from(1),
           peak_activations(spec, stage), buffers};
 }
 

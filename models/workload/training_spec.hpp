@@ -70,6 +70,9 @@ struct TrainingSpec {
   Bytes value_size() const { return {precision == Precision::fp32 ? 4.0 : 2.0}; }
   Bytes gradient_size() const { return wide_gradients ? Bytes{4} : value_size(); }
 
+  /// Adam keeps two moments, and a 32-bit copy of a narrower weight.
+  Bytes optimizer_size() const { return {precision == Precision::fp32 ? 8.0 : 12.0}; }
+
   /// Of one micro-batch: in a tensor-parallel group, and on each GPU between two layers.
   double group_tokens() const { return 1.0 * micro_batch * sequence_length / cp; }
   double boundary_tokens() const { return group_tokens() / (sequence_parallel ? tp : 1); }

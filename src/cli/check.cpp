@@ -41,8 +41,9 @@ void describe_job(const Job& job, const Cluster& cluster, Findings& findings) {
 }
 
 void describe_campaign(const Design& design, const Job& job, Findings& findings) {
-  const FailureClocks clocks = design.failure_clocks();
-  check_campaign(design.campaign, design.fabric, job, clocks);
+  const Hazards hazards = design.hazards();
+  const FailureClocks& clocks = hazards.clocks();
+  check_campaign(design.campaign, design.fabric, job, hazards);
   double faults = 0;
   for (std::uint32_t cause = 0; cause < clocks.causes().size(); ++cause)
     faults += clocks.faults_per_second(cause) * 86400;

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
 #include <cmath>
 
 #include "cli/commands.hpp"
@@ -24,8 +25,10 @@ Json to_json(const Summary& summary) {
     point["time_budget"][header.time_budget[account].name] = summary.time_budget[account];
   }
   point["failures"] = Json::object();
+  point["lost_gpu_hours"] = Json::object();
   for (std::size_t cause = 0; cause < header.causes.size(); ++cause) {
     point["failures"][header.causes[cause]] = summary.failures[cause];
+    point["lost_gpu_hours"][header.causes[cause]] = summary.lost_gpu_hours[cause];
   }
   point["audits"] = Json::array();
   for (const AuditRecord& audit : summary.audits) {
@@ -55,6 +58,20 @@ std::string losses(const Summary& summary) {
   return text.empty() ? "none" : text;
 }
 
+/// The few causes that cost the most.
+std::string costliest(const Summary& summary) {
+  constexpr std::size_t shown = 4;
+  std::multimap<double, std::string, std::greater<>> causes;
+  for (std::size_t cause = 0; cause < summary.lost_gpu_hours.size(); ++cause) {
+    if (summary.lost_gpu_hours[cause] > 0) causes.emplace(summary.lost_gpu_hours[cause], summary.header.causes[cause]);
+  }
+  std::vector<std::string> items;
+  for (const auto& [hours, name] : causes) {
+    if (items.size() < shown) items.push_back(fmt::format("{} {}", name, as_number(hours)));
+  }
+  return items.empty() ? "none" : fmt::format("{}{}", fmt::join(items, ", "), causes.size() > shown ? ", ..." : "");
+}
+
 void warn_of_missed_audits(const Summary& summary) {
   const double healthy = summary.fact("healthy_step_time_s");
   for (const auto& [estimate, simulated] : summary.audits) {
@@ -73,7 +90,7 @@ std::string to_text(const Summary& summary, const std::filesystem::path& folder)
                   summary.replicas == 1 ? "replica" : "replicas (mean and its 95% interval)");
   const auto add = [&](const char* label, const char* name, std::string (*show)(double)) {
     const Statistics* const metric = summary.metric(name);
-    if (metric == nullptr) return;
+    if (metric == nullptr || std::isnan(metric->mean)) return;
     const bool varies = metric->low < metric->high;
     text += fmt::format("  {:<16}{}{}\n", label, show(metric->mean),
                         varies ? fmt::format("  ({} to {})", show(metric->low), show(metric->high)) : "");
@@ -84,7 +101,10 @@ std::string to_text(const Summary& summary, const std::filesystem::path& folder)
   add("tokens a second", "tokens_per_second", as_number);
   add("interruptions", "interruptions", as_number);
   add("nodes down", "nodes_down", as_number);
+  add("network uptime", "network_uptime", as_percent);
+  if (summary.metric("stock_outs")->mean > 0) add("stock-outs", "stock_outs", as_number);
   text += fmt::format("  {:<16}{}\n", "losses", losses(summary));
+  text += fmt::format("  {:<16}{}\n", "GPU-hours lost", costliest(summary));
   if (const double finished = summary.metric("finished")->mean; finished < 1) {
     text += fmt::format("{} of the replicas met the time limit before their target.\n", as_percent(1 - finished));
   }

@@ -126,6 +126,8 @@ void File::close() {
   state_->check(state_->file.close());
 }
 
+bool File::has(const std::string& path) const { return H5Lexists(state_->file, path.c_str(), H5P_DEFAULT) > 0; }
+
 void File::add_group(const std::string& path) {
   const Handle group(
       state_->check(H5Gcreate2(state_->file, path.c_str(), H5P_DEFAULT, timeless(H5P_GROUP_CREATE), H5P_DEFAULT)));

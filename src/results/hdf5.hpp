@@ -50,6 +50,9 @@ class File {
   template <Cell T>
   void write(const std::string& path, const std::vector<T>& values, std::initializer_list<std::size_t> start = {0});
 
+  /// Of an object whose group is there.
+  bool has(const std::string& path) const;
+
   /// All cells, the last dimension varying fastest.
   template <Cell T>
   std::vector<T> read(const std::string& path) const;

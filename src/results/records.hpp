@@ -41,6 +41,7 @@ struct ReplicaRecord {
   std::vector<double> metrics;
   std::vector<double> time_budget;
   std::vector<double> failures;
+  std::vector<double> lost_gpu_hours;
   std::vector<std::vector<double>> series;
   std::vector<EventRecord> events;
   std::vector<AuditRecord> audits;

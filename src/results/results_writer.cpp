@@ -74,6 +74,7 @@ ResultsWriter::ResultsWriter(const std::filesystem::path& path, const PointHeade
   }
   file_.add_scale("failures/cause", header.causes);
   file_.add_dataset<double>("failures/count", {"point", "replica", "cause"});
+  file_.add_dataset<double>("failures/lost_gpu_hours", {"point", "replica", "cause"}, "h");
 
   std::vector<double> bin_starts;
   for (const Whole bin : counting(extent_.bins))
@@ -93,6 +94,7 @@ void ResultsWriter::write(const ReplicaRecord& record) {
     file_.write("time_budget/" + header_.time_budget[column].name, std::vector{record.time_budget[column]}, {0, row});
   }
   file_.write("failures/count", record.failures, {0, row, 0});
+  file_.write("failures/lost_gpu_hours", record.lost_gpu_hours, {0, row, 0});
   for (std::size_t column = 0; column < header_.series.size(); ++column) {
     file_.write("series/" + header_.series[column].name, record.series[column], {0, row, 0});
   }

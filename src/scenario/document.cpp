@@ -8,7 +8,7 @@
 
 #include "lightcone/error.hpp"
 #include "scenario/catalogue.hpp"
-#include "scenario/text_file.hpp"
+#include "lightcone/text_file.hpp"
 
 namespace lightcone {
 namespace {

@@ -64,6 +64,14 @@ std::string Value::text() const {
   refuse("expected text in quotes");
 }
 
+std::filesystem::path Value::file() const {
+  const std::filesystem::path scenario = node_->origin.substr(0, node_->origin.rfind(':'));
+  std::filesystem::path file = absolute(scenario.parent_path() / text()).lexically_normal();
+  if (std::error_code ignored; !exists(file, ignored)) refuse("there is no file " + file.string());
+  node_->value = file.string();
+  return file;
+}
+
 double Value::number(double least, double most) const {
   const std::optional<double> number = as_number(*node_);
   if (!number) refuse("expected a number, without quotes");

@@ -7,9 +7,11 @@
 #include <charconv>
 #include <cmath>
 #include <optional>
+#include <regex>
 
 #include "lightcone/error.hpp"
-#include "scenario/text_file.hpp"
+#include "lightcone/units.hpp"
+#include "lightcone/text_file.hpp"
 
 namespace lightcone {
 namespace {
@@ -77,6 +79,19 @@ std::string letters_of(std::string name) {
   return boost::to_lower_copy(name);
 }
 
+Cells names_of(const std::string& column) {
+  Cells names;
+  boost::split(names, column, boost::is_any_of("|"));
+  return names;
+}
+
+/// Those of a column's names that a header has, once for each time.
+Cells found_in(const Cells& header, const std::string& column) {
+  Cells found;
+  for (const std::string& name : names_of(column)) found.insert(found.end(), std::ranges::count(header, letters_of(name)), name);
+  return found;
+}
+
 /// The record that names the most of the wanted columns, under the delimiter that makes it so.
 struct Header {
   Records rest;
@@ -96,7 +111,7 @@ Header find_header(std::string_view text, const Cells& columns) {
       if (!record) break;
       std::ranges::transform(record->cells, record->cells.begin(), letters_of);
       const std::size_t matches = std::ranges::count_if(columns, [&](const std::string& column) {
-        return std::ranges::count(record->cells, letters_of(column)) > 0;
+        return !found_in(record->cells, column).empty();
       });
       if (matches > best.matches) best = {records, delimiter, record->line, record->cells, matches};
     }
@@ -134,6 +149,8 @@ std::optional<std::string> plain_number(std::string cell, char decimal) {
 
 }  // namespace
 
+std::string Table::time_column(const std::string& name) { return fmt::format("{0}|{0} (s)|{0} (min)|{0} (h)|{0} (d)", name); }
+
 Table::Table(const std::filesystem::path& file, std::vector<std::string> columns)
     : file_(file.string()), columns_(std::move(columns)) {
   const std::string text = read_text_file(file);
@@ -141,12 +158,15 @@ Table::Table(const std::filesystem::path& file, std::vector<std::string> columns
   Header header = find_header(text, columns_);
   delimiter_ = header.delimiter;
   std::vector<std::size_t> positions;
-  for (const std::string& column : columns_) {
-    const auto count = std::ranges::count(header.names, letters_of(column));
-    if (count != 1) {
+  Cells wanted;
+  for (const std::string& column : columns_) wanted.push_back(names_of(column).front());
+  for (std::string& column : columns_) {
+    const Cells found = found_in(header.names, column);
+    if (found.size() != 1) {
       throw InputError(fmt::format("{}:{}: {} column {}; the header must name {}", file_, header.line,
-                                   count == 0 ? "no" : "more than one", column, fmt::join(columns_, ", ")));
+                                   found.empty() ? "no" : "more than one", wanted[positions.size()], fmt::join(wanted, ", ")));
     }
+    column = found.front();
     positions.push_back(std::ranges::find(header.names, letters_of(column)) - header.names.begin());
   }
   while (std::optional<Record> record = header.rest.next()) {
@@ -174,6 +194,30 @@ std::int64_t Table::integer(std::size_t row, std::size_t column, std::int64_t le
   const double value = number(row, column, static_cast<double>(least), static_cast<double>(most));
   if (value != std::floor(value)) refuse(row, column, "expected a whole number");
   return static_cast<std::int64_t>(value);
+}
+
+Table::Time Table::time(std::size_t row, std::size_t column) const {
+  std::string cell = text(row, column);
+  static const std::regex date(R"((\d{4})-(\d\d)-(\d\d)(?:[T ]([01]?\d|2[0-3]):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?Z?)?)");
+  if (std::smatch parts; std::regex_match(cell, parts, date)) {
+    const auto part = [&](int index) { return parts[index].matched ? std::stod(parts[index]) : 0; };
+    const auto day = std::chrono::year(std::stoi(parts[1])) / std::stoi(parts[2]) / std::stoi(parts[3]);
+    if (!day.ok()) refuse(row, column, "there is no such day");
+    return {std::chrono::sys_days(day).time_since_epoch() + Seconds{(((part(4) * 60) + part(5)) * 60) + part(6)}, true};
+  }
+  if (cell.find_first_of("/:") != std::string::npos) refuse(row, column, "write a date in UTC, as 2026-03-04 12:00:00");
+  const std::string& name = columns_[column];
+  if (name.ends_with(')') && (cell.empty() || std::isalpha(static_cast<unsigned char>(cell.back())) == 0)) {
+    const std::size_t open = name.rfind('(') + 1;
+    cell = fmt::format("{} {}", number(row, column, 0, 1e12), name.substr(open, name.size() - open - 1));
+  } else if (delimiter_ == ';') {
+    std::ranges::replace(cell, ',', '.');
+  }
+  try {
+    return {Seconds{parse_quantity(cell, Dimension::time)}, false};
+  } catch (const InputError& error) {
+    refuse(row, column, fmt::format("{}; or state the unit in the header, as {} (s)", error.what(), name));
+  }
 }
 
 void Table::refuse(std::size_t row, std::size_t column, std::string_view cause) const {

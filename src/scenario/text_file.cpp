@@ -1,4 +1,4 @@
-#include "scenario/text_file.hpp"
+#include "lightcone/text_file.hpp"
 
 #include <fmt/core.h>
 

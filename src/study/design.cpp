@@ -1,5 +1,7 @@
 #include "study/design.hpp"
 
+#include "reliability/fault_trace.hpp"
+
 #include <limits>
 
 namespace lightcone {
@@ -9,7 +11,7 @@ namespace {
 Settings top_level(const Document& document) {
   const Settings settings = document.settings();
   for (const char* key : {"base", "name", "seed", "cluster", "fabric", "media", "job", "campaign", "checkpoint",
-                          "recovery", "failures", "fault", "scale_across", "study", "output", "costs"}) {
+                          "recovery", "failures", "fault", "scale_across", "study", "output", "costs", "repair", "thermal"}) {
     settings.find(key);
   }
   settings.finish();
@@ -45,12 +47,19 @@ Design::Design(Document source, Slice slice)
       campaign(read_campaign(settings)),
       fabric(fabric_for(settings, seed, slice == Slice::of_job ? job : std::nullopt)),
       faults(read_scripted_faults(settings, fabric)),
-      costs(read_costs(settings.table("costs"), fabric.cluster())) {}
+      trace(read_fault_trace(settings.table("failures"), fabric)),
+ costs(read_costs(settings.table("costs"), fabric.cluster())) {}
 
 FailureClocks Design::failure_clocks() const {
   const std::uint64_t gpus = job ? job->gpus_per_site(fabric.cluster()) : most_gpus;
-  return {fabric, campaign.causes,
-          static_cast<std::uint32_t>(std::min<std::uint64_t>(gpus, fabric.cluster().gpus_per_site())), seed};
+  return {fabric, campaign.causes, campaign.climate,
+          static_cast<std::uint32_t>(std::min<std::uint64_t>(gpus, fabric.cluster().gpus_per_site())), campaign.horizon(), seed};
+}
+
+Hazards Design::hazards() const {
+  std::vector<ScriptedFault> scripted = faults;
+  scripted.insert(scripted.end(), trace.begin(), trace.end());
+  return {failure_clocks(), std::move(scripted)};
 }
 
 Job Design::place_job() const {

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "campaign/campaign_spec.hpp"
+#include "campaign/hazards.hpp"
 #include "fabric/costs.hpp"
 #include "fabric/scripted_fault.hpp"
 #include "reliability/failure_clocks.hpp"
@@ -26,6 +27,7 @@ struct Design {
 
   /// With no job, software faults scale with the whole cluster.
   FailureClocks failure_clocks() const;
+  Hazards hazards() const;
 
   Document document;
   Settings settings;
@@ -36,6 +38,7 @@ struct Design {
   CampaignSpec campaign;
   Fabric fabric;
   std::vector<ScriptedFault> faults;
+  std::vector<ScriptedFault> trace;
   Costs costs;
 };
 

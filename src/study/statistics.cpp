@@ -9,6 +9,8 @@
 namespace lightcone {
 
 Statistics summarise(std::vector<double> samples) {
+  std::erase_if(samples, [](double sample) { return std::isnan(sample); });
+  if (samples.empty()) samples = {std::numeric_limits<double>::quiet_NaN()};
   std::ranges::sort(samples);
   const auto count = static_cast<double>(samples.size());
   const double mean = boost::math::statistics::mean(samples);

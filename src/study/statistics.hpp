@@ -13,7 +13,7 @@ struct Statistics {
   double p95;
 };
 
-/// Of at least one sample.
+/// Of the samples that are not NaN.
 Statistics summarise(std::vector<double> samples);
 
 }  // namespace lightcone

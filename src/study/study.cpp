@@ -80,10 +80,10 @@ Backlog find_work(const Team& world, const Design& design, const StudyFolder& fo
 std::optional<StudyResult> run_study(const Team& world, const Design& design, const StudyFolder& folder,
                                      int ranks_per_replica, const std::function<Provenance()>& provenance) {
   const Job job = design.place_job();
-  FailureClocks clocks = design.failure_clocks();
-  check_campaign(design.campaign, design.fabric, job, clocks);
+  Hazards hazards = design.hazards();
+  check_campaign(design.campaign, design.fabric, job, hazards);
   const auto [missing, stored_step] = find_work(world, design, folder);
-  const Campaign campaign(world, design.campaign, design.fabric, job, design.faults, std::move(clocks), stored_step);
+  const Campaign campaign(world, design.campaign, design.fabric, job, std::move(hazards), design.seed, stored_step);
   if (world.is_root() && stored_step.value_or(campaign.own_step()) != campaign.own_step()) {
     fmt::print(
         stderr,

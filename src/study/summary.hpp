@@ -16,6 +16,7 @@ struct Summary {
   std::vector<Statistics> metrics;
   std::vector<double> time_budget;  // means
   std::vector<double> failures;     // means
+  std::vector<double> lost_gpu_hours;  // means
   std::vector<AuditRecord> audits;
 
   double fact(std::string_view name) const;

@@ -1,0 +1,211 @@
+#include "campaign/case_book.hpp"
+
+namespace lightcone {
+namespace {
+
+using campaign_event::Turn;
+
+void plan(CampaignContext& context, CampaignTime at, Turn::Kind kind, std::uint32_t id) {
+  context.send(context.self(), at, Turn{kind, id});
+}
+
+bool is_engine(const Fabric& fabric, Part part) {
+  return part.kind == PartKind::transceiver && fabric.inventory().transceivers[{part.index}].kind == Transceiver::Kind::engine;
+}
+
+}  // namespace
+
+CaseBook::CaseBook(const Rules& rules, const Fabric& fabric, const Hazards& hazards, std::uint32_t replica, JobControl& control, Ledger& ledger)
+    : rules_(rules), fabric_(fabric), hazards_(hazards), replica_(replica), control_(control), ledger_(ledger), lives_(hazards.clocks(), replica), shops_(fabric.cluster().sites, RepairShop(rules.repair)) {}
+
+void CaseBook::handle(CampaignContext& context, const FailureClocks::Life& life) {
+  if (!lives_.end(life)) return;
+  const Cause& cause = hazards_.clocks().causes()[life.cause];
+  FailureClocks::Fate fate = hazards_.clocks().fate_of(life, replica_);
+  if (cause.nodes_share) {
+    const IdRange<GpuId> gpus = footprint_of(fabric_, {life.part}).gpus;
+    for (std::uint32_t gpu = 0; gpu < gpus.count; gpu += fabric_.cluster().gpus_per_node) {
+      if (fate.random.uniform() > *cause.nodes_share) continue;
+      const Part node{PartKind::node, fabric_.cluster().node_of(gpus[gpu]).index};
+      strike(context, case_of(life.cause, node, cause.repair.draw(fate.random), fate.random));
+    }
+  }
+  if (cause.nodes_share || (cause.effect == Effect::flap && quarantined_.contains(life.part))) {
+    lives_.begin_next(context, life.cause, life.part);
+    return;
+  }
+  Case fresh = case_of(life.cause, life.part, fate.repair, fate.random);
+  fresh.ends_life = true;
+  strike(context, fresh);
+}
+
+/// One that names a random cause goes that cause's way. A recorded one has gone its way already.
+void CaseBook::handle(CampaignContext& context, campaign_event::Scripted due) {
+  const ScriptedFault& scripted = hazards_.scripted()[due.index];
+  const std::uint32_t cause = hazards_.cause_of_scripted(due.index);
+  if (scripted.every) context.send(context.self(), after(context.now(), *scripted.every), due);
+  Case fresh{{scripted.impairment, cause}, scripted.duration};
+  if (cause < hazards_.clocks().causes().size() && !scripted.cause.empty() && !scripted.recorded) {
+    RandomStream random(stream_key(rules_.seed, "scripted"), replica_, mix(due.index, context.now().time_since_epoch().count()));
+    const Seconds drawn = hazards_.clocks().causes()[cause].repair.draw(random);
+    fresh = case_of(cause, scripted.impairment.part, std::isinf(scripted.duration.count()) ? drawn : scripted.duration, random);
+    if (scripted.impairment.capacity > 0) fresh.fault.impairment = scripted.impairment;
+  }
+  if (scripted.planned) fresh.fault.manner = Fault::Manner::planned;
+  strike(context, fresh);
+}
+
+void CaseBook::handle(CampaignContext& context, Turn turn) {
+  const auto found = cases_.find(turn.id);
+  if (found == cases_.end()) return;
+  Case& open = found->second;
+  switch (turn.kind) {
+    case Kind::worsen: worsen(context, turn.id, open); break;
+    case Kind::reveal:
+      log(context, Incident::Kind::found, open.fault);
+      control_.reveal(turn.id, open.fault);
+      order_repair(context, turn.id, open);
+      break;
+    case Kind::notice:
+      if (!open.ordered) log(context, Incident::Kind::found, open.fault);
+      order_repair(context, turn.id, open);
+      break;
+    case Kind::evict:
+      open.evicted = true;
+      control_.evict(open.fault);
+      break;
+    case Kind::part_arrives: begin_repair(context, turn.id, open); break;
+    case Kind::swap: begin_swap(context, open); break;
+    case Kind::mend: mend(context, turn.id); break;
+  }
+}
+
+CaseBook::Case CaseBook::case_of(std::uint32_t cause, Part part, Seconds repair, RandomStream& random) const {
+  const Cause& own = hazards_.clocks().causes()[cause];
+  const auto manner = own.effect == Effect::hang ? Fault::Manner::silent : Fault::Manner::sudden;
+  Case fresh{{{part, own.capacities.front()}, cause, manner}, repair, own.effect, own.replaces_part() && part.kind < PartKind::job};
+  fresh.delay = own.delay.draw(random) / size32(own.capacities);
+  fresh.noticed = rules_.recovery.telemetry && random.uniform() <= rules_.recovery.telemetry->coverage;
+  return fresh;
+}
+
+void CaseBook::strike(CampaignContext& context, const Case& fresh) {
+  ledger_.count_failure(fresh.fault.cause);
+  log(context, Incident::Kind::fault, fresh.fault);
+  open(context, fresh);
+}
+
+void CaseBook::open(CampaignContext& context, const Case& fresh) {
+  const std::uint32_t id = opened_++;
+  Case& open = cases_.emplace(id, fresh).first->second;
+  const Impairment& impairment = fresh.fault.impairment;
+  const CampaignTime now = context.now();
+  if (fresh.effect == Effect::corruption) {
+    control_.taint(id, impairment.part);
+    plan(context, after(now, fresh.delay), Kind::reveal, id);
+    return;
+  }
+  control_.fail(fresh.fault);
+  const bool is_slow_host = impairment.part.kind <= PartKind::node && impairment.capacity > 0 && impairment.capacity < 1;
+  if (is_slow_host && rules_.recovery.evict_after) plan(context, after(now, *rules_.recovery.evict_after), Kind::evict, id);
+  if (fresh.effect != Effect::degradation) return order_repair(context, id, open);
+  plan(context, after(now, fresh.delay), Kind::worsen, id);
+  if (fresh.noticed) plan(context, after(now, rules_.recovery.telemetry.value().after), Kind::notice, id);
+}
+
+/// To the next stage of a degradation, and after the last to death.
+void CaseBook::worsen(CampaignContext& context, std::uint32_t id, Case& open) {
+  if (open.swap) return;
+  const std::vector<float>& stages = hazards_.clocks().causes()[open.fault.cause].capacities;
+  const Fault before = open.fault;
+  open.fault.impairment.capacity = ++open.stage < stages.size() ? stages[open.stage] : 0;
+  log(context, Incident::Kind::worse, open.fault);
+  control_.fail(open.fault);
+  control_.repair(before);
+  if (open.stage < stages.size()) return plan(context, after(context.now(), open.delay), Kind::worsen, id);
+  order_repair(context, id, open);
+}
+
+void CaseBook::order_repair(CampaignContext& context, std::uint32_t id, Case& open) {
+  if (std::exchange(open.ordered, true)) return;
+  // What needs no repair is over before recovery can look for a spare.
+  if (open.repair == Seconds{} && swap_time(open) == Seconds{}) return mend(context, id);
+  const Part part = open.fault.impairment.part;
+  const CampaignTime there = open.in_shop ? shops_[site_of(fabric_, part)].fetch(part.kind, context.now()) : context.now();
+  if (there == context.now()) return begin_repair(context, id, open);
+  ledger_.count_stock_out();
+  log(context, Incident::Kind::stock_out, open.fault);
+  plan(context, there, Kind::part_arrives, id);
+}
+
+void CaseBook::begin_repair(CampaignContext& context, std::uint32_t id, const Case& open) {
+  const CampaignTime now = context.now();
+  RepairShop& shop = shops_[site_of(fabric_, open.fault.impairment.part)];
+  const CampaignTime done = open.in_shop ? shop.repair(open.repair, now) : after(now, open.repair);
+  const Nanoseconds swap = std::min(to_ticks<Nanoseconds>(swap_time(open)), done - now);
+  if (swap > Nanoseconds::zero() && done < never<Nanoseconds>) plan(context, done - swap, Kind::swap, id);
+  plan(context, done, Kind::mend, id);
+}
+
+/// A co-packaged engine cannot be changed in a running switch, nor any part while it is in use.
+Seconds CaseBook::swap_time(const Case& open) const {
+  const auto [part, capacity] = open.fault.impairment;
+  const bool in_use = open.effect == Effect::degradation && capacity > 0;
+  if (open.repair == Seconds{}) return {};
+  if (is_engine(fabric_, part) && open.effect != Effect::flap && (capacity == 0 || in_use)) {
+    return fabric_.tier_of(fabric_.inventory().cables_of(TransceiverId{part.index})[0]).medium.engine_swap;
+  }
+  return in_use ? rules_.recovery.telemetry.value().swap : Seconds{};
+}
+
+void CaseBook::begin_swap(CampaignContext& context, Case& open) {
+  const auto [part, capacity] = open.fault.impairment;
+  if (is_engine(fabric_, part)) {
+    const Part holder{PartKind::network_switch, fabric_.inventory().holder_of({part.index}).index};
+    open.swap = {{holder}, open.fault.cause, capacity > 0 ? Fault::Manner::planned : Fault::Manner::sudden};
+  } else if (capacity > 0) {
+    open.swap = {{part}, open.fault.cause, Fault::Manner::planned};
+  } else {
+    return;
+  }
+  log(context, Incident::Kind::fault, *open.swap);
+  control_.fail(*open.swap);
+}
+
+void CaseBook::mend(CampaignContext& context, std::uint32_t id) {
+  const Case closed = cases_.extract(id).mapped();
+  const Part part = closed.fault.impairment.part;
+  if (closed.evicted) control_.pardon(closed.fault);
+  for (const std::optional<Fault>& fault : {std::optional(closed.fault), closed.swap}) {
+    if (!fault) continue;
+    log(context, Incident::Kind::repair, *fault);
+    control_.repair(*fault);
+  }
+  if (closed.in_shop) {
+    lives_.replace(context, part);
+    quarantined_.erase(part);
+    flaps_.erase(part);
+  }
+  if (closed.ends_life) lives_.begin_next(context, closed.fault.cause, part);
+  if (closed.effect == Effect::flap) count_flap(context, closed);
+}
+
+void CaseBook::count_flap(CampaignContext& context, const Case& flap) {
+  const std::optional<Quarantine>& rule = rules_.recovery.quarantine;
+  const Part part = flap.fault.impairment.part;
+  if (!rule || part.kind >= PartKind::job || quarantined_.contains(part)) return;
+  std::vector<CampaignTime>& times = flaps_[part];
+  std::erase_if(times, [&](CampaignTime time) { return after(time, rule->within) < context.now(); });
+  times.push_back(context.now());
+  if (times.size() < rule->flaps) return;
+  quarantined_.insert(part);
+  const Fault removal{{part}, flap.fault.cause, Fault::Manner::planned};
+  log(context, Incident::Kind::quarantine, removal);
+  open(context, {removal, rule->repair, Effect::outage, true});
+}
+
+void CaseBook::log(const CampaignContext& context, Incident::Kind kind, const Fault& fault) {
+  ledger_.log({since_start(context.now()), kind, fault.cause, fault.impairment.part});
+}
+
+}  // namespace lightcone

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "lightcone/random.hpp"
+#include "lightcone/settings.hpp"
+
+namespace lightcone {
+
+/// How long something takes, such as a repair.
+struct TimeLaw {
+  enum class Kind : std::uint8_t { exponential, lognormal, fixed, weibull };
+
+  Kind kind = Kind::fixed;
+  Seconds mean{};
+  Seconds median{};  // of a lognormal
+  double shape = 1;  // of a Weibull
+
+  Seconds draw(RandomStream& random) const;
+};
+
+/// From a time, or a table of distribution, mean, and median or shape.
+TimeLaw read_time_law(const Value& value);
+
+}  // namespace lightcone
