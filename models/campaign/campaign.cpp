@@ -33,9 +33,11 @@ void check_size(const CampaignSpec& spec, const FailureClocks& clocks, Seconds d
 }
 
 /// Of one worker.
-CheckpointPolicy plan_checkpoints(const CampaignSpec& spec, const Fabric& fabric, const Job& job, std::uint32_t workers) {
+CheckpointPolicy plan_checkpoints(const CampaignSpec& spec, const Fabric& fabric, const Job& job,
+                                  std::uint32_t workers) {
   const double sites = 1.0 * fabric.cluster().sites / workers;
-  return spec.checkpoint.resolve({job.model ? std::optional(job.model->state) : std::nullopt, sites, sites * job.nodes_per_site, 1.0 * job.gpus / workers});
+  return spec.checkpoint.resolve({job.model ? std::optional(job.model->state) : std::nullopt, sites,
+                                  sites * job.nodes_per_site, 1.0 * job.gpus / workers});
 }
 
 /// A switch notices a dead link within about a second (assumed).
@@ -43,14 +45,22 @@ Seconds reroute_time(const RecoveryPolicy& recovery, const Transport& transport)
   return recovery.reroute.value_or(transport.ideal ? Seconds{} : std::min(Seconds{1}, recovery.transport_timeout / 2));
 }
 
-Rules make_rules(const CampaignSpec& spec, const Fabric& fabric, const Job& job, const Hazards& hazards, Seconds healthy_step) {
-  Rules rules{.healthy_step = healthy_step, .recovery = spec.recovery, .repair = spec.repair, .sync = plan_sync(spec, fabric, job), .reroute = reroute_time(spec.recovery, fabric.spec().transport), .target_steps = spec.steps};
+Rules make_rules(const CampaignSpec& spec, const Fabric& fabric, const Job& job, const Hazards& hazards,
+                 Seconds healthy_step) {
+  Rules rules{.healthy_step = healthy_step,
+              .recovery = spec.recovery,
+              .repair = spec.repair,
+              .sync = plan_sync(spec, fabric, job),
+              .reroute = reroute_time(spec.recovery, fabric.spec().transport),
+              .target_steps = spec.steps};
   rules.workers = rules.sync.inner_steps ? fabric.cluster().sites : 1;
   rules.restart = spec.recovery.restart_time(1.0 * job.gpus / rules.workers);
   rules.checkpoint = plan_checkpoints(spec, fabric, job, rules.workers);
   if (spec.checkpoint.wants_optimal()) {
-    const double stops = stops_per_second(fabric, job, hazards, spec.recovery, spec.horizon()) * fabric.cluster().sites / rules.workers;
-    rules.checkpoint.interval = std::max(healthy_step, optimal_interval(rules.checkpoint.pause, stops, spec.duration.value_or(longest_campaign)));
+    const double stops =
+        stops_per_second(fabric, job, hazards, spec.recovery, spec.horizon()) * fabric.cluster().sites / rules.workers;
+    rules.checkpoint.interval = std::max(
+        healthy_step, optimal_interval(rules.checkpoint.pause, stops, spec.duration.value_or(longest_campaign)));
   }
   if (healthy_step < std::chrono::microseconds(1)) spec.scenario.table("job").refuse("a step must take at least 1 us");
   if (spec.tokens) rules.target_steps = std::ceil(*spec.tokens / job.model->tokens_per_step);
@@ -83,7 +93,9 @@ void check_campaign(const CampaignSpec& spec, const Fabric& fabric, const Job& j
   if (!spec.has_end()) campaign.refuse("needs a duration, or a target of steps or tokens");
   if (spec.tokens && !job.model) campaign.need("tokens").refuse("a measured job has no tokens; use steps");
   if (spec.recovery.elastic && job.replicas.count() == 0) {
-    spec.scenario.table("recovery").need("policy").refuse("needs job.dp, which must divide among the sites and divide each one's GPUs");
+    spec.scenario.table("recovery")
+        .need("policy")
+        .refuse("needs job.dp, which must divide among the sites and divide each one's GPUs");
   }
   plan_sync(spec, fabric, job);
   plan_checkpoints(spec, fabric, job, 1);
@@ -96,8 +108,8 @@ SyncPlan plan_sync(const CampaignSpec& spec, const Fabric& fabric, const Job& jo
   return spec.long_haul.plan(fabric.cluster().sites, holds_sync ? std::nullopt : std::optional(job.model->gradients));
 }
 
-Campaign::Campaign(const Team& team, const CampaignSpec& spec, const Fabric& fabric, const Job& job,
-                   Hazards hazards, std::uint64_t seed, std::optional<Seconds> kept_step)
+Campaign::Campaign(const Team& team, const CampaignSpec& spec, const Fabric& fabric, const Job& job, Hazards hazards,
+                   std::uint64_t seed, std::optional<Seconds> kept_step)
     : spec_(spec), fabric_(fabric), job_(job), hazards_(std::move(hazards)) {
   const Outcome healthy = simulate_flows(team, job.step, fabric, job.placement, {}, {.keep_uses = !spec.exact_steps});
   healthy_counts_ = healthy.counts;

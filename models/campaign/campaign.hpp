@@ -5,9 +5,9 @@
 #include <vector>
 
 #include "campaign/estimate/step_estimate.hpp"
+#include "campaign/hazards.hpp"
 #include "campaign/replica_result.hpp"
 #include "campaign/rules.hpp"
-#include "campaign/hazards.hpp"
 #include "workload/job.hpp"
 
 namespace lightcone {
@@ -22,8 +22,8 @@ class Campaign {
  public:
   /// Simulates the healthy step of a campaign that has passed `check_campaign`. Collective. All step times are scaled
   /// to a `kept_step`, which is the healthy one of replicas that these are to join.
-  Campaign(const Team& team, const CampaignSpec& spec, const Fabric& fabric, const Job& job,
-           Hazards hazards, std::uint64_t seed, std::optional<Seconds> kept_step = std::nullopt);
+  Campaign(const Team& team, const CampaignSpec& spec, const Fabric& fabric, const Job& job, Hazards hazards,
+           std::uint64_t seed, std::optional<Seconds> kept_step = std::nullopt);
 
   /// The healthy step as simulated, or as the user has measured it.
   Seconds own_step() const { return own_step_; }

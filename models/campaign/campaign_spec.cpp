@@ -19,8 +19,8 @@ CampaignSpec read_campaign(const Settings& scenario) {
                     .checkpoint = CheckpointSpec(scenario.table("checkpoint")),
                     .recovery = read_recovery(scenario.table("recovery")),
                     .repair = read_repair(scenario.table("repair")),
- .causes = read_causes(scenario.table("failures")),
- .climate = Climate(scenario.table("thermal")),
+                    .causes = read_causes(scenario.table("failures")),
+                    .climate = Climate(scenario.table("thermal")),
                     .long_haul = LongHaul(scenario.table("scale_across")),
                     .event_replicas = output.get("event_replicas", 8).count(0, 1'000'000'000)};
   if (const auto duration = campaign.find("duration")) spec.duration = read_span(*duration);

@@ -10,13 +10,22 @@ void plan(CampaignContext& context, CampaignTime at, Turn::Kind kind, std::uint3
 }
 
 bool is_engine(const Fabric& fabric, Part part) {
-  return part.kind == PartKind::transceiver && fabric.inventory().transceivers[{part.index}].kind == Transceiver::Kind::engine;
+  return part.kind == PartKind::transceiver &&
+         fabric.inventory().transceivers[{part.index}].kind == Transceiver::Kind::engine;
 }
 
 }  // namespace
 
-CaseBook::CaseBook(const Rules& rules, const Fabric& fabric, const Hazards& hazards, std::uint32_t replica, JobControl& control, Ledger& ledger)
-    : rules_(rules), fabric_(fabric), hazards_(hazards), replica_(replica), control_(control), ledger_(ledger), lives_(hazards.clocks(), replica), shops_(fabric.cluster().sites, RepairShop(rules.repair)) {}
+CaseBook::CaseBook(const Rules& rules, const Fabric& fabric, const Hazards& hazards, std::uint32_t replica,
+                   JobControl& control, Ledger& ledger)
+    : rules_(rules),
+      fabric_(fabric),
+      hazards_(hazards),
+      replica_(replica),
+      control_(control),
+      ledger_(ledger),
+      lives_(hazards.clocks(), replica),
+      shops_(fabric.cluster().sites, RepairShop(rules.repair)) {}
 
 void CaseBook::handle(CampaignContext& context, const FailureClocks::Life& life) {
   if (!lives_.end(life)) return;
@@ -46,9 +55,11 @@ void CaseBook::handle(CampaignContext& context, campaign_event::Scripted due) {
   if (scripted.every) context.send(context.self(), after(context.now(), *scripted.every), due);
   Case fresh{{scripted.impairment, cause}, scripted.duration};
   if (cause < hazards_.clocks().causes().size() && !scripted.cause.empty() && !scripted.recorded) {
-    RandomStream random(stream_key(rules_.seed, "scripted"), replica_, mix(due.index, context.now().time_since_epoch().count()));
+    RandomStream random(stream_key(rules_.seed, "scripted"), replica_,
+                        mix(due.index, context.now().time_since_epoch().count()));
     const Seconds drawn = hazards_.clocks().causes()[cause].repair.draw(random);
-    fresh = case_of(cause, scripted.impairment.part, std::isinf(scripted.duration.count()) ? drawn : scripted.duration, random);
+    fresh = case_of(cause, scripted.impairment.part, std::isinf(scripted.duration.count()) ? drawn : scripted.duration,
+                    random);
     if (scripted.impairment.capacity > 0) fresh.fault.impairment = scripted.impairment;
   }
   if (scripted.planned) fresh.fault.manner = Fault::Manner::planned;
@@ -83,7 +94,10 @@ void CaseBook::handle(CampaignContext& context, Turn turn) {
 CaseBook::Case CaseBook::case_of(std::uint32_t cause, Part part, Seconds repair, RandomStream& random) const {
   const Cause& own = hazards_.clocks().causes()[cause];
   const auto manner = own.effect == Effect::hang ? Fault::Manner::silent : Fault::Manner::sudden;
-  Case fresh{{{part, own.capacities.front()}, cause, manner}, repair, own.effect, own.replaces_part() && part.kind < PartKind::job};
+  Case fresh{{{part, own.capacities.front()}, cause, manner},
+             repair,
+             own.effect,
+             own.replaces_part() && part.kind < PartKind::job};
   fresh.delay = own.delay.draw(random) / size32(own.capacities);
   fresh.noticed = rules_.recovery.telemetry && random.uniform() <= rules_.recovery.telemetry->coverage;
   return fresh;
@@ -106,8 +120,10 @@ void CaseBook::open(CampaignContext& context, const Case& fresh) {
     return;
   }
   control_.fail(fresh.fault);
-  const bool is_slow_host = impairment.part.kind <= PartKind::node && impairment.capacity > 0 && impairment.capacity < 1;
-  if (is_slow_host && rules_.recovery.evict_after) plan(context, after(now, *rules_.recovery.evict_after), Kind::evict, id);
+  const bool is_slow_host =
+      impairment.part.kind <= PartKind::node && impairment.capacity > 0 && impairment.capacity < 1;
+  if (is_slow_host && rules_.recovery.evict_after)
+    plan(context, after(now, *rules_.recovery.evict_after), Kind::evict, id);
   if (fresh.effect != Effect::degradation) return order_repair(context, id, open);
   plan(context, after(now, fresh.delay), Kind::worsen, id);
   if (fresh.noticed) plan(context, after(now, rules_.recovery.telemetry.value().after), Kind::notice, id);
@@ -131,7 +147,8 @@ void CaseBook::order_repair(CampaignContext& context, std::uint32_t id, Case& op
   // What needs no repair is over before recovery can look for a spare.
   if (open.repair == Seconds{} && swap_time(open) == Seconds{}) return mend(context, id);
   const Part part = open.fault.impairment.part;
-  const CampaignTime there = open.in_shop ? shops_[site_of(fabric_, part)].fetch(part.kind, context.now()) : context.now();
+  const CampaignTime there =
+      open.in_shop ? shops_[site_of(fabric_, part)].fetch(part.kind, context.now()) : context.now();
   if (there == context.now()) return begin_repair(context, id, open);
   ledger_.count_stock_out();
   log(context, Incident::Kind::stock_out, open.fault);

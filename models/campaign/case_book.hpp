@@ -12,7 +12,8 @@ namespace lightcone {
 /// Follows each fault of a replica, as a case, from its onset to its repair, and tells job control what the job meets.
 class CaseBook {
  public:
-  CaseBook(const Rules& rules, const Fabric& fabric, const Hazards& hazards, std::uint32_t replica, JobControl& control, Ledger& ledger);
+  CaseBook(const Rules& rules, const Fabric& fabric, const Hazards& hazards, std::uint32_t replica, JobControl& control,
+           Ledger& ledger);
 
   void handle(CampaignContext& context, const FailureClocks::Life& life);
   void handle(CampaignContext& context, campaign_event::Scripted due);

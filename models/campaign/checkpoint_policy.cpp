@@ -24,7 +24,8 @@ CheckpointSpec::CheckpointSpec(const Settings& settings) : settings_(settings) {
   }
   tiers.finish();
 
-  if (const Value interval = settings.get("interval", "30 min"); !interval.is("optimal")) interval_ = interval.time(Zero::refused);
+  if (const Value interval = settings.get("interval", "30 min"); !interval.is("optimal"))
+    interval_ = interval.time(Zero::refused);
   if (tiers_.empty()) {
     settings.get("pause", "10 s");
     settings.get("persist", "60 s");
@@ -38,7 +39,8 @@ CheckpointSpec::CheckpointSpec(const Settings& settings) : settings_(settings) {
 
 CheckpointPolicy CheckpointSpec::resolve(const Writers& writers) const {
   CheckpointPolicy policy{interval_.value_or(Seconds{}), {}, {}, size_ ? size_ : writers.model_state};
-  if (!policy.size && !tiers_.empty()) settings_.refuse("tiers need a size, since a measured job has no model to give one");
+  if (!policy.size && !tiers_.empty())
+    settings_.refuse("tiers need a size, since a measured job has no model to give one");
   const Bytes size = policy.size.value_or(Bytes{});
   policy.pause = pause_.value_or(size / writers.gpus / snapshot_rate_);
   for (const Tier& tier : tiers_) {

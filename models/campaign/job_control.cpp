@@ -17,10 +17,15 @@ NodeId node_of(const Fabric& fabric, Part part) {
 }  // namespace
 
 JobControl::JobControl(const Rules& rules, const Fabric& fabric, const Job& job, StepModel& step_model, Ledger& ledger)
-    : rules_(rules), state_(fabric, job), step_model_(step_model), ledger_(ledger), site_steps_(fabric.cluster().sites, rules.healthy_step) {
+    : rules_(rules),
+      state_(fabric, job),
+      step_model_(step_model),
+      ledger_(ledger),
+      site_steps_(fabric.cluster().sites, rules.healthy_step) {
   const std::uint32_t sites_each = fabric.cluster().sites / rules.workers;
   for (std::uint32_t site = 0; site < site_steps_.size(); site += sites_each) {
-    units_.push_back({Worker(rules, ledger), Roster(rules, job, state_, site, site + sites_each), site, site + sites_each});
+    units_.push_back(
+        {Worker(rules, ledger), Roster(rules, job, state_, site, site + sites_each), site, site + sites_each});
   }
 }
 
@@ -50,7 +55,8 @@ void JobControl::fail(const Fault& fault) {
     }
     return;
   }
-  const bool cuts_by_plan = fault.manner == Fault::Manner::planned && !unit.worker.is_stalled() && step_time(unit) == stalled;
+  const bool cuts_by_plan =
+      fault.manner == Fault::Manner::planned && !unit.worker.is_stalled() && step_time(unit) == stalled;
   if (fatal || cuts_by_plan) return halt(unit, fault);
   if (reroutes) unit.unrouted.emplace_back(after(now_, rules_.reroute), impairment);
   update_pace(unit, fault.culprit());
@@ -87,12 +93,15 @@ void JobControl::evict(const Fault& fault) {
   Unit& unit = unit_at(fault.impairment.part);
   state_.shun(host, true);
   if (!state_.job_node_on(host) || unit.worker.is_recovering()) return;
-  const std::vector<Placement::Move> moves = state_.plan_staffing(fabric.cluster().site_of(host), Caution::usual, rules_.recovery.elastic).moves;
+  const std::vector<Placement::Move> moves =
+      state_.plan_staffing(fabric.cluster().site_of(host), Caution::usual, rules_.recovery.elastic).moves;
   if (std::ranges::count(moves, state_.router().placement.home_of(host), &Placement::Move::home) == 0) return;
   halt(unit, {fault.impairment, fault.cause, Fault::Manner::planned});
 }
 
-void JobControl::pardon(const Fault& fault) { state_.shun(node_of(state_.router().fabric, fault.impairment.part), false); }
+void JobControl::pardon(const Fault& fault) {
+  state_.shun(node_of(state_.router().fabric, fault.impairment.part), false);
+}
 
 ReplicaResult JobControl::close() {
   for (Unit& unit : units_) unit.worker.close(now_);

@@ -28,7 +28,11 @@ double Binned::mean(CampaignTime end) const {
 }
 
 Ledger::Ledger(Seconds series_interval, const Sizes& sizes, bool keeps_incidents)
- : workers_(static_cast<double>(sizes.workers)), gpus_(sizes.gpus), cables_(sizes.cables), keeps_incidents_(keeps_incidents), result_{.failures = std::vector<double>(sizes.causes), .lost_gpu_hours = std::vector<double>(sizes.causes)},
+    : workers_(static_cast<double>(sizes.workers)),
+      gpus_(sizes.gpus),
+      cables_(sizes.cables),
+      keeps_incidents_(keeps_incidents),
+      result_{.failures = std::vector<double>(sizes.causes), .lost_gpu_hours = std::vector<double>(sizes.causes)},
       goodput_(to_ticks<Nanoseconds>(series_interval)),
       training_(goodput_),
       step_time_(goodput_),
@@ -38,7 +42,8 @@ Ledger::Ledger(Seconds series_interval, const Sizes& sizes, bool keeps_incidents
 void Ledger::book(Spent account, CampaignTime from, CampaignTime to, double share, Blame blame) {
   seconds_[static_cast<std::size_t>(account)] += Seconds(to - from).count() * share / workers_;
   if (account == Spent::productive) goodput_.add(from, to, share / workers_);
-  if (blame) result_.lost_gpu_hours[blame->cause] += Seconds(to - from) / std::chrono::hours(1) * share / workers_ * gpus_;
+  if (blame)
+    result_.lost_gpu_hours[blame->cause] += Seconds(to - from) / std::chrono::hours(1) * share / workers_ * gpus_;
 }
 
 void Ledger::log(const Incident& incident) {

@@ -30,7 +30,8 @@ class LifeBook {
 
   const FailureClocks& clocks_;
   std::uint32_t replica_;
-  std::map<std::pair<std::uint32_t, std::uint32_t>, Entry> entries_;  // by cause and part, where not a running first life
+  std::map<std::pair<std::uint32_t, std::uint32_t>, Entry>
+      entries_;  // by cause and part, where not a running first life
   std::set<Part> replaced_;
 };
 

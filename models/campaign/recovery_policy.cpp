@@ -8,7 +8,8 @@ namespace {
 RestartPhase read_phase(const Value& value) {
   if (!value.is_table()) return {value.time()};
   const Settings settings = value.table();
-  const RestartPhase phase{settings.need("time").time(), settings.need("gpus").number(1, 1e9), settings.need("growth").number(0, 2)};
+  const RestartPhase phase{settings.need("time").time(), settings.need("gpus").number(1, 1e9),
+                           settings.need("growth").number(0, 2)};
   settings.finish();
   return phase;
 }
@@ -22,13 +23,15 @@ std::vector<RestartPhase> read_restart(const Value& restart) {
 }
 
 Quarantine read_quarantine(const Settings& settings) {
-  const Quarantine rule{settings.get("flaps", 3).count(1, 1000), settings.get("within", "1 h").time(), settings.get("repair", "4 h").time()};
+  const Quarantine rule{settings.get("flaps", 3).count(1, 1000), settings.get("within", "1 h").time(),
+                        settings.get("repair", "4 h").time()};
   settings.finish();
   return rule;
 }
 
 Telemetry read_telemetry(const Settings& settings) {
-  const Telemetry telemetry{settings.get("coverage", 1.0).number(0, 1), settings.get("after", "1 h").time(), settings.get("swap", "10 min").time()};
+  const Telemetry telemetry{settings.get("coverage", 1.0).number(0, 1), settings.get("after", "1 h").time(),
+                            settings.get("swap", "10 min").time()};
   settings.finish();
   return telemetry;
 }

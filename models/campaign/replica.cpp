@@ -20,12 +20,19 @@ constexpr ProcessId control_process = 0;
 
 }  // namespace
 
-/// One replica, as a model of the engine: regions find which of their parts fail, and job control follows each from there.
+/// One replica, as a model of the engine: regions find which of their parts fail, and job control follows each from
+/// there.
 class Campaign::Replica {
  public:
   Replica(const Campaign& campaign, const Team& team, std::uint32_t number)
-      : campaign_(campaign), team_(team), number_(number), exact_(team, campaign.fabric_, campaign.job_),
- ledger_(campaign.rules_.series_interval, {campaign.rules_.workers, campaign.cause_names().size(), 1.0 * campaign.job_.gpus, 1.0 * size32(campaign.fabric_.inventory().cables)}, number < campaign.spec_.event_replicas) {
+      : campaign_(campaign),
+        team_(team),
+        number_(number),
+        exact_(team, campaign.fabric_, campaign.job_),
+        ledger_(campaign.rules_.series_interval,
+                {campaign.rules_.workers, campaign.cause_names().size(), 1.0 * campaign.job_.gpus,
+                 1.0 * size32(campaign.fabric_.inventory().cables)},
+                number < campaign.spec_.event_replicas) {
     if (!team.is_root()) return;
     StepModel* steps = &exact_;
     if (campaign.estimate_) {
@@ -88,8 +95,10 @@ class Campaign::Replica {
 
   void react(CampaignContext& context, const Survey& survey) const {
     const CampaignTime start(-notice);
-    for (const auto& life : campaign_.hazards_.clocks().first_lives(context.self() - 1, number_, survey.from, survey.until)) {
-      context.send(control_process, after(CampaignTime{}, campaign_.hazards_.clocks().fate_of(life, number_).lifetime), life);
+    for (const auto& life :
+         campaign_.hazards_.clocks().first_lives(context.self() - 1, number_, survey.from, survey.until)) {
+      context.send(control_process, after(CampaignTime{}, campaign_.hazards_.clocks().fate_of(life, number_).lifetime),
+                   life);
     }
     if (survey.until < campaign_.rules_.time_limit) {
       context.send(context.self(), after(start, survey.until), Survey{survey.until, 2 * survey.until});
@@ -97,11 +106,15 @@ class Campaign::Replica {
   }
 
   template <class Event>
-  void react(CampaignContext& context, const Event& event) requires(!std::is_same_v<Event, Survey> && !std::is_same_v<Event, Glance>) {
+  void react(CampaignContext& context, const Event& event)
+    requires(!std::is_same_v<Event, Survey> && !std::is_same_v<Event, Glance>)
+  {
     cases_->handle(context, event);
   }
 
-  static void react(CampaignContext& context, Glance glance) { context.send(control_process, context.now() + notice, glance); }
+  static void react(CampaignContext& context, Glance glance) {
+    context.send(control_process, context.now() + notice, glance);
+  }
 
   const Campaign& campaign_;
   const Team& team_;

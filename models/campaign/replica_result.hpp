@@ -25,7 +25,8 @@ struct Incident {
   Part target;
 };
 
-inline constexpr std::array<std::string_view, 7> incident_names{"fault", "repair", "restart", "worse", "found", "quarantine", "stock_out"};
+inline constexpr std::array<std::string_view, 7> incident_names{"fault", "repair",     "restart",  "worse",
+                                                                "found", "quarantine", "stock_out"};
 
 /// One state's step time by both models.
 struct Audit {
@@ -46,7 +47,7 @@ struct ReplicaResult {
   bool finished = true;  // false if it met its time limit before its target
   double steps = 0;      // kept, as a mean over sites
   double interruptions = 0;
-  double nodes_down = 0;  // mean over time,
+  double nodes_down = 0;      // mean over time,
   double nodes_down_p99 = 0;  // and what is passed for 1% of it
   double network_uptime = 1;
   double link_availability = 1;

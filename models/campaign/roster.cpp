@@ -6,9 +6,16 @@
 
 namespace lightcone {
 
-Roster::Roster(const Rules& rules, const Job& job, ClusterState& state, std::uint32_t first_site, std::uint32_t end_site)
-    : rules_(rules), job_(job), state_(state), first_site_(first_site), end_site_(end_site), replicas_(1.0 * job.replicas.count() * (end_site - first_site)) {
-  if (const auto warm = rules.recovery.warm_spares) warm_spares_.resize(end_site - first_site, {*warm, rules.recovery.cold_start});
+Roster::Roster(const Rules& rules, const Job& job, ClusterState& state, std::uint32_t first_site,
+               std::uint32_t end_site)
+    : rules_(rules),
+      job_(job),
+      state_(state),
+      first_site_(first_site),
+      end_site_(end_site),
+      replicas_(1.0 * job.replicas.count() * (end_site - first_site)) {
+  if (const auto warm = rules.recovery.warm_spares)
+    warm_spares_.resize(end_site - first_site, {*warm, rules.recovery.cold_start});
 }
 
 bool Roster::staff(CampaignTime now, Caution caution) {
@@ -51,9 +58,11 @@ void Roster::restaff(CampaignTime now) {
     const std::uint32_t site = replica.first;
     if (!unfit.contains(site)) unfit[site] = state_.ailments(site);
     const Router router = state_.router();
-    const Staffing staffing = staff_homes(router.fabric, router.placement, homes_of(replica), job_.nodes_per_site, unfit[site]);
+    const Staffing staffing =
+        staff_homes(router.fabric, router.placement, homes_of(replica), job_.nodes_per_site, unfit[site]);
     if (!staffing.complete) continue;
-    const Seconds restart = rules_.recovery.restart_time(1.0 * job_.gpus / router.fabric.cluster().sites / job_.replicas.count());
+    const Seconds restart =
+        rules_.recovery.restart_time(1.0 * job_.gpus / router.fabric.cluster().sites / job_.replicas.count());
     absence.back = after(apply(site, staffing.moves, now), restart);
     note_idle_homes();
   }
@@ -103,7 +112,8 @@ void Roster::note_idle_homes() {
     std::set<NodeId> idle;
     for (const auto& [replica, absence] : away_) {
       for (const std::uint32_t node : job_.replicas.nodes[replica.second]) {
-        if (replica.first == site && std::ranges::all_of(job_.replicas.on_node[node], is_away)) idle.insert(nodes[node]);
+        if (replica.first == site && std::ranges::all_of(job_.replicas.on_node[node], is_away))
+          idle.insert(nodes[node]);
       }
     }
     state_.set_idle(site, std::move(idle));

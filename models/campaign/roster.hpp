@@ -20,7 +20,7 @@ class Roster {
   CampaignTime ready() const { return ready_; }
 
   /// Of the replicas, those that are there.
-  double share() const { return 1 - (static_cast<double>(away_.size()) / replicas_); }
+  double share() const { return away_.empty() ? 1 : 1 - (static_cast<double>(away_.size()) / replicas_); }
 
   /// Sends away the replicas that have a node which is down or cut off; that is `known` at some time. True if any of
   /// them was there.

@@ -9,7 +9,8 @@ namespace {
 
 class StopTest {
  public:
-  StopTest(const Fabric& fabric, const Job& job, const RecoveryPolicy& recovery) : fabric_(fabric), recovery_(recovery), state_(fabric, job) {}
+  StopTest(const Fabric& fabric, const Job& job, const RecoveryPolicy& recovery)
+      : fabric_(fabric), recovery_(recovery), state_(fabric, job) {}
 
   /// For a fault that outlasts the timeout.
   bool is_fatal(Part part) const {
@@ -34,7 +35,8 @@ class StopTest {
     std::vector<CableId> cables = footprint_of(fabric_, {part}).cables;
     std::ranges::sort(cables);
     const auto is_cut = [&](NicId nic) {
-      return std::ranges::all_of(fabric_.inventory().cables_of(nic), [&](CableId own) { return std::ranges::binary_search(cables, own); });
+      return std::ranges::all_of(fabric_.inventory().cables_of(nic),
+                                 [&](CableId own) { return std::ranges::binary_search(cables, own); });
     };
     return std::ranges::any_of(cables, [&](CableId cable) {
       const End lower = fabric_.inventory().cables[cable].lower;
@@ -52,7 +54,8 @@ class StopTest {
 
 }  // namespace
 
-double stops_per_second(const Fabric& fabric, const Job& job, const Hazards& hazards, const RecoveryPolicy& recovery, Seconds horizon) {
+double stops_per_second(const Fabric& fabric, const Job& job, const Hazards& hazards, const RecoveryPolicy& recovery,
+                        Seconds horizon) {
   const StopTest test(fabric, job, recovery);
   const FailureClocks& clocks = hazards.clocks();
   double stops = 0;

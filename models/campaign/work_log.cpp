@@ -70,7 +70,8 @@ double WorkLog::last_sync_until(double steps) const {
 void WorkLog::lose_after(double steps, Blame blame) {
   while (!at_risk_.empty() && at_risk_.back().last_step > steps) {
     Stretch& last = at_risk_.back();
-    const CampaignTime cut = std::min(last.to, after(last.from, std::max(0.0, steps - last.first_step) * period(last.pace)));
+    const CampaignTime cut =
+        std::min(last.to, after(last.from, std::max(0.0, steps - last.first_step) * period(last.pace)));
     ledger_.book(Spent::lost, cut, last.to, last.pace.share, blame);
     ledger_.book(Spent::waiting, cut, last.to, 1 - last.pace.share, last.pace.shrunk_by);
     last.to = cut;

@@ -26,7 +26,11 @@ Spent account_of(Worker::State state) {
 }  // namespace
 
 Worker::Worker(const Rules& rules, Ledger& ledger)
-    : rules_(rules), ledger_(ledger), log_(rules, ledger), pace_{rules.healthy_step}, unstalled_step_(rules.healthy_step) {
+    : rules_(rules),
+      ledger_(ledger),
+      log_(rules, ledger),
+      pace_{rules.healthy_step},
+      unstalled_step_(rules.healthy_step) {
   train({});
 }
 
@@ -133,7 +137,8 @@ void Worker::book_until(CampaignTime now) {
   } else {
     const bool routine = state_ == State::checkpointing || state_ == State::syncing || state_ == State::done;
     ledger_.book(account_of(state_), booked_, now, 1, routine ? Blame{} : blame_);
-    if (!routine && state_ != State::awaiting_peers && blame_ && blame_->in_network) ledger_.note_network_outage(booked_, now);
+    if (!routine && state_ != State::awaiting_peers && blame_ && blame_->in_network)
+      ledger_.note_network_outage(booked_, now);
   }
   booked_ = now;
 }

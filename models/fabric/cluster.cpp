@@ -38,7 +38,9 @@ Cluster read_cluster(const Settings& settings) {
   if (settings.find("scale_up_rate") || cluster.scale_up_gpus > 1)
     cluster.scale_up_rate = settings.need("scale_up_rate").rate();
   // The fabric reads these.
-  for (const char* key : {"scale_up_medium", "scale_up_link_rate", "scale_up_cable_length", "racks_per_power_domain", "racks_per_cooling_domain"}) settings.find(key);
+  for (const char* key : {"scale_up_medium", "scale_up_link_rate", "scale_up_cable_length", "racks_per_power_domain",
+                          "racks_per_cooling_domain"})
+    settings.find(key);
   settings.finish();
 
   const std::uint64_t gpus = std::uint64_t{cluster.sites} * cluster.nodes_per_site * cluster.gpus_per_node;

@@ -96,7 +96,9 @@ std::shared_ptr<const Topology> read_topology(const Settings& fabric, Shape shap
 
 FacilitySpec read_facility(const Settings& scenario, const Cluster& cluster) {
   const std::uint32_t rack = read_costs(scenario.table("costs"), cluster).nodes_per_rack;
-  const auto nodes = [&](const char* key, int usual) { return rack * scenario.table("cluster").get(key, usual).count(1, 1000); };
+  const auto nodes = [&](const char* key, int usual) {
+    return rack * scenario.table("cluster").get(key, usual).count(1, 1000);
+  };
   return {rack, nodes("racks_per_power_domain", 8), nodes("racks_per_cooling_domain", 16)};
 }
 

@@ -83,7 +83,8 @@ Footprint of_rail(const Fabric& fabric, std::uint32_t index) {
   const std::uint32_t rails = fabric.spec().all_nics_per_node();
   Footprint footprint;
   for (const NodeId node : fabric.cluster().nodes_of(index / rails)) {
-    std::ranges::copy(fabric.inventory().cables_of(fabric.nics_of(node)[index % rails]), std::back_inserter(footprint.cables));
+    std::ranges::copy(fabric.inventory().cables_of(fabric.nics_of(node)[index % rails]),
+                      std::back_inserter(footprint.cables));
   }
   return footprint;
 }

@@ -9,7 +9,21 @@ namespace lightcone {
 
 /// What can fail. A link is a cable, and a job is the software of one site. Racks, and power and cooling domains, are
 /// runs of nodes. A rail is the links of one NIC of each node of a site, and a pod is all links of a region.
-enum class PartKind : std::uint8_t { gpu, node, nic, transceiver, link, network_switch, job, site, rack, power, cooling, rail, pod };
+enum class PartKind : std::uint8_t {
+  gpu,
+  node,
+  nic,
+  transceiver,
+  link,
+  network_switch,
+  job,
+  site,
+  rack,
+  power,
+  cooling,
+  rail,
+  pod
+};
 inline constexpr std::size_t part_kinds = 13;
 
 constexpr bool is_network(PartKind kind) {

@@ -11,8 +11,13 @@ namespace lightcone {
 namespace {
 
 /// The kinds that go by a word and a number alone.
-constexpr std::array<std::pair<std::string_view, PartKind>, 7> plain_kinds{{{"job", PartKind::job}, {"site", PartKind::site}, {"rack", PartKind::rack},
-    {"power", PartKind::power}, {"cooling", PartKind::cooling}, {"rail", PartKind::rail}, {"pod", PartKind::pod}}};
+constexpr std::array<std::pair<std::string_view, PartKind>, 7> plain_kinds{{{"job", PartKind::job},
+                                                                            {"site", PartKind::site},
+                                                                            {"rack", PartKind::rack},
+                                                                            {"power", PartKind::power},
+                                                                            {"cooling", PartKind::cooling},
+                                                                            {"rail", PartKind::rail},
+                                                                            {"pod", PartKind::pod}}};
 
 /// Walks a name's pairs of word and number.
 class NameReader {
@@ -143,7 +148,9 @@ std::string name_of(const Fabric& fabric, Part part) {
       return leaf.empty() ? fmt::format("switch/{}", index)
                           : fmt::format("leaf/{}", leaf.begin() - inventory.leaves.begin());
     }
-    default: return fmt::format("{}/{}", std::ranges::find(plain_kinds, part.kind, &decltype(plain_kinds)::value_type::second)->first, index);
+    default:
+      return fmt::format(
+          "{}/{}", std::ranges::find(plain_kinds, part.kind, &decltype(plain_kinds)::value_type::second)->first, index);
   }
 }
 
@@ -152,7 +159,8 @@ Part find_part(const Fabric& fabric, const std::string& name, const Refusal& ref
   const std::optional<Part> part = take_part(fabric, reader);
   if (!part || !reader.at_end()) {
     reader.refuse(
-        "expected a part such as node/3, node/3/gpu/0, node/3/nic/0, leaf/0, leaf/0/uplink/1, switch/40, rack/2 or site/1");
+        "expected a part such as node/3, node/3/gpu/0, node/3/nic/0, leaf/0, leaf/0/uplink/1, switch/40, rack/2 or "
+        "site/1");
   }
   return *part;
 }

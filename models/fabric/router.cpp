@@ -116,7 +116,7 @@ bool leave_domain(const Router& router, const Transfer& transfer, Connection con
   const bool found = (changes_rail ? on_rail(fabric.rail_of(to)) || on_rail(fabric.rail_of(from))
                                    : go_through(router, transfer, from, to, connection, route)) ||
                      (fabric.spec().spare_rails > 0 && on_rail(fabric.spec().nics_per_node)) ||
- (fabric.spec().nic_failover && fail_over(router, transfer, connection, route));
+                     (fabric.spec().nic_failover && fail_over(router, transfer, connection, route));
   route.latency += fabric.spec().transport.network_hop;
   route.software += fabric.spec().transport.network_hop;
   return found;

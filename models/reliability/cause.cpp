@@ -31,7 +31,8 @@ void read_life(const Settings& settings, const Settings& failures, Cause& cause)
   }
   if (const auto per_gpu = settings.find("per_gpu")) {
     cause.per_gpu = per_gpu->boolean();
-    if (cause.per_gpu && cause.part != PartKind::node && cause.part != PartKind::job) per_gpu->refuse("is for a node or a job");
+    if (cause.per_gpu && cause.part != PartKind::node && cause.part != PartKind::job)
+      per_gpu->refuse("is for a node or a job");
   }
   for (const auto& [key, time] : {std::pair("age", &cause.age), {"burn_in", &cause.burn_in}}) {
     *time = settings.find(key).value_or(failures.need(key)).time();
@@ -47,8 +48,10 @@ void read_effect(const Settings& settings, Cause& cause) {
   cause.effect = cause.part == PartKind::pod ? Effect::flap : Effect::outage;
   if (effect) cause.effect = effect->choice<Effect>({"outage", "flap", "hang", "corruption", "degradation"});
   const bool fatal = cause.effect == Effect::hang || cause.effect == Effect::corruption;
-  if (fatal && is_network(cause.part)) effect->refuse("is for a GPU, a node or a job; a link that is down stalls the job");
-  if (capacity && (fatal || cause.part == PartKind::job)) capacity->refuse("this fault can only stop the job; leave it out");
+  if (fatal && is_network(cause.part))
+    effect->refuse("is for a GPU, a node or a job; a link that is down stalls the job");
+  if (capacity && (fatal || cause.part == PartKind::job))
+    capacity->refuse("this fault can only stop the job; leave it out");
 
   if (cause.effect == Effect::degradation) {
     if (cause.part >= PartKind::job) effect->refuse("is for a single piece of hardware");

@@ -73,7 +73,8 @@ Ageing Climate::ageing(double activation_energy, const FabricSpec& fabric, std::
   }
   std::vector<double> paces(swing_ > 0 ? days : 1);
   for (std::uint32_t day = 0; day < paces.size(); ++day) {
-    const double celsius = mean + (swing_ * std::cos(2 * std::numbers::pi * (((day + 0.5) / days) - (hottest_ / year))));
+    const double celsius =
+        mean + (swing_ * std::cos(2 * std::numbers::pi * (((day + 0.5) / days) - (hottest_ / year))));
     paces[day] = std::exp(activation_energy / boltzmann * ((1 / (reference_ + freezing)) - (1 / (celsius + freezing))));
   }
   return Ageing(paces);

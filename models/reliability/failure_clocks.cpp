@@ -35,7 +35,8 @@ FailureClocks::FailureClocks(const Fabric& fabric, std::vector<Cause> causes, co
     add_members(cause.part);
 
     Clock& clock = clocks_.emplace_back(Clock{stream_key(seed, "failure/" + cause.name)});
-    const double energy = cause.activation_energy.value_or(cause.part == PartKind::transceiver ? climate.usual_activation_energy() : 0);
+    const double energy =
+        cause.activation_energy.value_or(cause.part == PartKind::transceiver ? climate.usual_activation_energy() : 0);
     for (std::size_t tier = 0; tier < fabric.spec().tiers.size(); ++tier) {
       clock.ageing.push_back(climate.ageing(energy, fabric.spec(), tier));
     }
@@ -69,10 +70,12 @@ std::vector<FailureClocks::Life> FailureClocks::first_lives(RegionId region, std
   for (std::uint32_t cause = 0; cause < causes_.size(); ++cause) {
     double hazard = 0;
     for (const Ageing& ageing : clocks_[cause].ageing) {
-      for (const double rate : clocks_[cause].rates) hazard = std::max(hazard, first_hazard(cause, rate, ageing, until));
+      for (const double rate : clocks_[cause].rates)
+        hazard = std::max(hazard, first_hazard(cause, rate, ageing, until));
     }
     // Nearly all parts outlive `until`, and one comparison of their first draw shows it.
-    const double survivors = std::exp(-hazard * causes_[cause].bad_lots.factor * causes_[cause].offenders.factor) * (1 - 1e-9);
+    const double survivors =
+        std::exp(-hazard * causes_[cause].bad_lots.factor * causes_[cause].offenders.factor) * (1 - 1e-9);
     const std::uint64_t key = mix(clocks_[cause].key, 0);
     for (const Member& member : members(region, causes_[cause].part)) {
       if (RandomStream(key, replica, member.key).uniform() < survivors) continue;

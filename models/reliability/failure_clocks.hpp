@@ -29,8 +29,8 @@ class FailureClocks {
   };
 
   /// `horizon` is how long a campaign is expected to take.
-  FailureClocks(const Fabric& fabric, std::vector<Cause> causes, const Climate& climate, std::uint32_t job_gpus_per_site,
-                Seconds horizon, std::uint64_t seed);
+  FailureClocks(const Fabric& fabric, std::vector<Cause> causes, const Climate& climate,
+                std::uint32_t job_gpus_per_site, Seconds horizon, std::uint64_t seed);
 
   const std::vector<Cause>& causes() const { return causes_; }
 
@@ -41,8 +41,8 @@ class FailureClocks {
 
   std::size_t clocks_in(RegionId region) const;
 
-  /// Of one cause: over all parts, or of one. It is the mean over the horizon, or in the long run if a part is likely to
-  /// fail within that.
+  /// Of one cause: over all parts, or of one. It is the mean over the horizon, or in the long run if a part is likely
+  /// to fail within that.
   double faults_per_second(std::uint32_t cause) const;
   double faults_per_second(std::uint32_t cause, std::uint32_t index) const;
 

@@ -39,7 +39,8 @@ class Trace {
   }
 
   std::vector<ScriptedFault> place(const Value& file, std::uint64_t nodes) && {
-    if (hosts_.size() > nodes) file.refuse(fmt::format("has faults of {} nodes, but the cluster has only {}", hosts_.size(), nodes));
+    if (hosts_.size() > nodes)
+      file.refuse(fmt::format("has faults of {} nodes, but the cluster has only {}", hosts_.size(), nodes));
     for (const std::size_t fault : on_hosts_) {
       std::uint32_t& node = faults_[fault].impairment.part.index;
       node = static_cast<std::uint32_t>(node * nodes / hosts_.size());
@@ -79,7 +80,8 @@ Trace read_events(const std::string& text, const std::string& file) {
       const Seconds time = moment.first * Seconds(std::chrono::days(1));
       std::deque<std::size_t>& alike = open[{node.dump(), type.dump()}];
       if (!moment.second) {
-        alike.push_back(trace.add(node.dump(), time, type.is_object() ? type.value("Class", "") : type.get<std::string>()));
+        alike.push_back(
+            trace.add(node.dump(), time, type.is_object() ? type.value("Class", "") : type.get<std::string>()));
         continue;
       }
       if (alike.empty()) refuse("ends a fault that has not started on this node, with this fault_type");
@@ -114,12 +116,14 @@ Trace read_rows(const std::filesystem::path& file, const Fabric& fabric) {
     if (name.empty()) table.refuse(row, part, "expected a part such as node/3, or a host's name");
     const bool is_number = name.find_first_not_of("0123456789") == std::string::npos;
     const auto known = [&] {
-      return find_part(fabric, is_number ? "node/" + name : name, [&](std::string_view why) { table.refuse(row, part, why); });
+      return find_part(fabric, is_number ? "node/" + name : name,
+                       [&](std::string_view why) { table.refuse(row, part, why); });
     };
     const std::size_t fault = is_number || name.find('/') != std::string::npos
                                   ? trace.add(known(), time_of(row, start), table.text(row, cause))
                                   : trace.add(name, time_of(row, start), table.text(row, cause));
-    if (!table.text(row, end).empty() && !trace.end(fault, time_of(row, end))) table.refuse(row, end, "is before its start");
+    if (!table.text(row, end).empty() && !trace.end(fault, time_of(row, end)))
+      table.refuse(row, end, "is before its start");
   }
   return trace;
 }

@@ -21,7 +21,8 @@ LifeLaw::LifeLaw(const Settings& cause) {
     if (kind_ == kind) {
       shape_ = cause.need(key).number(0.2, kind == Kind::weibull ? 20 : 4);
     } else if (const auto stray = cause.find(key)) {
-      stray->refuse(kind == Kind::weibull ? R"(needs distribution = "weibull")" : R"(needs distribution = "lognormal")");
+      stray->refuse(kind == Kind::weibull ? R"(needs distribution = "weibull")"
+                                          : R"(needs distribution = "lognormal")");
     }
   }
   scale_ = kind_ == Kind::lognormal ? std::exp(-shape_ * shape_ / 2) : 1 / boost::math::tgamma(1 + (1 / shape_));

@@ -30,10 +30,13 @@ FaultOutlook expect_faults(const Fabric& fabric, const FailureClocks& clocks) {
   for (std::uint32_t number = 0; number < clocks.causes().size(); ++number) {
     const Cause& cause = clocks.causes()[number];
     outlook.by_cause.push_back(clocks.faults_per_second(number) * day);
-    const bool downs_nodes = !is_network(cause.part) && cause.part != PartKind::job && (cause.capacities.front() == 0 || cause.effect == Effect::degradation);
+    const bool downs_nodes = !is_network(cause.part) && cause.part != PartKind::job &&
+                             (cause.capacities.front() == 0 || cause.effect == Effect::degradation);
     if (downs_nodes) {
-      const double up = 1 - (clocks.faults_per_second(number, 0) * cause.nodes_share.value_or(1) * cause.repair.mean.count());
-      outlook.node_availability *= std::pow(std::max(up, 0.0), cause.part == PartKind::gpu ? fabric.cluster().gpus_per_node : 1);
+      const double up =
+          1 - (clocks.faults_per_second(number, 0) * cause.nodes_share.value_or(1) * cause.repair.mean.count());
+      outlook.node_availability *=
+          std::pow(std::max(up, 0.0), cause.part == PartKind::gpu ? fabric.cluster().gpus_per_node : 1);
     }
     if (!cause.replaces_part()) continue;
     for (Part part{cause.part, 0}; is_network(part.kind) && part.index < count_parts(fabric, part.kind); ++part.index) {

@@ -25,7 +25,8 @@ Seconds Shift::finish(Seconds from, Seconds work) const {
   const double weeks = std::floor((from - start) / week);
   const Seconds in_week = from - start - (weeks * week);
   const double whole_days = std::floor(in_week / day);
-  const Seconds worked = std::min((whole_days * length) + std::min(in_week - (whole_days * day), length), days * length);
+  const Seconds worked =
+      std::min((whole_days * length) + std::min(in_week - (whole_days * day), length), days * length);
 
   // Work that just fills a shift ends with it, and not at the start of the next.
   const double shifts = std::ceil((worked + work) / length) - 1;

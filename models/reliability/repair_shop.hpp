@@ -45,7 +45,8 @@ class RepairShop {
  private:
   const RepairPolicy* policy_;
   std::array<std::optional<Reserve>, part_kinds> stock_;
-  std::priority_queue<CampaignTime, std::vector<CampaignTime>, std::greater<>> busy_until_;  // of the crews that have worked
+  std::priority_queue<CampaignTime, std::vector<CampaignTime>, std::greater<>>
+      busy_until_;  // of the crews that have worked
 };
 
 }  // namespace lightcone

@@ -145,7 +145,8 @@ Staffing staff_domains(const Placement& placement, IdRange<NodeId> nodes, std::u
 
 }  // namespace
 
-Staffing staff_site(const Fabric& fabric, const Placement& placement, std::uint32_t site, std::uint32_t job_nodes, const Ailments& unfit) {
+Staffing staff_site(const Fabric& fabric, const Placement& placement, std::uint32_t site, std::uint32_t job_nodes,
+                    const Ailments& unfit) {
   const IdRange<NodeId> nodes = fabric.cluster().nodes_of(site);
   const std::uint32_t cube = fabric.swapped_nodes();
   const std::uint32_t domain = fabric.cluster().scale_up_gpus / fabric.cluster().gpus_per_node;
@@ -154,7 +155,8 @@ Staffing staff_site(const Fabric& fabric, const Placement& placement, std::uint3
   return Staffer(placement, nodes, job_nodes, 1, unfit).staff(1);
 }
 
-Staffing staff_site_afresh(const Fabric& fabric, const Placement& placement, std::uint32_t site, std::uint32_t job_nodes, const Ailments& unfit) {
+Staffing staff_site_afresh(const Fabric& fabric, const Placement& placement, std::uint32_t site,
+                           std::uint32_t job_nodes, const Ailments& unfit) {
   const IdRange<NodeId> nodes = fabric.cluster().nodes_of(site);
   Placement wanted = as_usual(placement, nodes);
   const Staffing staffing = staff_site(fabric, wanted, site, job_nodes, unfit);
@@ -162,7 +164,8 @@ Staffing staff_site_afresh(const Fabric& fabric, const Placement& placement, std
   return {moves_between(placement, wanted, nodes), staffing.complete};
 }
 
-Staffing staff_homes(const Fabric& fabric, const Placement& placement, std::span<const NodeId> homes, std::uint32_t job_nodes, const Ailments& unfit) {
+Staffing staff_homes(const Fabric& fabric, const Placement& placement, std::span<const NodeId> homes,
+                     std::uint32_t job_nodes, const Ailments& unfit) {
   const Cluster& cluster = fabric.cluster();
   const IdRange<NodeId> nodes = cluster.nodes_of(cluster.site_of(homes.front()));
   std::vector<NodeId> free;
@@ -176,7 +179,8 @@ Staffing staff_homes(const Fabric& fabric, const Placement& placement, std::span
     if (free.empty()) return {{}, false};
     const NodeId usual = placement.usual_host_of(home);
     const auto nearest = std::ranges::min_element(free, {}, [&](NodeId host) {
-      const bool apart = cluster.domain_of(cluster.gpus_of(host).first) != cluster.domain_of(cluster.gpus_of(usual).first);
+      const bool apart =
+          cluster.domain_of(cluster.gpus_of(host).first) != cluster.domain_of(cluster.gpus_of(usual).first);
       return std::pair(apart, std::max(host, usual) - std::min(host, usual));
     });
     staffing.moves.push_back({home, *nearest});

@@ -11,7 +11,8 @@ Seconds TimeLaw::draw(RandomStream& random) const {
     case Kind::exponential: return -mean * std::log(random.uniform());
     case Kind::lognormal:
       return median * boost::random::lognormal_distribution(0.0, std::sqrt(2 * std::log(mean / median)))(random);
-    case Kind::weibull: return mean * std::pow(-std::log(random.uniform()), 1 / shape) / boost::math::tgamma(1 + (1 / shape));
+    case Kind::weibull:
+      return mean * std::pow(-std::log(random.uniform()), 1 / shape) / boost::math::tgamma(1 + (1 / shape));
     default: return mean;
   }
 }
@@ -20,8 +21,9 @@ TimeLaw read_time_law(const Value& value) {
   using Kind = TimeLaw::Kind;
   if (!value.is_table()) return {Kind::fixed, value.time()};
   const Settings settings = value.table();
-  TimeLaw law{settings.get("distribution", "exponential").choice<Kind>({"exponential", "lognormal", "fixed", "weibull"}),
-              settings.need("mean").time()};
+  TimeLaw law{
+      settings.get("distribution", "exponential").choice<Kind>({"exponential", "lognormal", "fixed", "weibull"}),
+      settings.need("mean").time()};
   if (law.kind == Kind::lognormal) {
     law.median = settings.need("median").time(Zero::refused);
     if (law.median > law.mean) settings.need("median").refuse("a lognormal's median is at most its mean");

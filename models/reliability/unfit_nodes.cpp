@@ -26,8 +26,8 @@ class Isolation {
 
   const std::set<NodeId>& suspects() const { return suspects_; }
 
-  /// It has lost more NICs than it can do without, or all scale-up cables of a GPU. To the wary, the loss of any cable of a
-  /// NIC is enough, because two nodes that each lost one may have no plane or rail in common.
+  /// It has lost more NICs than it can do without, or all scale-up cables of a GPU. To the wary, the loss of any cable
+  /// of a NIC is enough, because two nodes that each lost one may have no plane or rail in common.
   bool is_cut_off(NodeId node) const {
     std::uint32_t lost = 0;
     for (const NicId nic : fabric_.nics_of(node)) {

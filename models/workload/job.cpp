@@ -27,11 +27,13 @@ void check_size(const TrainingSpec& spec, const RankGrid& grid, std::uint32_t si
 
 /// A replica is a pipeline of cells, or the pipelines that a `zero_group` joins.
 Replicas replicas_of(const TrainingSpec& spec, const RankGrid& grid, const Cluster& cluster, std::uint32_t nodes) {
-  const std::uint32_t joined = spec.zero_group ? std::lcm(grid.size(Axis::shards) * spec.tp, grid.cell_gpus()) / grid.cell_gpus() : 1;
+  const std::uint32_t joined =
+      spec.zero_group ? std::lcm(grid.size(Axis::shards) * spec.tp, grid.cell_gpus()) / grid.cell_gpus() : 1;
   std::vector<std::pair<std::uint32_t, std::uint32_t>> pairs;
   for (std::uint32_t pipeline = 0; pipeline < grid.pipelines(); ++pipeline) {
     for (std::uint32_t stage = 0; stage < spec.pp; ++stage) {
-      for (const GpuId gpu : grid.cell(0, pipeline, stage)) pairs.emplace_back(pipeline / joined, cluster.node_of(gpu).index);
+      for (const GpuId gpu : grid.cell(0, pipeline, stage))
+        pairs.emplace_back(pipeline / joined, cluster.node_of(gpu).index);
     }
   }
   return {grid.pipelines() / joined, nodes, std::move(pairs)};
@@ -65,7 +67,7 @@ Job place(const TrainingSpec& spec, const Settings& settings, const NodeChoice& 
   const ModelFacts facts{.parameters = spec.model.parameters(),
                          .gradients = spec.gradient_size() * spec.model.parameters(),
                          .state = (spec.value_size() + spec.optimizer_size()) * spec.model.parameters(),
- .tokens_per_step = 1.0 * spec.global_batch * spec.sequence_length,
+                         .tokens_per_step = 1.0 * spec.global_batch * spec.sequence_length,
                          .flops_per_step = model_flops(spec),
                          .peak_flops = peak,
                          .memory = memory,
@@ -81,7 +83,12 @@ Job place(const TrainingSpec& spec, const Settings& settings, const NodeChoice& 
   if (const std::uint32_t domain = domain_gpus(cluster, placement, nodes); domain != cluster.scale_up_gpus) {
     as_met = fabric.with_domains_of(domain);
   }
-  Job job{training_step(spec, grid, as_met ? *as_met : fabric), nodes, gpus, facts, std::move(placement), replicas_of(spec, grid, cluster, nodes)};
+  Job job{training_step(spec, grid, as_met ? *as_met : fabric),
+          nodes,
+          gpus,
+          facts,
+          std::move(placement),
+          replicas_of(spec, grid, cluster, nodes)};
   job.step.set_stragglers(Stragglers(spec.stragglers, seed));
   return job;
 }
@@ -93,11 +100,9 @@ Job place(const MeasuredSpec& spec, const Settings& settings, const NodeChoice& 
   if (nodes > cluster.nodes_per_site) {
     settings.need("nodes").refuse(fmt::format("a site has only {} nodes", with_commas(cluster.nodes_per_site)));
   }
-  return {measured_step(spec.step_time, nodes, fabric),
-          nodes,
-          nodes * cluster.sites * cluster.gpus_per_node,
-          {},
-          choice.place(fabric, nodes, seed, 1), replicas_of(settings, cluster, nodes)};
+  return {measured_step(spec.step_time, nodes, fabric),  nodes,
+          nodes * cluster.sites * cluster.gpus_per_node, {},
+          choice.place(fabric, nodes, seed, 1),          replicas_of(settings, cluster, nodes)};
 }
 
 }  // namespace

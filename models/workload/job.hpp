@@ -31,7 +31,7 @@ JobSpec read_job(const Settings& job);
 struct ModelFacts {
   double parameters;
   Bytes gradients;  // of all parameters,
-  Bytes state;  // and their weights with the optimizer's state
+  Bytes state;      // and their weights with the optimizer's state
   double tokens_per_step;
   double flops_per_step;
   double peak_flops;  // of one GPU, at the job's precision

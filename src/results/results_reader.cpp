@@ -25,7 +25,8 @@ std::vector<ReplicaRecord> read_replicas(const std::filesystem::path& path, cons
 
   // Hands each record its cells of a dataset over [point, replica, ...]. One that an earlier version lacked is NaN.
   const auto deal = [&](const std::string& name, auto take, std::size_t width = 1) {
-    const std::vector<double> cells = file.has(name) ? file.read<double>(name) : std::vector(records.size() * width, std::nan(""));
+    const std::vector<double> cells =
+        file.has(name) ? file.read<double>(name) : std::vector(records.size() * width, std::nan(""));
     const std::size_t each = cells.size() / records.size();
     for (std::size_t row = 0; row < records.size(); ++row)
       take(records[row], std::span(cells).subspan(row * each, each));
@@ -37,7 +38,9 @@ std::vector<ReplicaRecord> read_replicas(const std::filesystem::path& path, cons
     deal("time_budget/" + column.name, [](auto& record, auto cells) { record.time_budget.push_back(cells[0]); });
   }
   deal("failures/count", [](auto& record, auto cells) { record.failures.assign(cells.begin(), cells.end()); });
-  deal("failures/lost_gpu_hours", [](auto& record, auto cells) { record.lost_gpu_hours.assign(cells.begin(), cells.end()); }, header.causes.size());
+  deal(
+      "failures/lost_gpu_hours",
+      [](auto& record, auto cells) { record.lost_gpu_hours.assign(cells.begin(), cells.end()); }, header.causes.size());
   for (const Column& column : header.series) {
     deal("series/" + column.name,
          [](auto& record, auto cells) { record.series.emplace_back(cells.begin(), cells.end()); });

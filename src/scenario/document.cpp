@@ -7,8 +7,8 @@
 #include <sstream>
 
 #include "lightcone/error.hpp"
-#include "scenario/catalogue.hpp"
 #include "lightcone/text_file.hpp"
+#include "scenario/catalogue.hpp"
 
 namespace lightcone {
 namespace {

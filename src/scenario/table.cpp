@@ -10,8 +10,8 @@
 #include <regex>
 
 #include "lightcone/error.hpp"
-#include "lightcone/units.hpp"
 #include "lightcone/text_file.hpp"
+#include "lightcone/units.hpp"
 
 namespace lightcone {
 namespace {
@@ -88,7 +88,8 @@ Cells names_of(const std::string& column) {
 /// Those of a column's names that a header has, once for each time.
 Cells found_in(const Cells& header, const std::string& column) {
   Cells found;
-  for (const std::string& name : names_of(column)) found.insert(found.end(), std::ranges::count(header, letters_of(name)), name);
+  for (const std::string& name : names_of(column))
+    found.insert(found.end(), std::ranges::count(header, letters_of(name)), name);
   return found;
 }
 
@@ -110,9 +111,8 @@ Header find_header(std::string_view text, const Cells& columns) {
       std::optional<Record> record = records.next();
       if (!record) break;
       std::ranges::transform(record->cells, record->cells.begin(), letters_of);
-      const std::size_t matches = std::ranges::count_if(columns, [&](const std::string& column) {
-        return !found_in(record->cells, column).empty();
-      });
+      const std::size_t matches = std::ranges::count_if(
+          columns, [&](const std::string& column) { return !found_in(record->cells, column).empty(); });
       if (matches > best.matches) best = {records, delimiter, record->line, record->cells, matches};
     }
   }
@@ -149,7 +149,9 @@ std::optional<std::string> plain_number(std::string cell, char decimal) {
 
 }  // namespace
 
-std::string Table::time_column(const std::string& name) { return fmt::format("{0}|{0} (s)|{0} (min)|{0} (h)|{0} (d)", name); }
+std::string Table::time_column(const std::string& name) {
+  return fmt::format("{0}|{0} (s)|{0} (min)|{0} (h)|{0} (d)", name);
+}
 
 Table::Table(const std::filesystem::path& file, std::vector<std::string> columns)
     : file_(file.string()), columns_(std::move(columns)) {
@@ -164,7 +166,8 @@ Table::Table(const std::filesystem::path& file, std::vector<std::string> columns
     const Cells found = found_in(header.names, column);
     if (found.size() != 1) {
       throw InputError(fmt::format("{}:{}: {} column {}; the header must name {}", file_, header.line,
-                                   found.empty() ? "no" : "more than one", wanted[positions.size()], fmt::join(wanted, ", ")));
+                                   found.empty() ? "no" : "more than one", wanted[positions.size()],
+                                   fmt::join(wanted, ", ")));
     }
     column = found.front();
     positions.push_back(std::ranges::find(header.names, letters_of(column)) - header.names.begin());
@@ -198,7 +201,8 @@ std::int64_t Table::integer(std::size_t row, std::size_t column, std::int64_t le
 
 Table::Time Table::time(std::size_t row, std::size_t column) const {
   std::string cell = text(row, column);
-  static const std::regex date(R"((\d{4})-(\d\d)-(\d\d)(?:[T ]([01]?\d|2[0-3]):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?Z?)?)");
+  static const std::regex date(
+      R"((\d{4})-(\d\d)-(\d\d)(?:[T ]([01]?\d|2[0-3]):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?Z?)?)");
   if (std::smatch parts; std::regex_match(cell, parts, date)) {
     const auto part = [&](int index) { return parts[index].matched ? std::stod(parts[index]) : 0; };
     const auto day = std::chrono::year(std::stoi(parts[1])) / std::stoi(parts[2]) / std::stoi(parts[3]);

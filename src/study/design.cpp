@@ -10,8 +10,9 @@ namespace {
 /// Checks the top level first, so that a misspelt table is named as such and not as missing.
 Settings top_level(const Document& document) {
   const Settings settings = document.settings();
-  for (const char* key : {"base", "name", "seed", "cluster", "fabric", "media", "job", "campaign", "checkpoint",
-                          "recovery", "failures", "fault", "scale_across", "study", "output", "costs", "repair", "thermal"}) {
+  for (const char* key :
+       {"base", "name", "seed", "cluster", "fabric", "media", "job", "campaign", "checkpoint", "recovery", "failures",
+        "fault", "scale_across", "study", "output", "costs", "repair", "thermal"}) {
     settings.find(key);
   }
   settings.finish();
@@ -48,12 +49,16 @@ Design::Design(Document source, Slice slice)
       fabric(fabric_for(settings, seed, slice == Slice::of_job ? job : std::nullopt)),
       faults(read_scripted_faults(settings, fabric)),
       trace(read_fault_trace(settings.table("failures"), fabric)),
- costs(read_costs(settings.table("costs"), fabric.cluster())) {}
+      costs(read_costs(settings.table("costs"), fabric.cluster())) {}
 
 FailureClocks Design::failure_clocks() const {
   const std::uint64_t gpus = job ? job->gpus_per_site(fabric.cluster()) : most_gpus;
-  return {fabric, campaign.causes, campaign.climate,
-          static_cast<std::uint32_t>(std::min<std::uint64_t>(gpus, fabric.cluster().gpus_per_site())), campaign.horizon(), seed};
+  return {fabric,
+          campaign.causes,
+          campaign.climate,
+          static_cast<std::uint32_t>(std::min<std::uint64_t>(gpus, fabric.cluster().gpus_per_site())),
+          campaign.horizon(),
+          seed};
 }
 
 Hazards Design::hazards() const {

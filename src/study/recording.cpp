@@ -15,9 +15,9 @@ Recording::Recording(const Design& design, const Job& job, const Campaign& campa
                        {{"checkpoint_interval_s", "s"}, rules.checkpoint.interval.count()},
                        {{"sync_time_s", "s"}, rules.sync.all_reduce.count()},
                        {{"checkpoint_pause_s", "s"}, rules.checkpoint.pause.count()},
- {{"checkpoint_bytes", "B"}, rules.checkpoint.size.value_or(Bytes{std::nan("")}).value},
- {{"restart_s", "s"}, rules.restart.count()},
- {{"gpus", "1"}, static_cast<double>(job.gpus)},
+                       {{"checkpoint_bytes", "B"}, rules.checkpoint.size.value_or(Bytes{std::nan("")}).value},
+                       {{"restart_s", "s"}, rules.restart.count()},
+                       {{"gpus", "1"}, static_cast<double>(job.gpus)},
                        {{"sites", "1"}, static_cast<double>(fabric_.cluster().sites)}},
              .causes = campaign.cause_names(),
              .series = {{"goodput", "1"}, {"step_time", "s"}, {"nodes_down", "1"}, {"links_down", "1"}},
@@ -31,7 +31,7 @@ ReplicaRecord Recording::record(std::uint32_t replica, ReplicaResult result) con
   ReplicaRecord record{.replica = replica,
                        .time_budget = {result.time_budget.begin(), result.time_budget.end()},
                        .failures = result.failures,
- .lost_gpu_hours = result.lost_gpu_hours,
+                       .lost_gpu_hours = result.lost_gpu_hours,
                        .series = {std::move(series.goodput), std::move(series.step_time), std::move(series.nodes_down),
                                   std::move(series.links_down)}};
   for (const auto& [column, value] : metrics_of(result)) record.metrics.push_back(value);
@@ -54,7 +54,10 @@ std::vector<std::pair<Column, double>> Recording::metrics_of(const ReplicaResult
   metrics.insert(metrics.end(), {{{"interruptions", "1"}, result.interruptions},
                                  {{"nodes_down", "1"}, result.nodes_down},
                                  {{"finished", "1"}, result.finished ? 1.0 : 0.0},
- {{"nodes_down_p99", "1"}, result.nodes_down_p99}, {{"network_uptime", "1"}, result.network_uptime}, {{"link_availability", "1"}, result.link_availability}, {{"stock_outs", "1"}, result.stock_outs}});
+                                 {{"nodes_down_p99", "1"}, result.nodes_down_p99},
+                                 {{"network_uptime", "1"}, result.network_uptime},
+                                 {{"link_availability", "1"}, result.link_availability},
+                                 {{"stock_outs", "1"}, result.stock_outs}});
   return metrics;
 }
 

@@ -107,8 +107,9 @@ Summary StudyFolder::merge(const PointHeader& header, std::uint32_t replicas, co
   std::vector<ReplicaRecord> scalars(replicas);
   for_each_record([&](const ReplicaRecord& record) {
     extent.bins = std::max(extent.bins, record.series.front().size());
-    scalars[record.replica] = {record.replica, record.metrics, record.time_budget, record.failures, record.lost_gpu_hours, {}, {},
-                               record.audits};
+    scalars[record.replica] = {
+        record.replica, record.metrics, record.time_budget, record.failures, record.lost_gpu_hours, {}, {},
+        record.audits};
   });
 
   ResultsWriter writer(path_ / "results.h5", header, std::move(extent));

@@ -30,7 +30,8 @@ Summary summarise(const PointHeader& header, const std::vector<ReplicaRecord>& r
   Summary summary{header, records.size(), of_columns(&ReplicaRecord::metrics)};
   for (const Statistics& share : of_columns(&ReplicaRecord::time_budget)) summary.time_budget.push_back(share.mean);
   for (const Statistics& count : of_columns(&ReplicaRecord::failures)) summary.failures.push_back(count.mean);
-  for (const Statistics& hours : of_columns(&ReplicaRecord::lost_gpu_hours)) summary.lost_gpu_hours.push_back(hours.mean);
+  for (const Statistics& hours : of_columns(&ReplicaRecord::lost_gpu_hours))
+    summary.lost_gpu_hours.push_back(hours.mean);
   for (const ReplicaRecord& record : records) {
     summary.audits.insert(summary.audits.end(), record.audits.begin(), record.audits.end());
   }

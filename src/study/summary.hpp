@@ -14,8 +14,8 @@ struct Summary {
   PointHeader header;
   std::size_t replicas;
   std::vector<Statistics> metrics;
-  std::vector<double> time_budget;  // means
-  std::vector<double> failures;     // means
+  std::vector<double> time_budget;     // means
+  std::vector<double> failures;        // means
   std::vector<double> lost_gpu_hours;  // means
   std::vector<AuditRecord> audits;
 
