@@ -21,8 +21,7 @@ struct Fault {
 
 /// Follows every part's lives to the end of `duration`, in each of some replicas.
 std::vector<Fault> faults_of(const Design& design, Seconds duration, std::uint32_t replicas = 1) {
-  const FailureClocks clocks(design.fabric, design.campaign.causes, design.fabric.cluster().gpus_per_site(),
-                             design.seed);
+  const FailureClocks clocks = design.failure_clocks();
   std::vector<Fault> faults;
   for (std::uint32_t replica = 0; replica < replicas; ++replica) {
     for (RegionId region = 0; region < design.fabric.inventory().regions; ++region) {
@@ -66,7 +65,7 @@ TEST(FailureClocks, StrikeEachKindOfPartAtItsRate) {
                                               {"bug", 128 / 50.0}};
   std::map<std::string, double> counts;
   for (const Fault& fault : faults_of(design, 10'000 * day)) ++counts[fault.cause];
-  const FailureClocks clocks(design.fabric, design.campaign.causes, 128, 1);
+  const FailureClocks clocks = design.failure_clocks();
   ASSERT_EQ(clocks.causes().size(), per_day.size());
   for (std::uint32_t cause = 0; cause < per_day.size(); ++cause) {
     const std::string& name = clocks.causes()[cause].name;
@@ -78,7 +77,7 @@ TEST(FailureClocks, StrikeEachKindOfPartAtItsRate) {
 
 TEST(FailureClocks, ListEachFirstLifeInTheOneStretchThatHoldsItsEnd) {
   const Design design = design_of(own_causes);
-  const FailureClocks clocks(design.fabric, design.campaign.causes, 128, 1);
+  const FailureClocks clocks = design.failure_clocks();
   std::size_t listed = 0;
   std::size_t all = 0;
   for (RegionId region = 0; region < design.fabric.inventory().regions; ++region) {
@@ -146,7 +145,7 @@ TEST(FailureClocks, TheLlama3PresetGivesThePublished419StopsOfWhich35AreTheNetwo
 /// Sorted.
 std::vector<double> repair_hours(const std::string& law) {
   const Document document = Document::parse("repair = " + law, "test.toml");
-  const RepairTime repair = read_repair_time(document.settings().need("repair"));
+  const TimeLaw repair = read_time_law(document.settings().need("repair"));
   RandomStream random(1, 0, 0);
   std::vector<double> hours(100'000);
   for (double& time : hours) time = repair.draw(random).count() / 3600;
@@ -180,7 +179,9 @@ class Spares : public testing::Test {
   void fail(std::initializer_list<const char*> names) {
     for (const char* name : names) health_.add(fault(name));
   }
-  Staffing staffing(std::uint32_t site = 0) const { return staff_site(design_.fabric, health_, placement_, site, 6); }
+  Staffing staffing(std::uint32_t site = 0) const {
+    return staff_site(design_.fabric, placement_, site, 6, unfit_nodes(design_.fabric, health_, site, Caution::usual));
+  }
 
   /// Where the work that is away from home runs after a restart.
   Hosts restart(std::uint32_t site = 0) {
@@ -244,7 +245,8 @@ TEST(WarySpares, ReplaceTwoNodesThatAreLeftWithNoPlaneOrRailInCommon) {
     for (const char* name : {"node/0/nic/0", second}) health.add({part_named(fabric, name)});
     Placement placement(fabric);
     const auto has_path_after_restart = [&](Caution caution) {
-      for (const Placement::Move& move : staff_site(fabric, health, placement, 0, 2, caution).moves)
+      for (const Placement::Move& move :
+           staff_site(fabric, placement, 0, 2, unfit_nodes(fabric, health, 0, caution)).moves)
         placement.move(move);
       Route route;
       Router{fabric, health, placement}.find(direct_transfer(fabric, {0}, {1}), 0, route);
@@ -263,7 +265,10 @@ TEST(SpareCubes, AWholeCubeStandsInForOneWithADeadGpu) {
   for (const char* name : {"node/21/gpu/2", "node/47"}) health.add({part_named(design.fabric, name)});
   std::vector<Placement::Move> second_cube_to_fourth;
   for (const NodeId node : IdRange<NodeId>{{16}, 16}) second_cube_to_fourth.push_back({node, node + 32});
-  const auto staffing = [&] { return staff_site(design.fabric, health, Placement(design.fabric), 0, 32); };
+  const auto staffing = [&] {
+    return staff_site(design.fabric, Placement(design.fabric), 0, 32,
+                      unfit_nodes(design.fabric, health, 0, Caution::usual));
+  };
   EXPECT_TRUE(staffing().complete && staffing().moves == second_cube_to_fourth);
   health.add({part_named(design.fabric, "node/0")});
   EXPECT_FALSE(staffing().complete);

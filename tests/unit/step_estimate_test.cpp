@@ -96,7 +96,7 @@ class DegradedStep : public testing::TestWithParam<std::tuple<std::string, std::
     } else {
       state_.impair(broken_.emplace_back(random_impairment(dice)));
       // With no spare left, the job waits for the repair.
-      if (broken_.back().is_crash() && !state_.staff(0)) repair(broken_.size() - 1);
+      if (broken_.back().is_crash() && !staff()) repair(broken_.size() - 1);
     }
     if (dice.chance(0.5)) restart();
   }
@@ -111,7 +111,13 @@ class DegradedStep : public testing::TestWithParam<std::tuple<std::string, std::
     restart();
   }
 
-  void restart() { ASSERT_TRUE(state_.staff(0)); }
+  bool staff() {
+    const Staffing staffing = state_.plan_staffing(0);
+    if (staffing.complete) state_.move(0, staffing.moves);
+    return staffing.complete;
+  }
+
+  void restart() { ASSERT_TRUE(staff()); }
   double healthy() const { return healthy_.duration.count(); }
   double estimated() { return estimate_.step_time(0, state_, state_.take_changes(0)).count(); }
   double simulated() { return exact_.step_time(0, state_.state_of(0)).count(); }
