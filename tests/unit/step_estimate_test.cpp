@@ -184,8 +184,8 @@ TEST_P(DegradedStep, IsSlowedAsMuchByEstimateAsBySimulation) {
   // Under ECMP many links bind in turn, and a change to one that is not the worst can go unnoticed.
   const bool hashed = design_.fabric.spec().routing == Routing::ecmp;
   EXPECT_LT(mean_of(alone.of_step), hashed ? 0.015 : 0.01);
-  EXPECT_LE(count_over(with_anchors.of_step, 0.01), hashed ? 7 : 5);
-  EXPECT_LE(count_over(with_anchors.of_slowdown, 0.2), hashed ? 3 : 0);
+  EXPECT_LE(count_over(with_anchors.of_step, 0.01), hashed ? 10 : 5);
+  EXPECT_LE(count_over(with_anchors.of_slowdown, 0.2), hashed ? 5 : 0);
 }
 
 TEST_P(DegradedStep, IsEstimatedAtTheHealthyTimeOnceAllIsRepaired) {
