@@ -6,15 +6,8 @@
 
 namespace lightcone {
 
-void CellPace::include(const CellPace& other) {
-  for (std::size_t sample = 0; sample < sampled.size(); ++sample) {
-    sampled[sample] = std::max(sampled[sample], other.sampled[sample]);
-    replayed[sample] = std::max(replayed[sample], other.replayed[sample]);
-  }
-}
-
 CrowdedCells::CrowdedCells(const Program& program) : first_buckets_{0} {
-  constexpr std::uint32_t transfers_per_bucket = 32;
+  constexpr std::uint32_t transfers_per_bucket = 64;
   for (const Pattern& pattern : program.patterns()) {
     first_buckets_.push_back(first_buckets_.back() + 1 + (size32(pattern.transfers) / transfers_per_bucket));
   }
@@ -22,26 +15,26 @@ CrowdedCells::CrowdedCells(const Program& program) : first_buckets_{0} {
   slowest_.resize(first_buckets_.back());
 }
 
-bool CrowdedCells::store(PatternId pattern, std::uint32_t cell, const CellPace* pace) {
+bool CrowdedCells::store(PatternId pattern, std::uint32_t cell, const BySample* pace) {
   const std::uint32_t buckets = first_buckets_[pattern + 1] - first_buckets_[pattern];
   const std::uint32_t bucket =
       first_buckets_[pattern] + static_cast<std::uint32_t>(((mix(0, cell) >> 32) * buckets) >> 32);
   const std::span<const Cell> old = std::ranges::equal_range(cells_[bucket], cell, {}, &Cell::cell);
   if (pace == nullptr ? old.empty() : !old.empty() && old.front().pace == *pace) return false;
-  const Cell now{cell, pace != nullptr ? *pace : CellPace{}};
+  const Cell now{cell, pace != nullptr ? *pace : BySample{}};
   cells_.replace(bucket, old, {&now, pace != nullptr ? 1U : 0U});
   slowest_[bucket].reset();
   return true;
 }
 
-CellPace CrowdedCells::slowest(PatternId pattern) {
-  CellPace all;
+BySample CrowdedCells::slowest(PatternId pattern) {
+  BySample all{};
   for (std::uint32_t bucket = first_buckets_[pattern]; bucket < first_buckets_[pattern + 1]; ++bucket) {
     if (!slowest_[bucket]) {
       slowest_[bucket].emplace();
-      for (const Cell& cell : cells_[bucket]) slowest_[bucket]->include(cell.pace);
+      for (const Cell& cell : cells_[bucket]) raise(*slowest_[bucket], cell.pace);
     }
-    all.include(*slowest_[bucket]);
+    raise(all, *slowest_[bucket]);
   }
   return all;
 }

@@ -3,12 +3,18 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
 
 #include "lightcone/error.hpp"
 #include "network/load.hpp"
 
 namespace lightcone {
+namespace {
+
+constexpr double ticks = 1e11;  // of a tally, in a second
+
+}  // namespace
 namespace {
 
 /// Each takes some hundred bytes.
@@ -56,6 +62,7 @@ void LinkIndex::route(std::uint32_t transfer, const Router& router, Add add) {
   router.find(own, pattern.index, route_);
   latencies_[transfer] = route_.exists ? static_cast<float>(program_->patterns()[pattern].latency_of(route_).count())
                                        : std::numeric_limits<float>::infinity();
+  tallies_[pattern].add(latencies_[transfer], weight_of(transfer), 1);
   for (const CableId cable : route_.avoided)
     route_.spans.push_back({{fabric_->inventory().link(cable, Direction::up), 1}, 0});
   // Queue pairs share their NICs' links, and one entry does for all.
@@ -74,6 +81,7 @@ LinkIndex::LinkIndex(const Program& program, const Router& router, Reach& reach)
       fabric_(&router.fabric),
       numbering_(number_transfers(program, router.fabric)),
       latencies_(numbering_->patterns.size()),
+      tallies_(program.patterns().size()),
       stale_(latencies_.size()) {
   std::vector<std::pair<std::uint32_t, Entry>> entries;
   std::vector<std::pair<std::uint32_t, std::uint32_t>> cells;
@@ -107,6 +115,7 @@ void LinkIndex::reroute(const Router& router, Reach& reach) {
   stale_.drain([&](std::uint32_t transfer) {
     const PatternId pattern = numbering_->patterns[transfer];
     reach.patterns.insert(pattern.index);
+    tallies_[pattern].add(latencies_[transfer], weight_of(transfer), -1);
     for (const std::uint32_t cell : cells_[transfer]) {
       entries_.prefetch_head(cell);
       edits_.push_back({cell, false, {transfer, pattern, {}}});
@@ -120,8 +129,8 @@ void LinkIndex::reroute(const Router& router, Reach& reach) {
     });
     cells_.replace(transfer, cells_[transfer], cells);
   });
-  for (const Edit& edit : edits_) entries_.prefetch_items(edit.cell);
-  for (const auto& [cell, adds, entry] : edits_) {
+  for (std::size_t ahead = prefetch_distance; const auto& [cell, adds, entry] : edits_) {
+    if (ahead < edits_.size()) prefetch(edits_[ahead++].cell);
     const std::span<const Entry> own = std::ranges::equal_range(entries_[cell], entry.transfer, {}, &Entry::transfer);
     entries_.replace(cell, adds ? own.last(0) : own, {&entry, adds ? 1U : 0U});
     reach.cells.insert(cell);
@@ -132,13 +141,15 @@ Seconds LinkIndex::latency_of(PatternId pattern) const {
   const auto first = latencies_.begin() + numbering_->first_transfers[pattern];
   const auto last = latencies_.begin() + numbering_->first_transfers[pattern + 1];
   if (!program_->patterns()[pattern].pipelined) return Seconds{*std::max_element(first, last)};
-  double total = 0;
-  double weights = 0;
-  for (auto latency = first; const Transfer& transfer : transfers_of(pattern)) {
-    total += *latency++ * transfer.weight;
-    weights += transfer.weight;
-  }
-  return Seconds{total / weights};
+  const Tally& tally = tallies_[pattern];
+  return Seconds{tally.lost > 0 ? std::numeric_limits<double>::infinity()
+                                : static_cast<double>(tally.latency) / static_cast<double>(tally.weight) / ticks};
+}
+
+void LinkIndex::Tally::add(float seconds, double own_weight, int times) {
+  weight += times * std::llround(own_weight * 1e4);
+  lost += std::isinf(seconds) ? times : 0;
+  if (!std::isinf(seconds)) latency += times * std::llround(own_weight * 1e4) * std::llround(seconds * ticks);
 }
 
 const std::vector<Transfer>& LinkIndex::transfers_of(PatternId pattern) const {

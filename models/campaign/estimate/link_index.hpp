@@ -45,6 +45,10 @@ class LinkIndex {
   /// Sorted by transfer, and so by pattern.
   std::span<const Entry> entries_of(std::uint32_t cell) const { return entries_[cell]; }
 
+  /// Whoever works through cells asks for each this many turns before its own.
+  static constexpr std::size_t prefetch_distance = 6;
+  void prefetch(std::uint32_t cell) const { entries_.prefetch_items(cell); }
+
   /// Of one step of a pattern. Infinite if a transfer has no path.
   Seconds latency_of(PatternId pattern) const;
 
@@ -56,6 +60,15 @@ class LinkIndex {
     IdVector<PatternId, std::vector<Transfer>> listed;  // all transfers of a pattern that has meshes
   };
 
+  /// Of a pattern's transfers. Whole numbers make it the same whatever led to it.
+  struct Tally {
+    std::int64_t latency = 0;  // times weight
+    std::int64_t weight = 0;
+    int lost = 0;
+
+    void add(float seconds, double own_weight, int times);
+  };
+
   struct Edit {
     std::uint32_t cell;
     bool adds;  // or else it removes all entries of the transfer
@@ -64,6 +77,10 @@ class LinkIndex {
 
   static std::shared_ptr<const Numbering> number_transfers(const Program& program, const Fabric& fabric);
   const std::vector<Transfer>& transfers_of(PatternId pattern) const;
+  double weight_of(std::uint32_t transfer) const {
+    const PatternId pattern = numbering_->patterns[transfer];
+    return transfers_of(pattern)[transfer - numbering_->first_transfers[pattern]].weight;
+  }
   std::uint32_t cell_of(LinkId link) const;
 
   /// Routes one transfer, and calls `add(cell, entry)` for each of its entries.
@@ -76,6 +93,7 @@ class LinkIndex {
   SharedLists<Entry> entries_;        // by cell
   SharedLists<std::uint32_t> cells_;  // by transfer
   std::vector<float> latencies_;      // by transfer, in seconds
+  IdVector<PatternId, Tally> tallies_;
   IndexSet stale_;
   Route route_;
   std::vector<Edit> edits_;

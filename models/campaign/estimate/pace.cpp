@@ -25,38 +25,57 @@ IdVector<PatternId, float> floors_of(const Program& program, const Fabric& fabri
   return floors;
 }
 
+IdVector<PatternId, float> mean_rates_of(const Program& program, const Overlap& overlap, Seconds step) {
+  IdVector<PatternId, float> rates(program.patterns().size());
+  for (const PatternId pattern : rates.ids()) {
+    for (const Overlap::Busy& use : overlap.uses_of(pattern))
+      rates[pattern] += static_cast<float>(use.bytes / step.count());
+  }
+  return rates;
+}
+
 }  // namespace
 
 Pace::Pace(const Program& program, const Router& router, const LinkIndex& index, const Outcome& healthy,
            LinkIndex::Reach& reach)
     : program_(&program),
       floors_(std::make_shared<IdVector<PatternId, float>>(floors_of(program, router.fabric, index))),
+      rates_(router.fabric),
       overlap_(program, healthy, *floors_),
+      mean_rates_(std::make_shared<IdVector<PatternId, float>>(mean_rates_of(program, overlap_, healthy.duration))),
+      has_crowd_(router.fabric.links()),
       crowded_(program) {
   update(index, router.health, reach);
   crowded_.freeze();
+  cells_ = decltype(cells_)();
 }
 
 void Pace::update(const LinkIndex& index, const Health& health, LinkIndex::Reach& reach) {
-  for (const auto& [pattern, cell] : reach.vacated) crowded_.store(pattern, cell, nullptr);
+  for (const auto& [pattern, cell] : reach.vacated) {
+    if (has_crowd_[cell]) crowded_.store(pattern, cell, nullptr);
+  }
   reach.vacated.clear();
-  reach.cells.drain([&](std::uint32_t cell) {
+  cells_.clear();
+  reach.cells.drain([&](std::uint32_t cell) { cells_.push_back(cell); });
+  for (std::size_t ahead = LinkIndex::prefetch_distance; const std::uint32_t cell : cells_) {
+    if (ahead < cells_.size()) index.prefetch(cells_[ahead++]);
     const std::span<const Entry> entries = index.entries_of(cell);
     measure(entries, health);
+    if (measured_.empty() && !has_crowd_[cell]) continue;
+    has_crowd_[cell] = !measured_.empty();
     for (std::size_t entry = 0; entry < entries.size(); ++entry) {
       const PatternId pattern = entries[entry].pattern;
       if (entry > 0 && entries[entry - 1].pattern == pattern) continue;
-      const auto found = std::ranges::find(measured_, pattern, &std::pair<PatternId, CellPace>::first);
+      const auto found = std::ranges::find(measured_, pattern, &std::pair<PatternId, BySample>::first);
       if (crowded_.store(pattern, cell, found == measured_.end() ? nullptr : &found->second))
         reach.patterns.insert(pattern.index);
     }
-  });
+  }
 }
 
 BySample Pace::seconds_per_byte(PatternId pattern) {
-  auto [paces, replayed] = crowded_.slowest(pattern);
-  for (std::size_t sample = 0; sample < samples; ++sample)
-    paces[sample] = std::max({paces[sample], replayed[sample], (*floors_)[pattern]});
+  BySample paces = crowded_.slowest(pattern);
+  for (float& pace : paces) pace = std::max(pace, (*floors_)[pattern]);
   return paces;
 }
 
@@ -74,14 +93,25 @@ void Pace::measure(std::span<const Entry> entries, const Health& health) {
 
 void Pace::measure_pool(std::span<const Entry> entries, IdRange<LinkId> pool, const Health& health) {
   shares_.clear();
-  double total = 0;
   for (const Entry& entry : entries) {
     if (entry.span.share == 0 || !entry.span.links.contains(pool.first)) continue;
     if (shares_.empty() || shares_.back().pattern != entry.pattern) shares_.push_back({entry.pattern, 0});
     shares_.back().share += entry.span.share;
-    total += entry.span.share;
   }
-  const double capacity = health.least_rate(pool).value;
+  const double capacity = rates_.least(pool, health).value;
+  constexpr double tiny = 0.003;
+  double total = 0;
+  std::erase_if(shares_, [&](const Share& user) {
+    if (shares_.size() > 1 && user.share * (*mean_rates_)[user.pattern] > tiny * capacity) {
+      total += user.share;
+      return false;
+    }
+    if (user.share > (*floors_)[user.pattern] * capacity * (1 + 1e-6)) {
+      for (float& pace : measured(user.pattern)) pace = std::max(pace, static_cast<float>(user.share / capacity));
+    }
+    return true;
+  });
+
   bool crowded = false;
   for (const auto& [pattern, own] : shares_) {
     const double least_felt = (*floors_)[pattern] * capacity * (1 + 1e-6);
@@ -89,12 +119,12 @@ void Pace::measure_pool(std::span<const Entry> entries, IdRange<LinkId> pool, co
     const Crowd crowd = crowd_around({pattern, own}, total - least_felt);
     if (std::ranges::max(crowd) <= least_felt) continue;
     crowded = true;
-    auto& sampled = measured(pattern).sampled;
+    auto& sampled = measured(pattern);
     for (std::size_t sample = 0; sample < crowd.size(); ++sample) {
       sampled[sample] = std::max(sampled[sample], static_cast<float>(crowd[sample] / capacity));
     }
   }
-  if (crowded) replay_pool(capacity);
+  if (crowded && shares_.size() > 1) replay_pool(capacity);
 }
 
 void Pace::replay_pool(double capacity) {
@@ -107,15 +137,15 @@ void Pace::replay_pool(double capacity) {
   for (const LinkUser& user : users_) {
     for (std::size_t sample = 0; sample < samples; ++sample) {
       if (user.busy_seconds[sample] * user.top_rate <= user.bytes[sample] * (1 + 1e-5)) continue;
-      float& replayed = measured(user.pattern).replayed[sample];
+      float& replayed = measured(user.pattern)[sample];
       replayed = std::max(replayed, user.busy_seconds[sample] / user.bytes[sample]);
     }
   }
 }
 
-CellPace& Pace::measured(PatternId pattern) {
-  const auto found = std::ranges::find(measured_, pattern, &std::pair<PatternId, CellPace>::first);
-  return found != measured_.end() ? found->second : measured_.emplace_back(pattern, CellPace{}).second;
+BySample& Pace::measured(PatternId pattern) {
+  const auto found = std::ranges::find(measured_, pattern, &std::pair<PatternId, BySample>::first);
+  return found != measured_.end() ? found->second : measured_.emplace_back(pattern, BySample{}).second;
 }
 
 /// The shares of the pool in hand that are in use at each of a user's samples. It gives up, and returns none, once

@@ -6,6 +6,7 @@
 
 #include "campaign/estimate/crowded_cells.hpp"
 #include "campaign/estimate/link_index.hpp"
+#include "campaign/estimate/link_rates.hpp"
 #include "campaign/estimate/link_replay.hpp"
 
 namespace lightcone {
@@ -18,6 +19,8 @@ namespace lightcone {
 /// - `replayed`: each crowded link is replayed by itself, and the slowest sets the pace. That keeps to one link.
 ///
 /// A pattern's healthy NIC and scale-up links are a floor under both. Few cells are above it, and only those are kept.
+/// A pattern that keeps a link busy for a tiny share of the step can cost or lose no more than that to its rivals, and
+/// is taken to have none.
 class Pace {
  public:
   Pace(const Program& program, const Router& router, const LinkIndex& index, const Outcome& healthy,
@@ -40,16 +43,20 @@ class Pace {
   void measure_pool(std::span<const LinkIndex::Entry> entries, IdRange<LinkId> pool, const Health& health);
   Crowd crowd_around(const Share& user, double excess);
   void replay_pool(double capacity);
-  CellPace& measured(PatternId pattern);
+  BySample& measured(PatternId pattern);
 
   const Program* program_;
   std::shared_ptr<const IdVector<PatternId, float>> floors_;
+  LinkRates rates_;
   Overlap overlap_;
+  std::shared_ptr<const IdVector<PatternId, float>> mean_rates_;  // of each transfer, over the healthy step
+  std::vector<bool> has_crowd_;                                   // by cell
   CrowdedCells crowded_;
 
-  std::vector<Share> shares_;  // of the pool in hand
+  std::vector<std::uint32_t> cells_;  // that a change has reached
+  std::vector<Share> shares_;         // of the pool in hand
   std::vector<LinkUser> users_;
-  std::vector<std::pair<PatternId, CellPace>> measured_;  // in the cell in hand, where above the floor
+  std::vector<std::pair<PatternId, BySample>> measured_;  // in the cell in hand, where above the floor
 };
 
 }  // namespace lightcone

@@ -13,6 +13,10 @@ inline constexpr std::size_t samples = 8;
 
 using BySample = std::array<float, samples>;
 
+inline void raise(BySample& values, const BySample& floor) {
+  for (std::size_t sample = 0; sample < samples; ++sample) values[sample] = std::max(values[sample], floor[sample]);
+}
+
 /// The samples that stand for one use of a channel.
 struct SampleRange {
   std::uint8_t first = 0;

@@ -26,7 +26,12 @@ class SharedLists {
 
   /// Lists lie far apart in memory, so whoever knows the next few asks for their heads, and then for their items.
   void prefetch_head(std::size_t list) const { __builtin_prefetch(&heads_[list]); }
-  void prefetch_items(std::size_t list) const { __builtin_prefetch(heads_[list].items); }
+  void prefetch_items(std::size_t list) const {
+    constexpr std::size_t line = 64;
+    const std::span<const std::byte> bytes = std::as_bytes((*this)[list]);
+    for (std::size_t offset = 0; offset < std::min(bytes.size(), 16 * line); offset += line)
+      __builtin_prefetch(&bytes[offset]);
+  }
 
   /// Puts `items` in the place of `old`, which is a part of the list.
   void replace(std::size_t list, std::span<const T> old, std::span<const T> items) {
