@@ -1,0 +1,79 @@
+"""Checkpoints' sizes, tiers and intervals, and the phases of a restart."""
+
+import math
+
+import pytest
+
+from mishaps import GPU, TWO_SITES, recovery, script
+from scenarios import HIDDEN, LAYERS, cause, data_parallel, fault, measured
+from timelines import assert_timeline
+
+# Each node has 100 GB to write.
+SIZED = measured(spares=2) | {"checkpoint.size": "800 GB", "checkpoint.persist": None, "costs.nodes_per_rack": 2}
+LOADS = {"host": 1, "disk": 20, "peer": 4, "storage": 0.4}
+FAULTS = [fault("job/0", 900, 0), fault(GPU, 900), fault("node/3", 900), fault("rack/1", 900)]
+
+
+@pytest.mark.parametrize("damage", range(4))
+@pytest.mark.parametrize(("survives", "tier"), list(enumerate(LOADS)))
+def test_a_tier_survives_some_faults_and_loads_at_its_rate(lightcone, survives, tier, damage):
+    study = lightcone.study(SIZED | {f"checkpoint.tiers.{tier}": {}} | script(FAULTS[damage]))
+    losses = {"lost": 100, "restart": 100 + LOADS[tier]} if damage <= survives else {"lost": 900, "restart": 100}
+    assert_timeline(study, stops=1, **losses)
+
+
+@pytest.mark.parametrize(("target", "lost", "load"), [("job/0", 100, 1), ("node/3", 500, 10)])
+def test_the_newest_surviving_checkpoint_is_used(lightcone, target, lost, load):
+    tiers = {"checkpoint.tiers": {"host": {}, "storage": {"rate": "80 GB/s", "every": 2}}}
+    assert_timeline(lightcone.study(SIZED | tiers | script(fault(target, 1300, 0))), 1, lost=lost, restart=100 + load)
+
+
+def test_a_tier_that_is_still_writing_skips_a_checkpoint(lightcone):
+    # Step 400 is written until 900 s, step 800 not at all, and step 1,200 until 1,700 s.
+    study = lightcone.study(SIZED | {"checkpoint.tiers.storage.rate": "1.6 GB/s"} | script(fault("node/3", 1350)))
+    assert_timeline(study, stops=1, lost=950, restart=600)
+
+
+def test_the_pause_follows_from_the_size(lightcone):
+    study = lightcone.study(SIZED | {"checkpoint.tiers.host": {}, "checkpoint.pause": None})
+    assert_timeline(study, stops=0, checkpoint=4 * 100 / 25)
+
+
+def test_a_checkpoint_holds_the_weights_and_the_optimizers_state(lightcone):
+    study = lightcone.study(data_parallel(4) | {"checkpoint.tiers.host": {}})
+    assert study.point["checkpoint_bytes"] == pytest.approx((2 + 12) * 12 * LAYERS * HIDDEN**2, rel=0.01)
+
+
+def best_interval(pause, mean):
+    """By search, since work w takes M (exp((w + C) / M) − 1) times a factor for the restart."""
+    return max((tenths / 10 for tenths in range(1, 10_000)), key=lambda work: work / math.expm1((work + pause) / mean))
+
+
+OPTIMAL = {"checkpoint.interval": "optimal", "checkpoint.pause": "10 s", "recovery.restart": "600 s"}
+
+
+def test_the_optimal_interval_gives_the_goodput_of_theory(lightcone):
+    scenario = measured(100) | OPTIMAL | cause("crash", part="node", mtbf="30 h", repair="0 s")
+    study = lightcone.study(scenario | {"campaign.duration": "30 d"}, "--replicas", 8)
+    work = best_interval(10, 1080)
+    assert study.point["checkpoint_interval_s"] == pytest.approx(work, abs=0.1)
+    goodput = work / (1080 * math.exp(600 / 1080) * math.expm1((work + 10) / 1080))
+    assert study.mean["goodput"] == pytest.approx(goodput, abs=0.012)
+
+
+@pytest.mark.parametrize(("sync", "nodes"), [("synchronous", 16), ("diloco", 8)])
+def test_the_optimal_interval_counts_the_nodes_that_roll_back_together(lightcone, sync, nodes):
+    scenario = TWO_SITES | OPTIMAL | {"scale_across.sync": sync, "scale_across.payload": "1 GB"}
+    study = lightcone.study(scenario | cause("crash", part="node", mtbf="8 h", repair="0 s"))
+    assert study.point["checkpoint_interval_s"] == pytest.approx(best_interval(10, 8 * 3600 / nodes), abs=0.1)
+
+
+def test_a_restart_is_the_sum_of_phases_that_grow_with_the_job(lightcone):
+    phases = recovery(restart={"queue": "30 s", "connect": {"time": "50 s", "gpus": 2, "growth": 0.5}})
+    assert_timeline(lightcone.study(measured(spares=1) | phases | script(fault(GPU, 900))), 1, lost=100, restart=130)
+
+
+def test_host_memory_does_not_outlast_the_maintenance_of_its_rack(lightcone):
+    tiers = {"checkpoint.tiers": {"host": {}, "storage": {"rate": "80 GB/s"}}}
+    study = lightcone.study(SIZED | tiers | script(fault("rack/1", 900, planned=True)))
+    assert_timeline(study, stops=1, checkpoint=10, restart=100 + 10)
