@@ -31,14 +31,7 @@ void CaseBook::handle(CampaignContext& context, const FailureClocks::Life& life)
   if (!lives_.end(life)) return;
   const Cause& cause = hazards_.clocks().causes()[life.cause];
   FailureClocks::Fate fate = hazards_.clocks().fate_of(life, replica_);
-  if (cause.nodes_share) {
-    const IdRange<GpuId> gpus = footprint_of(fabric_, {life.part}).gpus;
-    for (std::uint32_t gpu = 0; gpu < gpus.count; gpu += fabric_.cluster().gpus_per_node) {
-      if (fate.random.uniform() > *cause.nodes_share) continue;
-      const Part node{PartKind::node, fabric_.cluster().node_of(gpus[gpu]).index};
-      strike(context, case_of(life.cause, node, cause.repair.draw(fate.random), fate.random));
-    }
-  }
+  if (cause.nodes_share) strike_some_nodes(context, life.cause, life.part, fate.random);
   if (cause.nodes_share || (cause.effect == Effect::flap && quarantined_.contains(life.part))) {
     lives_.begin_next(context, life.cause, life.part);
     return;
@@ -57,6 +50,10 @@ void CaseBook::handle(CampaignContext& context, campaign_event::Scripted due) {
   if (cause < hazards_.clocks().causes().size() && !scripted.cause.empty() && !scripted.recorded) {
     RandomStream random(stream_key(rules_.seed, "scripted"), replica_,
                         mix(due.index, context.now().time_since_epoch().count()));
+    if (hazards_.clocks().causes()[cause].nodes_share) {
+      strike_some_nodes(context, cause, scripted.impairment.part, random);
+      return;
+    }
     const Seconds drawn = hazards_.clocks().causes()[cause].repair.draw(random);
     fresh = case_of(cause, scripted.impairment.part, std::isinf(scripted.duration.count()) ? drawn : scripted.duration,
                     random);
@@ -103,6 +100,16 @@ CaseBook::Case CaseBook::case_of(std::uint32_t cause, Part part, Seconds repair,
   return fresh;
 }
 
+void CaseBook::strike_some_nodes(CampaignContext& context, std::uint32_t cause, Part group, RandomStream& random) {
+  const Cause& own = hazards_.clocks().causes()[cause];
+  const IdRange<GpuId> gpus = footprint_of(fabric_, {group}).gpus;
+  for (std::uint32_t gpu = 0; gpu < gpus.count; gpu += fabric_.cluster().gpus_per_node) {
+    if (random.uniform() > own.nodes_share) continue;
+    const Part node{PartKind::node, fabric_.cluster().node_of(gpus[gpu]).index};
+    strike(context, case_of(cause, node, own.repair.draw(random), random));
+  }
+}
+
 void CaseBook::strike(CampaignContext& context, const Case& fresh) {
   ledger_.count_failure(fresh.fault.cause);
   log(context, Incident::Kind::fault, fresh.fault);
@@ -124,7 +131,10 @@ void CaseBook::open(CampaignContext& context, const Case& fresh) {
       impairment.part.kind <= PartKind::node && impairment.capacity > 0 && impairment.capacity < 1;
   if (is_slow_host && rules_.recovery.evict_after)
     plan(context, after(now, *rules_.recovery.evict_after), Kind::evict, id);
-  if (fresh.effect != Effect::degradation) return order_repair(context, id, open);
+  if (fresh.effect != Effect::degradation) {
+    order_repair(context, id, open);
+    return;
+  }
   plan(context, after(now, fresh.delay), Kind::worsen, id);
   if (fresh.noticed) plan(context, after(now, rules_.recovery.telemetry.value().after), Kind::notice, id);
 }
@@ -138,18 +148,27 @@ void CaseBook::worsen(CampaignContext& context, std::uint32_t id, Case& open) {
   log(context, Incident::Kind::worse, open.fault);
   control_.fail(open.fault);
   control_.repair(before);
-  if (open.stage < stages.size()) return plan(context, after(context.now(), open.delay), Kind::worsen, id);
+  if (open.stage < stages.size()) {
+    plan(context, after(context.now(), open.delay), Kind::worsen, id);
+    return;
+  }
   order_repair(context, id, open);
 }
 
 void CaseBook::order_repair(CampaignContext& context, std::uint32_t id, Case& open) {
   if (std::exchange(open.ordered, true)) return;
   // What needs no repair is over before recovery can look for a spare.
-  if (open.repair == Seconds{} && swap_time(open) == Seconds{}) return mend(context, id);
+  if (open.repair == Seconds{} && swap_time(open) == Seconds{}) {
+    mend(context, id);
+    return;
+  }
   const Part part = open.fault.impairment.part;
   const CampaignTime there =
       open.in_shop ? shops_[site_of(fabric_, part)].fetch(part.kind, context.now()) : context.now();
-  if (there == context.now()) return begin_repair(context, id, open);
+  if (there == context.now()) {
+    begin_repair(context, id, open);
+    return;
+  }
   ledger_.count_stock_out();
   log(context, Incident::Kind::stock_out, open.fault);
   plan(context, there, Kind::part_arrives, id);

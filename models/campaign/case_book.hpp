@@ -37,6 +37,7 @@ class CaseBook {
   using Kind = campaign_event::Turn::Kind;
 
   Case case_of(std::uint32_t cause, Part part, Seconds repair, RandomStream& random) const;
+  void strike_some_nodes(CampaignContext& context, std::uint32_t cause, Part group, RandomStream& random);
   void strike(CampaignContext& context, const Case& fresh);
   void open(CampaignContext& context, const Case& fresh);
   void worsen(CampaignContext& context, std::uint32_t id, Case& open);

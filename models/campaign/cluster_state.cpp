@@ -62,14 +62,14 @@ void ClusterState::shun(NodeId node, bool shunned) {
 Ailments ClusterState::ailments(std::uint32_t site, Caution caution) const {
   Ailments unfit = unfit_nodes(fabric_, health_, site, caution);
   for (const NodeId node : shunned_) {
-    if (fabric_.cluster().site_of(node) == site) unfit.emplace(node, Ailment::cut_off);
+    if (fabric_.cluster().site_of(node) == site) unfit.emplace(node, Ailment::slow);
   }
   return unfit;
 }
 
-Staffing ClusterState::plan_staffing(std::uint32_t site, Caution caution, bool afresh) const {
+Staffing ClusterState::plan_staffing(std::uint32_t site, Caution caution, bool elastic) const {
   const Ailments unfit = ailments(site, caution);
-  return (afresh ? staff_site_afresh : staff_site)(fabric_, placement_, site, job_nodes_, unfit);
+  return (elastic ? staff_site_freely : staff_site)(fabric_, placement_, site, job_nodes_, unfit);
 }
 
 void ClusterState::move(std::uint32_t site, std::span<const Placement::Move> moves) {

@@ -61,8 +61,8 @@ class ClusterState {
 
   Ailments ailments(std::uint32_t site, Caution caution = Caution::usual) const;
 
-  /// The moves with which a site's job would restart. If `afresh`, they owe nothing to the moves so far.
-  Staffing plan_staffing(std::uint32_t site, Caution caution = Caution::usual, bool afresh = false) const;
+  /// The moves with which a site's job would restart.
+  Staffing plan_staffing(std::uint32_t site, Caution caution = Caution::usual, bool elastic = false) const;
   void move(std::uint32_t site, std::span<const Placement::Move> moves);
 
   /// The homes of the replicas that are away.

@@ -50,14 +50,20 @@ void JobControl::fail(const Fault& fault) {
                              : impairment.is_crash() && state_.job_uses(impairment.part);
   if (!unit.worker.is_placed()) {
     if (fatal && !network && fault.manner != Fault::Manner::planned) {
-      if (unit.worker.state() == State::saving) return halt(unit, fault);
+      if (unit.worker.state() == State::saving) {
+        halt(unit, fault);
+        return;
+      }
       unit.worker.suffer(now_, damage_of(impairment.part.kind));
     }
     return;
   }
   const bool cuts_by_plan =
       fault.manner == Fault::Manner::planned && !unit.worker.is_stalled() && step_time(unit) == stalled;
-  if (fatal || cuts_by_plan) return halt(unit, fault);
+  if (fatal || cuts_by_plan) {
+    halt(unit, fault);
+    return;
+  }
   if (reroutes) unit.unrouted.emplace_back(after(now_, rules_.reroute), impairment);
   update_pace(unit, fault.culprit());
 }
@@ -71,15 +77,16 @@ void JobControl::repair(const Fault& fault) {
     update_pace(unit, {});
   }
   if (unit.worker.state() == State::awaiting_nodes) try_restart(unit);
+  try_evictions();
 }
 
-/// A sync spreads what is spoilt to all workers.
 void JobControl::taint(std::uint32_t id, Part part) {
-  if (!state_.job_uses(part)) return;
-  for (Unit& unit : units_) unit.worker.taint(now_, id, &unit == &unit_at(part));
+  corrupting_.emplace(id, part);
+  update_taints();
 }
 
 void JobControl::reveal(std::uint32_t id, const Fault& fault) {
+  corrupting_.erase(id);
   for (Unit& unit : units_) {
     if (!unit.worker.purge(now_, id, &unit == &unit_at(fault.impairment.part))) continue;
     stop(unit, Damage::software, rules_.recovery.detect, fault.culprit());
@@ -88,19 +95,14 @@ void JobControl::reveal(std::uint32_t id, const Fault& fault) {
 }
 
 void JobControl::evict(const Fault& fault) {
-  const Fabric& fabric = state_.router().fabric;
-  const NodeId host = node_of(fabric, fault.impairment.part);
-  Unit& unit = unit_at(fault.impairment.part);
-  state_.shun(host, true);
-  if (!state_.job_node_on(host) || unit.worker.is_recovering()) return;
-  const std::vector<Placement::Move> moves =
-      state_.plan_staffing(fabric.cluster().site_of(host), Caution::usual, rules_.recovery.elastic).moves;
-  if (std::ranges::count(moves, state_.router().placement.home_of(host), &Placement::Move::home) == 0) return;
-  halt(unit, {fault.impairment, fault.cause, Fault::Manner::planned});
+  state_.shun(node_of(state_.router().fabric, fault.impairment.part), true);
+  evictions_.push_back(fault);
+  try_evictions();
 }
 
 void JobControl::pardon(const Fault& fault) {
   state_.shun(node_of(state_.router().fabric, fault.impairment.part), false);
+  std::erase_if(evictions_, [&](const Fault& other) { return other.impairment.part == fault.impairment.part; });
 }
 
 ReplicaResult JobControl::close() {
@@ -141,6 +143,7 @@ void JobControl::act(Unit& unit) {
     unit.roster.take_back(now_);
     unit.worker.set_share(now_, unit.roster.share(), {});
     unit.worker.reconfigure(now_);
+    update_taints();
     update_pace(unit, unit.worker.blame());
   }
 }
@@ -176,7 +179,7 @@ void JobControl::halt(Unit& unit, const Fault& fault) {
   }
   if (planned && !unit.worker.is_recovering()) {
     interrupt(unit);
-    unit.worker.stop_in_order(now_, fault.culprit());
+    unit.worker.stop_in_order(now_, fault.impairment.is_crash() ? damage_of(kind) : Damage::software, fault.culprit());
   } else {
     stop(unit, planned ? Damage::software : damage_of(kind), detect, fault.culprit());
   }
@@ -187,10 +190,44 @@ void JobControl::stop(Unit& unit, Damage damage, Seconds detect, Blame blame) {
   unit.worker.crash(now_, damage, detect, blame);
 }
 
+void JobControl::try_evictions() {
+  const Router router = state_.router();
+  for (const Fault& fault : std::exchange(evictions_, {})) {
+    const NodeId host = node_of(router.fabric, fault.impairment.part);
+    if (!state_.job_node_on(host)) continue;
+    Unit& unit = unit_at(fault.impairment.part);
+    const Staffing staffing =
+        state_.plan_staffing(router.fabric.cluster().site_of(host), Caution::usual, rules_.recovery.elastic);
+    if (unit.worker.is_recovering() ||
+        std::ranges::count(staffing.moves, router.placement.home_of(host), &Placement::Move::home) == 0) {
+      evictions_.push_back(fault);
+    } else if (!shrink(unit, {}, fault.culprit(), host)) {
+      halt(unit, {fault.impairment, fault.cause, Fault::Manner::planned});
+    }
+  }
+}
+
+/// A rollback may undo what a part has spoilt, and new nodes may bring such a part in. A sync spreads it to all
+/// workers.
+void JobControl::update_taints() {
+  for (const auto& [id, part] : corrupting_) {
+    Unit& owner = unit_at(part);
+    if (owner.worker.is_spoilt(now_, id)) continue;
+    const bool used = state_.job_uses(part);
+    for (Unit& unit : units_) {
+      if (used) {
+        unit.worker.taint(now_, id, &unit == &owner);
+      } else {
+        unit.worker.lift(id);
+      }
+    }
+  }
+}
+
 /// False unless the job is elastic, has replicas to drop, and has some left.
-bool JobControl::shrink(Unit& unit, Seconds detect, Blame blame) {
+bool JobControl::shrink(Unit& unit, Seconds detect, Blame blame, std::optional<NodeId> evicted) {
   if (!rules_.recovery.elastic || unit.worker.is_recovering()) return false;
-  if (!unit.roster.drop_unfit(after(now_, detect)) || unit.roster.share() == 0) return false;
+  if (!unit.roster.drop_unfit(after(now_, detect), evicted) || unit.roster.share() == 0) return false;
   interrupt(unit);
   unit.worker.shrink(now_, detect, blame);
   unit.worker.set_share(now_, unit.roster.share(), blame);
@@ -213,6 +250,7 @@ void JobControl::try_restart(Unit& unit) {
     if (const Seconds time = step_time(unit); time < stalled) {
       unit.worker.restart(now_, unit.roster.ready(), time);
       unit.worker.set_share(now_, unit.roster.share(), unit.worker.blame());
+      update_taints();
       return;
     }
   }

@@ -28,7 +28,7 @@ class JobControl {
   /// That is found out, and the part taken down.
   void reveal(std::uint32_t id, const Fault& fault);
 
-  /// The job leaves a slow GPU or node if there is a spare, and keeps off it until it is `pardon`ed.
+  /// The job leaves a slow GPU or node once there is a spare, and keeps off it until it is `pardon`ed.
   void evict(const Fault& fault);
   void pardon(const Fault& fault);
 
@@ -52,7 +52,9 @@ class JobControl {
   void expire(Unit& unit);
   void halt(Unit& unit, const Fault& fault);
   void stop(Unit& unit, Damage damage, Seconds detect, Blame blame);
-  bool shrink(Unit& unit, Seconds detect, Blame blame);
+  bool shrink(Unit& unit, Seconds detect, Blame blame, std::optional<NodeId> evicted = std::nullopt);
+  void try_evictions();
+  void update_taints();
   void interrupt(Unit& unit);
   void try_restart(Unit& unit);
   void update_pace(Unit& unit, Blame blame);
@@ -65,6 +67,8 @@ class JobControl {
   Ledger& ledger_;
   std::deque<Unit> units_;
   std::vector<Seconds> site_steps_;
+  std::map<std::uint32_t, Part> corrupting_;  // and not yet found
+  std::vector<Fault> evictions_;              // that wait for a spare
   CampaignTime now_{};
   bool finished_ = false;
 };

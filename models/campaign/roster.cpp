@@ -33,12 +33,12 @@ bool Roster::staff(CampaignTime now, Caution caution) {
   return share() > 0;
 }
 
-bool Roster::drop_unfit(CampaignTime known) {
+bool Roster::drop_unfit(CampaignTime known, std::optional<NodeId> evicted) {
   const std::size_t before = away_.size();
   for (std::uint32_t site = first_site_; site < end_site_; ++site) {
     for (const auto& [host, ailment] : state_.ailments(site)) {
       const std::optional<std::uint32_t> home = state_.job_node_on(host);
-      if (!home) continue;
+      if (!home || (ailment == Ailment::slow && host != evicted)) continue;
       for (const std::uint32_t replica : job_.replicas.on_node[*home]) {
         // One that is restarting begins again, and one that waits for nodes goes on waiting.
         const auto [entry, is_new] = away_.try_emplace({site, replica}, Absence{known});

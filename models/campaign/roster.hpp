@@ -23,8 +23,8 @@ class Roster {
   double share() const { return away_.empty() ? 1 : 1 - (static_cast<double>(away_.size()) / replicas_); }
 
   /// Sends away the replicas that have a node which is down or cut off; that is `known` at some time. True if any of
-  /// them was there.
-  bool drop_unfit(CampaignTime known);
+  /// them was there. A slow node counts only if it is being `evicted`.
+  bool drop_unfit(CampaignTime known, std::optional<NodeId> evicted = std::nullopt);
 
   /// Finds nodes for the replicas that are known to lack some, and restarts them.
   void restaff(CampaignTime now);

@@ -47,7 +47,7 @@ void Worker::expire() {
       break;
     case State::syncing: log_.sync(); break;
     case State::noticing: reconfigure(now); return;
-    case State::saving: log_.roll_back(now, Damage::software, blame_); [[fallthrough]];
+    case State::saving: log_.roll_back(now, after_saving_, blame_); [[fallthrough]];
     case State::detecting: enter(now, State::awaiting_nodes); return;
     default: break;
   }
@@ -78,7 +78,8 @@ void Worker::crash(CampaignTime now, Damage damage, Seconds detect, Blame blame)
 
 void Worker::suffer(CampaignTime now, Damage damage) { log_.roll_back(now, damage, blame_); }
 
-void Worker::stop_in_order(CampaignTime now, Blame blame) {
+void Worker::stop_in_order(CampaignTime now, Damage damage, Blame blame) {
+  after_saving_ = std::min(damage, std::ranges::max(rules_.checkpoint.tiers, {}, &CheckpointTier::survives).survives);
   interrupt(now, State::saving, blame);
   deadline_ = after(now, log_.save(now, blame));
 }
@@ -108,6 +109,11 @@ void Worker::taint(CampaignTime now, std::uint32_t id, bool own) {
   book_until(now);
   const double before_sync = next_sync() - 0.5;
   log_.taint(id, own ? std::min(log_.steps(), before_sync) : before_sync);
+}
+
+bool Worker::is_spoilt(CampaignTime now, std::uint32_t id) {
+  book_until(now);
+  return log_.steps() > log_.tainted_after(id).value_or(no_step);
 }
 
 bool Worker::purge(CampaignTime now, std::uint32_t id, bool own) {

@@ -54,8 +54,8 @@ class Worker {
   /// A fault while it holds no nodes may still destroy checkpoints.
   void suffer(CampaignTime now, Damage damage);
 
-  /// Writes a checkpoint, and gives up its nodes.
-  void stop_in_order(CampaignTime now, Blame blame);
+  /// Writes a checkpoint, and gives up its nodes. The `damage` then spares at least its safest tier.
+  void stop_in_order(CampaignTime now, Damage damage, Blame blame);
 
   /// Loses the step in hand, and goes on after `detect` and a reconfiguration.
   void shrink(CampaignTime now, Seconds detect, Blame blame);
@@ -70,6 +70,9 @@ class Worker {
 
   /// Its own work is spoilt from `now`, or else that after the next sync.
   void taint(CampaignTime now, std::uint32_t id, bool own);
+
+  bool is_spoilt(CampaignTime now, std::uint32_t id);
+  void lift(std::uint32_t id) { log_.lift(id); }
 
   /// Forgets a taint that has been found. True if it had reached this worker, which must then crash.
   bool purge(CampaignTime now, std::uint32_t id, bool own);
@@ -94,6 +97,7 @@ class Worker {
   TrainingPace pace_;
   Seconds unstalled_step_;
   Blame blame_;
+  Damage after_saving_ = Damage::software;
   double goal_ = 0;  // the step at which training next pauses
   double checkpoint_step_ = 0;
 };

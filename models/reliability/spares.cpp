@@ -1,6 +1,7 @@
 #include "reliability/spares.hpp"
 
 #include <algorithm>
+#include <array>
 #include <set>
 
 namespace lightcone {
@@ -29,7 +30,7 @@ class Staffer {
       const NodeId usual = placement_.usual_host_of(home);
       if (homes_.contains(home) && home == first_of(home, unit_) && !unfit_.contains(usual)) move(home, usual);
     }
-    for (const Ailment ailment : {Ailment::down, Ailment::cut_off}) {
+    for (const Ailment ailment : ailments_by_urgency) {
       for (const auto& [host, its_ailment] : unfit_) {
         if (its_ailment != ailment || !is_needed(host)) continue;
         const NodeId home = *placement_.home_of(host);
@@ -95,6 +96,11 @@ class Staffer {
   Staffing staffing_;
 };
 
+bool has_work(const Placement& placement, NodeId host, IdRange<NodeId> job_homes) {
+  const std::optional<NodeId> home = placement.home_of(host);
+  return home && job_homes.contains(*home);
+}
+
 Placement as_usual(const Placement& placement, IdRange<NodeId> nodes) {
   Placement usual = placement;
   for (const Placement::Move& move : placement.moves()) {
@@ -155,13 +161,25 @@ Staffing staff_site(const Fabric& fabric, const Placement& placement, std::uint3
   return Staffer(placement, nodes, job_nodes, 1, unfit).staff(1);
 }
 
-Staffing staff_site_afresh(const Fabric& fabric, const Placement& placement, std::uint32_t site,
+Staffing staff_site_freely(const Fabric& fabric, const Placement& placement, std::uint32_t site,
                            std::uint32_t job_nodes, const Ailments& unfit) {
-  const IdRange<NodeId> nodes = fabric.cluster().nodes_of(site);
-  Placement wanted = as_usual(placement, nodes);
-  const Staffing staffing = staff_site(fabric, wanted, site, job_nodes, unfit);
-  for (const Placement::Move& move : staffing.moves) wanted.move(move);
-  return {moves_between(placement, wanted, nodes), staffing.complete};
+  if (fabric.swapped_nodes() > 1) return staff_site(fabric, placement, site, job_nodes, unfit);
+  const IdRange<NodeId> homes{fabric.cluster().nodes_of(site).first, job_nodes};
+  Placement wanted = placement;
+  for (const auto& [home, host] : placement.moves()) {
+    const NodeId usual = placement.usual_host_of(home);
+    if (homes.contains(home) && !unfit.contains(usual) && !has_work(wanted, usual, homes)) wanted.move({home, usual});
+  }
+  bool complete = true;
+  std::multimap<Ailment, NodeId> by_urgency;
+  for (const auto& [host, ailment] : unfit) by_urgency.emplace(ailment, host);
+  for (const auto& [ailment, host] : by_urgency) {
+    if (!has_work(wanted, host, homes)) continue;
+    const Staffing one = staff_homes(fabric, wanted, std::array{wanted.home_of(host).value()}, job_nodes, unfit);
+    for (const Placement::Move& move : one.moves) wanted.move(move);
+    complete &= one.complete;
+  }
+  return {moves_between(placement, wanted, homes), complete};
 }
 
 Staffing staff_homes(const Fabric& fabric, const Placement& placement, std::span<const NodeId> homes,
@@ -170,12 +188,12 @@ Staffing staff_homes(const Fabric& fabric, const Placement& placement, std::span
   const IdRange<NodeId> nodes = cluster.nodes_of(cluster.site_of(homes.front()));
   std::vector<NodeId> free;
   for (const NodeId host : fabric.swapped_nodes() > 1 ? IdRange<NodeId>{} : nodes) {
-    const std::optional<NodeId> home = placement.home_of(host);
-    if ((!home || *home - nodes.first >= job_nodes) && !unfit.contains(host)) free.push_back(host);
+    if (!has_work(placement, host, {nodes.first, job_nodes}) && !unfit.contains(host)) free.push_back(host);
   }
   Staffing staffing;
   for (const NodeId home : homes) {
     if (!unfit.contains(placement.host_of(home))) continue;
+    if (free.empty() && unfit.at(placement.host_of(home)) == Ailment::slow) continue;
     if (free.empty()) return {{}, false};
     const NodeId usual = placement.usual_host_of(home);
     const auto nearest = std::ranges::min_element(free, {}, [&](NodeId host) {

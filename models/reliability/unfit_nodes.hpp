@@ -1,12 +1,14 @@
 #pragma once
 
+#include <array>
 #include <map>
 
 #include "fabric/health.hpp"
 
 namespace lightcone {
 
-enum class Ailment : std::uint8_t { down, cut_off };
+enum class Ailment : std::uint8_t { down, cut_off, slow };
+inline constexpr std::array ailments_by_urgency{Ailment::down, Ailment::cut_off, Ailment::slow};
 
 using Ailments = std::map<NodeId, Ailment>;
 
