@@ -5,19 +5,25 @@
 namespace lightcone {
 namespace {
 
-/// What a transfer's flows hash. With none, it spreads over all its paths.
-using Connection = std::optional<std::uint64_t>;
+/// The flows of a transfer, and what they hash.
+struct Flows {
+  std::uint64_t key;
+  std::uint32_t count;
+};
+
+/// With no flows, a transfer spreads over all its paths.
+using Connection = std::optional<Flows>;
 
 /// Each flow hashes again until it finds a live path, so a dead link moves only its own flows.
-bool place_flows(const Network& network, Trip trip, std::uint64_t hash, Route& route) {
+bool place_flows(const Network& network, Trip trip, Flows flows, Route& route) {
   constexpr std::uint64_t attempts = 6;
   const FabricSpec& spec = network.fabric.spec();
   const Topology& topology = *spec.topology;
-  trip.share /= spec.flows;
+  trip.share /= flows.count;
   if (spec.routing == Routing::fixed && topology.pick(network, trip, topology.static_choice(trip.to), route))
     return true;
-  for (std::uint32_t flow = 0; flow < spec.flows; ++flow) {
-    const std::uint64_t own = mix(hash, flow);
+  for (std::uint32_t flow = 0; flow < flows.count; ++flow) {
+    const std::uint64_t own = mix(flows.key, flow);
     bool placed = false;
     for (std::uint64_t attempt = 0; attempt < attempts && !placed; ++attempt) {
       placed = topology.pick(network, trip, Chooser::hashed(mix(own, attempt)), route);
@@ -30,14 +36,14 @@ bool place_flows(const Network& network, Trip trip, std::uint64_t hash, Route& r
 /// Splits a transfer evenly over the planes that have a path.
 bool cross_fabric(const Router& router, NicId from, NicId to, Connection connection, Route& route) {
   const FabricSpec& spec = router.fabric.spec();
-  const std::uint64_t hash = mix(mix(mix(spec.hash_key, from.index), to.index), connection.value_or(0));
+  const std::uint64_t hash = mix(mix(mix(spec.hash_key, from.index), to.index), connection ? connection->key : 0);
   std::uint32_t planes = 0;
   for (std::uint32_t plane = 0; plane < spec.planes; ++plane) {
     const Port source = spec.port_of(from, plane);
     const Network network{router.fabric, router.health, router.placement, source.network};
     const Trip trip{source.index, spec.port_of(to, plane).index, 1};
-    const bool found =
-        connection ? place_flows(network, trip, mix(hash, plane), route) : spec.topology->spread(network, trip, route);
+    const bool found = connection ? place_flows(network, trip, {mix(hash, plane), connection->count}, route)
+                                  : spec.topology->spread(network, trip, route);
     planes += found ? 1 : 0;
   }
   for (LinkSpan& span : route.spans) span.share /= planes;
@@ -77,7 +83,7 @@ bool go_through(const Router& router, const Transfer& transfer, NicId from, NicI
           cross_scale_up(router, fabric.gpu_of(to), placement.host_of(transfer.to), route));
 }
 
-/// Splits a transfer evenly over the other NICs of its nodes that have a path.
+/// Splits a transfer evenly over the other NICs of its nodes that have a path. Its flows are dealt out among them.
 bool fail_over(const Router& router, const Transfer& transfer, Connection connection, Route& route) {
   const Fabric& fabric = router.fabric;
   const std::uint32_t rails = fabric.spec().nics_per_node;
@@ -86,6 +92,7 @@ bool fail_over(const Router& router, const Transfer& transfer, Connection connec
   const auto shifted = [&](NicId nic, NicId like, std::uint32_t by) {
     return fabric.nics_of(fabric.node_of(nic))[(fabric.rail_of(like) + by) % rails];
   };
+  if (connection) connection->count = ceil_div(connection->count, std::max(rails - 1, 1U));
   std::vector<LinkSpan> spans;
   Route best;
   std::uint32_t found = 0;
@@ -138,7 +145,8 @@ void find_route(const Router& router, const Transfer& transfer, Connection conne
 }  // namespace
 
 void Router::find(const Transfer& transfer, std::uint64_t connection, Route& route) const {
-  find_route(*this, transfer, fabric.spec().routing == Routing::adaptive ? Connection() : connection, route);
+  find_route(*this, transfer,
+             fabric.spec().routing == Routing::adaptive ? Connection() : Flows{connection, fabric.spec().flows}, route);
 }
 
 void Router::spread(const Transfer& transfer, Route& route) const { find_route(*this, transfer, std::nullopt, route); }

@@ -50,11 +50,11 @@ void Program::set_stragglers(const Stragglers& stragglers) {
   for (const ActorId id : actors_.ids()) slowness_[id] = stragglers.lasting_slowness(actors_[id].gpus);
 }
 
-Seconds Program::compute_time(ActorId id, std::uint32_t instruction) const {
-  const Actor& actor = actors_[id];
-  const Instruction& compute = scripts_[actor.script][instruction];
-  return compute.time * slowness_[id] * stragglers_.noise(id.index, instruction - compute.begun, actor.groups) *
-         stragglers_.throttling(actor.gpus, computed_[actor.script][instruction], compute.time);
+Seconds Program::compute_time(ActorId actor, std::uint32_t instruction) const {
+  const auto& [script, gpus, channels, groups] = actors_[actor];
+  const Instruction& compute = scripts_[script][instruction];
+  return compute.time * slowness_[actor] * stragglers_.noise(actor.index, instruction - compute.begun, groups) *
+         stragglers_.throttling(gpus, computed_[script][instruction], compute.time);
 }
 
 }  // namespace lightcone

@@ -22,8 +22,12 @@ bool CrowdedCells::store(PatternId pattern, std::uint32_t cell, const BySample* 
   const std::span<const Cell> old = std::ranges::equal_range(cells_[bucket], cell, {}, &Cell::cell);
   if (pace == nullptr ? old.empty() : !old.empty() && old.front().pace == *pace) return false;
   const Cell now{cell, pace != nullptr ? *pace : BySample{}};
+  if (old.empty() && slowest_[bucket]) {
+    raise(*slowest_[bucket], now.pace);
+  } else {
+    slowest_[bucket].reset();
+  }
   cells_.replace(bucket, old, {&now, pace != nullptr ? 1U : 0U});
-  slowest_[bucket].reset();
   return true;
 }
 

@@ -84,17 +84,17 @@ LinkIndex::LinkIndex(const Program& program, const Router& router, Reach& reach)
       tallies_(program.patterns().size()),
       stale_(latencies_.size()) {
   std::vector<std::pair<std::uint32_t, Entry>> entries;
-  std::vector<std::pair<std::uint32_t, std::uint32_t>> cells;
+  std::vector<std::pair<std::uint32_t, LinkSpan>> spans;
   for (std::uint32_t transfer = 0; transfer < latencies_.size(); ++transfer) {
     reach.patterns.insert(numbering_->patterns[transfer].index);
     route(transfer, router, [&](std::uint32_t cell, const Entry& entry) {
       entries.emplace_back(cell, entry);
-      cells.emplace_back(transfer, cell);
+      spans.emplace_back(transfer, entry.span);
       reach.cells.insert(cell);
     });
   }
   entries_ = SharedLists(Lists(fabric_->links(), entries));
-  cells_ = SharedLists(Lists(latencies_.size(), cells));
+  spans_ = SharedLists(Lists(latencies_.size(), spans));
 }
 
 void LinkIndex::touch(CableId cable, Reach& reach) {
@@ -111,29 +111,47 @@ void LinkIndex::touch(NodeId home) {
 
 void LinkIndex::reroute(const Router& router, Reach& reach) {
   edits_.clear();
-  std::vector<std::uint32_t> cells;
+  std::vector<LinkSpan> spans;
   stale_.drain([&](std::uint32_t transfer) {
     const PatternId pattern = numbering_->patterns[transfer];
     reach.patterns.insert(pattern.index);
     tallies_[pattern].add(latencies_[transfer], weight_of(transfer), -1);
-    for (const std::uint32_t cell : cells_[transfer]) {
-      entries_.prefetch_head(cell);
-      edits_.push_back({cell, false, {transfer, pattern, {}}});
-      reach.vacated.emplace_back(pattern, cell);
-    }
-    cells.clear();
-    route(transfer, router, [&](std::uint32_t cell, const Entry& entry) {
-      entries_.prefetch_head(cell);
-      edits_.push_back({cell, true, entry});
-      cells.push_back(cell);
-    });
-    cells_.replace(transfer, cells_[transfer], cells);
+    spans.clear();
+    route(transfer, router, [&](std::uint32_t /*cell*/, const Entry& entry) { spans.push_back(entry.span); });
+    plan_edits(transfer, spans, reach);
+    spans_.replace(transfer, spans_[transfer], spans);
   });
   for (std::size_t ahead = prefetch_distance; const auto& [cell, adds, entry] : edits_) {
     if (ahead < edits_.size()) prefetch(edits_[ahead++].cell);
     const std::span<const Entry> own = std::ranges::equal_range(entries_[cell], entry.transfer, {}, &Entry::transfer);
     entries_.replace(cell, adds ? own.last(0) : own, {&entry, adds ? 1U : 0U});
     reach.cells.insert(cell);
+  }
+}
+
+/// Only for the cells in which a transfer's new spans differ from its old ones.
+void LinkIndex::plan_edits(std::uint32_t transfer, std::span<const LinkSpan> now, Reach& reach) {
+  const PatternId pattern = numbering_->patterns[transfer];
+  const auto first_cell = [&](std::span<const LinkSpan> spans) {
+    return spans.empty() ? UINT32_MAX : cell_of(spans[0].links.first);
+  };
+  const auto take = [&](std::span<const LinkSpan>& spans, std::uint32_t cell) {
+    std::size_t count = 0;
+    while (first_cell(spans.subspan(count)) == cell) ++count;
+    return std::exchange(spans, spans.subspan(count)).first(count);
+  };
+  const auto same = [](const LinkSpan& a, const LinkSpan& b) { return a.links == b.links && a.share == b.share; };
+  for (std::span<const LinkSpan> before = spans_[transfer]; !before.empty() || !now.empty();) {
+    const std::uint32_t cell = std::min(first_cell(before), first_cell(now));
+    const std::span<const LinkSpan> old = take(before, cell);
+    const std::span<const LinkSpan> fresh = take(now, cell);
+    if (std::ranges::equal(old, fresh, same)) continue;
+    entries_.prefetch_head(cell);
+    if (!old.empty()) {
+      edits_.push_back({cell, false, {transfer, pattern, {}}});
+      reach.vacated.emplace_back(pattern, cell);
+    }
+    for (const LinkSpan& span : fresh) edits_.push_back({cell, true, {transfer, pattern, span}});
   }
 }
 

@@ -77,6 +77,7 @@ class LinkIndex {
 
   static std::shared_ptr<const Numbering> number_transfers(const Program& program, const Fabric& fabric);
   const std::vector<Transfer>& transfers_of(PatternId pattern) const;
+  void plan_edits(std::uint32_t transfer, std::span<const LinkSpan> now, Reach& reach);
   double weight_of(std::uint32_t transfer) const {
     const PatternId pattern = numbering_->patterns[transfer];
     return transfers_of(pattern)[transfer - numbering_->first_transfers[pattern]].weight;
@@ -90,9 +91,9 @@ class LinkIndex {
   const Program* program_;
   const Fabric* fabric_;
   std::shared_ptr<const Numbering> numbering_;
-  SharedLists<Entry> entries_;        // by cell
-  SharedLists<std::uint32_t> cells_;  // by transfer
-  std::vector<float> latencies_;      // by transfer, in seconds
+  SharedLists<Entry> entries_;    // by cell
+  SharedLists<LinkSpan> spans_;   // by transfer, sorted
+  std::vector<float> latencies_;  // by transfer, in seconds
   IdVector<PatternId, Tally> tallies_;
   IndexSet stale_;
   Route route_;
