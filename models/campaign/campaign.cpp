@@ -66,7 +66,7 @@ Rules make_rules(const CampaignSpec& spec, const Fabric& fabric, const Job& job,
   if (spec.tokens) rules.target_steps = std::ceil(*spec.tokens / job.model->tokens_per_step);
   rules.planned_duration = rules.time_limit = spec.duration.value_or(longest_campaign);
   if (rules.target_steps) {
-    const Seconds step = healthy_step + rules.sync.all_reduce / rules.sync.inner_steps.value_or(1);
+    const Seconds step = healthy_step + rules.sync.exposed(healthy_step);
     const Seconds paused = step * (rules.checkpoint.pause / std::max(rules.checkpoint.interval, step));
     const Seconds undisturbed = *rules.target_steps * (step + paused);
     rules.planned_duration = std::min(rules.time_limit, undisturbed);
@@ -75,7 +75,9 @@ Rules make_rules(const CampaignSpec& spec, const Fabric& fabric, const Job& job,
     }
   }
   const double pauses = rules.planned_duration / std::max(healthy_step, rules.checkpoint.interval);
-  const double syncs = rules.sync.inner_steps ? rules.planned_duration / healthy_step / *rules.sync.inner_steps : 0;
+  const double syncs = rules.sync.inner_steps
+                           ? rules.planned_duration / healthy_step * rules.sync.fragments / *rules.sync.inner_steps
+                           : 0;
   if (pauses + syncs > most_events) {
     spec.scenario.table(pauses > syncs ? "checkpoint" : "scale_across")
         .refuse(fmt::format("makes {:.2g} checkpoints and syncs a replica, and the limit is {:g}", pauses + syncs,

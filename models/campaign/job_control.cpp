@@ -27,15 +27,23 @@ JobControl::JobControl(const Rules& rules, const Fabric& fabric, const Job& job,
     units_.push_back(
         {Worker(rules, ledger), Roster(rules, job, state_, site, site + sites_each), site, site + sites_each});
   }
+  std::vector<Worker*> workers;
+  for (Unit& unit : units_) workers.push_back(&unit.worker);
+  rounds_.emplace(rules.sync, std::move(workers));
 }
 
 void JobControl::advance_to(CampaignTime time) {
   while (!finished_) {
     Unit& unit = *std::ranges::min_element(units_, {}, [&](const Unit& each) { return next_of(each); });
-    const CampaignTime next = std::max(next_of(unit), now_);
+    const CampaignTime own = std::max(next_of(unit), now_);
+    const CampaignTime next = std::min(own, rounds_->deadline());
     set_clock(std::min(next, time));
     if (next > time) return;
-    act(unit);
+    if (next == own) {
+      act(unit);
+    } else if (rounds_->expire() && rules_.sync.quorum && rules_.target_steps) {
+      finished_ = mean_steps() >= *rules_.target_steps;
+    }
   }
 }
 
@@ -108,7 +116,10 @@ void JobControl::pardon(const Fault& fault) {
 ReplicaResult JobControl::close() {
   for (Unit& unit : units_) unit.worker.close(now_);
   ReplicaResult result = ledger_.close(now_);
-  for (const Unit& unit : units_) result.steps += unit.worker.steps() / size32(units_);
+  result.steps = mean_steps();
+  const double syncs =
+      rules_.sync.inner_steps ? static_cast<double>(rounds_->completed()) / rules_.sync.fragments : result.steps;
+  result.long_haul_bytes = rules_.sync.bytes * syncs;
   result.finished = finished_ || !rules_.target_steps;
   return result;
 }
@@ -160,10 +171,8 @@ void JobControl::expire(Unit& unit) {
   }
   unit.worker.expire();
   if (unit.worker.state() == State::awaiting_nodes) try_restart(unit);
-  if (all_are(State::awaiting_peers)) {
-    for (Unit& each : units_) each.worker.begin_sync(now_, blame);
-  }
-  finished_ = all_are(State::done);
+  rounds_->review(now_, blame);
+  finished_ = std::ranges::all_of(units_, [](const Unit& each) { return each.worker.state() == State::done; });
 }
 
 /// The job cannot go on as it is.
@@ -180,6 +189,7 @@ void JobControl::halt(Unit& unit, const Fault& fault) {
   if (planned && !unit.worker.is_recovering()) {
     interrupt(unit);
     unit.worker.stop_in_order(now_, fault.impairment.is_crash() ? damage_of(kind) : Damage::software, fault.culprit());
+    rounds_->review(now_, fault.culprit());
   } else {
     stop(unit, planned ? Damage::software : damage_of(kind), detect, fault.culprit());
   }
@@ -188,6 +198,7 @@ void JobControl::halt(Unit& unit, const Fault& fault) {
 void JobControl::stop(Unit& unit, Damage damage, Seconds detect, Blame blame) {
   interrupt(unit);
   unit.worker.crash(now_, damage, detect, blame);
+  rounds_->review(now_, blame);
 }
 
 void JobControl::try_evictions() {
@@ -231,15 +242,14 @@ bool JobControl::shrink(Unit& unit, Seconds detect, Blame blame, std::optional<N
   interrupt(unit);
   unit.worker.shrink(now_, detect, blame);
   unit.worker.set_share(now_, unit.roster.share(), blame);
+  rounds_->review(now_, blame);
   update_pace(unit, blame);
   return true;
 }
 
 void JobControl::interrupt(Unit& unit) {
   if (!unit.worker.is_recovering()) ledger_.count_interruption();
-  if (unit.worker.state() == State::syncing) {
-    for (Unit& each : units_) each.worker.abort_sync(now_);
-  }
+  rounds_->lose(now_, unit.worker);
   unit.unrouted.clear();
 }
 
@@ -273,8 +283,10 @@ Seconds JobControl::step_time(const Unit& unit) {
   return slowest;
 }
 
-bool JobControl::all_are(State state) const {
-  return std::ranges::all_of(units_, [&](const Unit& unit) { return unit.worker.state() == state; });
+double JobControl::mean_steps() const {
+  double mean = 0;
+  for (const Unit& unit : units_) mean += unit.worker.steps() / size32(units_);
+  return mean;
 }
 
 }  // namespace lightcone

@@ -4,7 +4,7 @@
 
 #include "campaign/roster.hpp"
 #include "campaign/step_model.hpp"
-#include "campaign/worker.hpp"
+#include "campaign/sync_rounds.hpp"
 
 namespace lightcone {
 
@@ -59,13 +59,14 @@ class JobControl {
   void try_restart(Unit& unit);
   void update_pace(Unit& unit, Blame blame);
   Seconds step_time(const Unit& unit);
-  bool all_are(Worker::State state) const;
+  double mean_steps() const;
 
   const Rules& rules_;
   ClusterState state_;
   StepModel& step_model_;
   Ledger& ledger_;
   std::deque<Unit> units_;
+  std::optional<SyncRounds> rounds_;
   std::vector<Seconds> site_steps_;
   std::map<std::uint32_t, Part> corrupting_;  // and not yet found
   std::vector<Fault> evictions_;              // that wait for a spare

@@ -52,6 +52,7 @@ struct ReplicaResult {
   double network_uptime = 1;
   double link_availability = 1;
   double stock_outs = 0;
+  Bytes long_haul_bytes;  // of completed syncs
   std::array<double, spent_names.size()> time_budget{};
   std::vector<double> failures;  // by cause
   std::vector<double> lost_gpu_hours;

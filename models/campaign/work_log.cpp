@@ -24,8 +24,8 @@ void WorkLog::checkpoint(CampaignTime now) {
   keep_what_is_safe();
 }
 
-void WorkLog::sync() {
-  synced_ = steps_;
+void WorkLog::sync(double steps) {
+  syncs_.push_back(steps);
   keep_what_is_safe();
 }
 
@@ -38,7 +38,7 @@ Seconds WorkLog::save(CampaignTime now, Blame blame) {
 
 void WorkLog::roll_back(CampaignTime now, Damage damage, Blame blame) {
   store_.suffer(now, damage);
-  lose_after(std::max(store_.newest().steps, synced_), blame);
+  lose_after(std::max(rules_.sync.quorum ? 0 : store_.newest().steps, synced_steps()), blame);
   interval_began_ = steps_;
   trained_ = {};
   keep_what_is_safe();
@@ -46,7 +46,7 @@ void WorkLog::roll_back(CampaignTime now, Damage damage, Blame blame) {
 
 Seconds WorkLog::load_time() const {
   const CheckpointStore::Copy newest = store_.newest();
-  return synced_ > newest.steps ? rules_.sync.fetch : newest.load;
+  return rules_.sync.quorum || synced_steps() > newest.steps ? rules_.sync.fetch : newest.load;
 }
 
 std::optional<double> WorkLog::tainted_after(std::uint32_t id) const {
@@ -59,12 +59,11 @@ void WorkLog::purge(CampaignTime now, std::uint32_t id) {
   lift(id);
   store_.suffer(now, Damage::software);
   store_.discard_after(clean);
-  synced_ = last_sync_until(clean);
+  syncs_.erase(std::ranges::upper_bound(syncs_, clean), syncs_.end());
 }
 
 double WorkLog::last_sync_until(double steps) const {
-  const double inner_steps = rules_.sync.inner_steps.value_or(1);
-  return std::min(synced_, std::floor(steps / inner_steps) * inner_steps);
+  return syncs_.back() <= steps ? syncs_.back() : std::ranges::upper_bound(syncs_, steps)[-1];
 }
 
 void WorkLog::lose_after(double steps, Blame blame) {
@@ -84,7 +83,7 @@ void WorkLog::lose_after(double steps, Blame blame) {
 void WorkLog::keep_what_is_safe() {
   double clean = steps_;
   for (const auto& [id, steps] : taints_) clean = std::min(clean, steps);
-  keep_until(std::max(store_.safest(clean), last_sync_until(clean)));
+  keep_until(rules_.sync.inner_steps ? last_sync_until(clean) : store_.safest(clean));
 }
 
 void WorkLog::keep_until(double steps) {

@@ -26,7 +26,7 @@ class WorkLog {
 
   /// With the share of the step in hand.
   double steps() const { return steps_; }
-  double synced_steps() const { return synced_; }
+  double synced_steps() const { return syncs_.back(); }
 
   /// What a whole step takes, with its part of the wait between sites.
   Seconds period(const TrainingPace& pace) const { return (pace.step + rules_.sync_per_step()) / pace.share; }
@@ -39,14 +39,16 @@ class WorkLog {
 
   /// The pause of a checkpoint has just ended.
   void checkpoint(CampaignTime now);
-  void sync();
+  /// A sync has shared its work up to `steps`.
+  void sync(double steps);
 
   /// Writes a checkpoint of the last whole step to every tier, and returns how long that takes.
   Seconds save(CampaignTime now, Blame blame);
 
   void lose_step_in_hand(Blame blame) { lose_after(std::floor(steps_), blame); }
 
-  /// Goes back to the later of the newest checkpoint that survives, and the last sync.
+  /// Goes back to the later of the newest checkpoint that survives, and the last sync. With a quorum the others may
+  /// have gone on, so it always takes their state, which has its work up to the last sync.
   void roll_back(CampaignTime now, Damage damage, Blame blame);
 
   /// What it takes to get the state to resume from: out of a checkpoint, or else from a peer.
@@ -81,9 +83,9 @@ class WorkLog {
   Ledger& ledger_;
   CheckpointStore store_;
   double steps_ = 0;
-  double synced_ = 0;
-  double interval_began_ = 0;  // at this step,
-  Seconds trained_{};          // and has run this long
+  std::vector<double> syncs_{0};  // the steps that each has shared
+  double interval_began_ = 0;     // at this step,
+  Seconds trained_{};             // and has run this long
   std::deque<Stretch> at_risk_;
   std::map<std::uint32_t, double> taints_;
 };

@@ -30,7 +30,8 @@ Worker::Worker(const Rules& rules, Ledger& ledger)
       ledger_(ledger),
       log_(rules, ledger),
       pace_{rules.healthy_step},
-      unstalled_step_(rules.healthy_step) {
+      unstalled_step_(rules.healthy_step),
+      stride_(rules.sync.inner_steps ? rules.sync.stride(0) : no_step) {
   train({});
 }
 
@@ -45,7 +46,6 @@ void Worker::expire() {
       log_.checkpoint(now);
       checkpoint_step_ = no_step;
       break;
-    case State::syncing: log_.sync(); break;
     case State::noticing: reconfigure(now); return;
     case State::saving: log_.roll_back(now, after_saving_, blame_); [[fallthrough]];
     case State::detecting: enter(now, State::awaiting_nodes); return;
@@ -100,14 +100,36 @@ void Worker::restart(CampaignTime now, CampaignTime ready, Seconds step_time) {
 }
 
 void Worker::begin_sync(CampaignTime now, Blame blame) {
-  blame_ = blame;
-  enter(now, State::syncing, rules_.sync.all_reduce);
-  blame_.reset();
+  in_transfer_ = true;
+  if (state_ == State::awaiting_peers) {
+    blame_ = blame;
+    enter(now, State::syncing);
+    blame_.reset();
+  }
+  if (offer_) return;
+  book_until(now);
+  offer_ = std::floor(log_.steps());
+  barrier_ = std::max(*offer_ + rules_.sync.overlap_steps, std::ceil(log_.steps()));
+  if (state_ == State::training) proceed(now);
+}
+
+void Worker::abort_sync(CampaignTime now) {
+  in_transfer_ = false;
+  if (state_ == State::syncing) enter(now, State::awaiting_peers);
+}
+
+void Worker::end_sync(CampaignTime now, double stride) {
+  book_until(now);
+  log_.sync(offer_.value());
+  offer_.reset();
+  in_transfer_ = false;
+  stride_ = stride;
+  if (state_ == State::syncing || state_ == State::training) proceed(now);
 }
 
 void Worker::taint(CampaignTime now, std::uint32_t id, bool own) {
   book_until(now);
-  const double before_sync = next_sync() - 0.5;
+  const double before_sync = std::max(offer_.value_or(next_offer()) - 0.5, log_.synced_steps());
   log_.taint(id, own ? std::min(log_.steps(), before_sync) : before_sync);
 }
 
@@ -118,7 +140,7 @@ bool Worker::is_spoilt(CampaignTime now, std::uint32_t id) {
 
 bool Worker::purge(CampaignTime now, std::uint32_t id, bool own) {
   const std::optional<double> clean = log_.tainted_after(id);
-  if (!clean || (!own && log_.synced_steps() < *clean)) {
+  if (!clean || (!own && log_.synced_steps() <= *clean)) {
     log_.lift(id);
     return false;
   }
@@ -129,10 +151,6 @@ bool Worker::purge(CampaignTime now, std::uint32_t id, bool own) {
 void Worker::close(CampaignTime now) {
   book_until(now);
   log_.close();
-}
-
-double Worker::next_sync() const {
-  return rules_.sync.inner_steps ? log_.synced_steps() + *rules_.sync.inner_steps : no_step;
 }
 
 void Worker::book_until(CampaignTime now) {
@@ -158,16 +176,21 @@ void Worker::enter(CampaignTime now, State state, Seconds length) {
 void Worker::interrupt(CampaignTime now, State state, Blame blame) {
   enter(now, state);
   blame_ = blame;
+  offer_.reset();
   checkpoint_step_ = no_step;
   timeout_ = never<Nanoseconds>;
 }
 
 /// At the end of a step. A checkpoint that falls on a sync comes after it, and so holds its result.
 void Worker::proceed(CampaignTime now) {
-  if (log_.steps() == rules_.target_steps) {
+  if (!offer_ && log_.steps() >= next_offer() && next_offer() != target()) {
+    offer_ = next_offer();
+    barrier_ = *offer_ + rules_.sync.overlap_steps;
+  }
+  if (log_.steps() == target()) {
     enter(now, State::done);
-  } else if (log_.steps() == next_sync()) {
-    enter(now, State::awaiting_peers);
+  } else if (offer_ && log_.steps() >= barrier_) {
+    enter(now, in_transfer_ ? State::syncing : State::awaiting_peers);
   } else if (log_.steps() == checkpoint_step_) {
     enter(now, State::checkpointing, rules_.checkpoint.pause);
   } else {
@@ -179,7 +202,7 @@ void Worker::train(CampaignTime now) {
   enter(now, State::training);
   if (is_stalled()) return;
   checkpoint_step_ = log_.next_checkpoint(pace_);
-  goal_ = std::min({checkpoint_step_, next_sync(), rules_.target_steps.value_or(no_step)});
+  goal_ = std::min({checkpoint_step_, offer_ ? barrier_ : next_offer(), target().value_or(no_step)});
   deadline_ = after(now, (goal_ - log_.steps()) * log_.period(pace_));
 }
 

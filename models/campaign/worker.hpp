@@ -64,9 +64,16 @@ class Worker {
   /// It can begin once its nodes are `ready`.
   void restart(CampaignTime now, CampaignTime ready, Seconds step_time);
 
-  /// It has waited for peers because of `blame`.
+  /// For the next sync. It trains on for the overlap, and then waits until that is over.
+  bool has_offered() const { return offer_.has_value(); }
+  bool is_in_transfer() const { return in_transfer_; }
+
+  /// With what it has offered, or else with all its whole steps. If it has waited, that was because of `blame`.
   void begin_sync(CampaignTime now, Blame blame);
-  void abort_sync(CampaignTime now) { enter(now, State::awaiting_peers); }
+  void abort_sync(CampaignTime now);
+
+  /// Its next offer comes `stride` steps after this one.
+  void end_sync(CampaignTime now, double stride);
 
   /// Its own work is spoilt from `now`, or else that after the next sync.
   void taint(CampaignTime now, std::uint32_t id, bool own);
@@ -80,7 +87,8 @@ class Worker {
   void close(CampaignTime now);
 
  private:
-  double next_sync() const;
+  double next_offer() const { return log_.synced_steps() + stride_; }
+  std::optional<double> target() const { return rules_.sync.quorum ? std::nullopt : rules_.target_steps; }
   void book_until(CampaignTime now);
   void enter(CampaignTime now, State state, Seconds length = forever<Nanoseconds>);
   void interrupt(CampaignTime now, State state, Blame blame);
@@ -98,6 +106,10 @@ class Worker {
   Seconds unstalled_step_;
   Blame blame_;
   Damage after_saving_ = Damage::software;
+  double stride_;
+  std::optional<double> offer_;
+  double barrier_ = 0;  // the step at which it waits for the sync of its offer
+  bool in_transfer_ = false;
   double goal_ = 0;  // the step at which training next pauses
   double checkpoint_step_ = 0;
 };

@@ -76,8 +76,8 @@ std::string model_text(const StepAnswer& answer, const ModelFacts& model) {
 
 std::string sync_text(const SyncPlan& sync, Seconds step) {
   if (sync.all_reduce == Seconds{}) return {};
-  const Seconds each_step = sync.all_reduce / sync.inner_steps.value_or(1);
-  return fmt::format("The sites also wait {} for their all-reduce after every {}, which leaves {:.1f}% of that pace\n",
+  const Seconds each_step = sync.exposed(step);
+  return fmt::format("The sites also take {} for their all-reduce every {}, which leaves {:.1f}% of that pace\n",
                      to_text(sync.all_reduce), sync.inner_steps ? fmt::format("{} steps", *sync.inner_steps) : "step",
                      100 * step / (step + each_step));
 }

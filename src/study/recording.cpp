@@ -57,7 +57,8 @@ std::vector<std::pair<Column, double>> Recording::metrics_of(const ReplicaResult
                                  {{"nodes_down_p99", "1"}, result.nodes_down_p99},
                                  {{"network_uptime", "1"}, result.network_uptime},
                                  {{"link_availability", "1"}, result.link_availability},
-                                 {{"stock_outs", "1"}, result.stock_outs}});
+                                 {{"stock_outs", "1"}, result.stock_outs},
+                                 {{"long_haul_bytes", "B"}, result.long_haul_bytes.value}});
   return metrics;
 }
 

@@ -83,6 +83,13 @@ def layouts() -> None:
         show(f"{name}: each further 54-day replica", list(further))
 
 
+def operations() -> None:
+    print("| Work | One core |\n|---|---|")
+    first, further = study(ROOT / "inputs/operations.toml", 1, 1)
+    show("Every mechanism on: set-up and four audited replicas", [first])
+    show("Every mechanism on: each further 54-day replica", [further])
+
+
 def fabrics() -> None:
     print("| Fabric of 102,400 GPUs | Build and bill | One step |\n|---|---|---|")
     for name, keys in FABRICS.items():
@@ -97,7 +104,7 @@ def jobs() -> None:
 
 
 def main() -> None:
-    tables = {table.__name__: table for table in (layouts, fabrics, jobs)}
+    tables = {table.__name__: table for table in (layouts, operations, fabrics, jobs)}
     for name in sys.argv[1:] or tables:
         if name not in tables:
             raise SystemExit(f"usage: benchmark.py [{'|'.join(tables)}]...")

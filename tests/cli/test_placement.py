@@ -6,7 +6,11 @@ from scenarios import QUIET_CAMPAIGN, RAILS, cause, data_parallel, fabric, fault
 from timelines import assert_timeline
 
 # Eight leaves of eight nodes, with one uplink each.
-THIN = data_parallel(64) | fabric(radix=9, oversubscription=[8]) | {"job.framework": "megatron-lm", "job.algorithm": "ring"}
+THIN = (
+    data_parallel(64)
+    | fabric(radix=9, oversubscription=[8])
+    | {"job.framework": "megatron-lm", "job.algorithm": "ring"}
+)
 
 
 @pytest.fixture

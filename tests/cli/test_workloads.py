@@ -6,8 +6,9 @@ from statistics import mean
 
 import h5py
 import pytest
-from driver import CHECKOUT, LAYOUTS
 from pytest import approx
+
+from driver import CHECKOUT, LAYOUTS
 
 sys.path.append(str(CHECKOUT / "tests/validation"))
 import published
@@ -26,7 +27,14 @@ CAMPAIGN = {"campaign.duration": "1 h", "checkpoint.pause": "0 s", "failures.pre
 EXPERTS = {"base": "llama3-8b", "experts": 16, "top_k": 2, "expert_ffn": 2048, "shared_experts": 1}
 JOBS = {
     "fsdp": {"job.framework": "fsdp", "job.zero_stage": 3, "job.zero_group": 32, "job.gpu_spread": 0.02},
-    "experts": {"job.model": EXPERTS, "job.ep": 16, "job.dp": 64, "job.pp": 2, "job.hot_experts": 2, "job.jitter": 0.02},
+    "experts": {
+        "job.model": EXPERTS,
+        "job.ep": 16,
+        "job.dp": 64,
+        "job.pp": 2,
+        "job.hot_experts": 2,
+        "job.jitter": 0.02,
+    },
     "context": {"job.cp": 4, "job.tp": 4, "job.pp": 2, "job.dp": 4, "job.schedule": "zero-bubble", "job.zero_stage": 2},
     "throttled": {"job.pp": 4, "job.dp": 32, "job.schedule": "gpipe", "job.throttle": {"share": 0.1, "speed": 0.7}},
 }

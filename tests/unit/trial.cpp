@@ -114,9 +114,9 @@ Health random_damage(const Fabric& fabric, Dice& dice) {
 
 Placement random_placement(const Fabric& fabric, Dice& dice) {
   static const Document scattered = Document::parse("placement = 'scattered'", "test.toml");
-  Placement placement = dice.chance(0.5)
-                            ? Placement(fabric)
-                            : NodeChoice(scattered.settings()).place(fabric, fabric.usable_nodes(), dice.below(1000), 1);
+  Placement placement =
+      dice.chance(0.5) ? Placement(fabric)
+                       : NodeChoice(scattered.settings()).place(fabric, fabric.usable_nodes(), dice.below(1000), 1);
   const std::uint32_t cube = fabric.swapped_nodes();
   if (fabric.usable_nodes() == fabric.cluster().nodes_per_site) return placement;
   const IdRange<NodeId> nodes = fabric.cluster().nodes_of(dice.below(fabric.cluster().sites));

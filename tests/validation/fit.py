@@ -1,11 +1,12 @@
 """Fits the constants of GPUs and frameworks to published steps, in logarithms, by one Gauss-Newton step at a time."""
 
-import tomllib
 from typing import NamedTuple
 
 import numpy as np
-from published import ROOT, in_parallel, step_time
+import tomllib
 from scipy.optimize import least_squares
+
+from published import ROOT, in_parallel, step_time
 
 ROW_DEVIATION = 0.04  # what a published step is trusted to
 NUDGE = 0.05

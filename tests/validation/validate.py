@@ -7,6 +7,7 @@ from itertools import groupby
 from statistics import mean
 
 import numpy as np
+
 from fit import CONSTANTS, LinearModel, predict
 from published import ROOT, collective_times, read
 
@@ -51,12 +52,22 @@ def step_tables(rows, model):
     groups["All"] = np.full(len(rows), True)
     summary = table(
         ["Steps", "Rows", "Mean error", "With the family left out of the fit"],
-        *([name, sum(own), f"{mean(abs(errors[own])):.1%}", f"{mean(abs(unseen[own])):.1%}"] for name, own in groups.items()),
+        *(
+            [name, sum(own), f"{mean(abs(errors[own])):.1%}", f"{mean(abs(unseen[own])):.1%}"]
+            for name, own in groups.items()
+        ),
     )
     each = table(
         ["Model", "GPUs", "Framework", "Layout", "Measured (s)", "Predicted (s)", "Error", "Fitted", "Left out"],
         *(
-            [row["model"], f"{row['gpus']:,} {row['gpu']}", row["framework"], layout_of(row), f"{real:.4g}", f"{ours:.4g}"]
+            [
+                row["model"],
+                f"{row['gpus']:,} {row['gpu']}",
+                row["framework"],
+                layout_of(row),
+                f"{real:.4g}",
+                f"{ours:.4g}",
+            ]
             + [f"{error:+.1%}", "yes" if is_fitted(row) else "no", f"{other:+.1%}"]
             for row, real, ours, error, other in zip(rows, measured, model.predicted, errors, unseen, strict=True)
         ),
@@ -100,7 +111,9 @@ def write_tables(tables):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--write", action="store_true", help="also put the tables into docs/validation.md")
-    parser.add_argument("--fit", action="store_true", help="instead improve the catalogue's constants; then build again")
+    parser.add_argument(
+        "--fit", action="store_true", help="instead improve the catalogue's constants; then build again"
+    )
     options = parser.parse_args()
     rows = read("training_steps.csv")
     model = LinearModel(rows, [constant.in_catalogue() for constant in CONSTANTS])
