@@ -6,7 +6,6 @@ from statistics import mean
 
 import h5py
 import pytest
-from pytest import approx
 
 from driver import CHECKOUT, LAYOUTS
 
@@ -71,7 +70,7 @@ def test_a_fault_slows_a_campaign_as_it_slows_the_step(lightcone, job):
     slowed = healthy | {"fault": [{"at": "0 s", "target": "node/3/nic/0", "capacity": 0.1}]}
     times = [lightcone.answer("step", scenario)["step_time_s"] for scenario in (healthy, slowed)]
     assert times[1] > 1.1 * times[0]
-    assert lightcone.study(slowed).mean["goodput"] == approx(times[0] / times[1])
+    assert lightcone.study(slowed).mean["goodput"] == pytest.approx(times[0] / times[1])
     # With no full steps, the estimate may count traffic that shares the slow link twice.
     (audit,) = lightcone.study(slowed | {"campaign.full_steps": 0}).point["audits"]
     assert 0.9 < (audit["estimate_s"] - times[0]) / (times[1] - times[0]) < 1.5
@@ -81,12 +80,12 @@ def test_a_measured_step_replaces_the_predicted_one_and_faults_still_scale_it(li
     measured = SMALL | CAMPAIGN | {"job.step_time": "4 s", "fabric": {"transport": "ideal", "link_rate": "1 PB/s"}}
     measured |= {"cluster.scale_up_rate": "1 PB/s"}
     slowed = measured | {"fault": [{"at": "0 s", "target": "node/3/gpu/0", "capacity": 0.5}]}
-    assert lightcone.answer("step", measured)["step_time_s"] == approx(4)
-    assert lightcone.answer("step", slowed)["step_time_s"] == approx(8, rel=1e-3)
+    assert lightcone.answer("step", measured)["step_time_s"] == pytest.approx(4)
+    assert lightcone.answer("step", slowed)["step_time_s"] == pytest.approx(8, rel=1e-3)
     study = lightcone.study(slowed)
     assert study.point["healthy_step_time_s"] == 4
-    assert study.mean["tokens_per_second"] == approx(256 * 2048 / 8, rel=1e-3)
-    assert study.point["audits"][0]["simulated_s"] == approx(8, rel=1e-3)
+    assert study.mean["tokens_per_second"] == pytest.approx(256 * 2048 / 8, rel=1e-3)
+    assert study.point["audits"][0]["simulated_s"] == pytest.approx(8, rel=1e-3)
 
 
 def test_a_job_that_does_not_fit_is_told_what_takes_the_room(lightcone):
@@ -103,7 +102,7 @@ def test_a_resumed_study_keeps_the_healthy_step_that_it_began_with(lightcone):
             file["points/healthy_step_time_s"][0] = 9
     resumed = lightcone.study(SMALL | CAMPAIGN, "--replicas", 2, folder=folder)
     assert resumed.point["healthy_step_time_s"] == 9
-    assert resumed.group("replicas")["steps"].values[0].tolist() == [first.mean["steps"], approx(400)]
+    assert resumed.group("replicas")["steps"].values[0].tolist() == [first.mean["steps"], pytest.approx(400)]
 
 
 @pytest.mark.parametrize("placement", ["aligned", "0-15, 18-33"])
@@ -113,10 +112,10 @@ def test_64_gpus_of_each_rack_of_72_run_as_racks_of_64_do(lightcone, placement):
     racks_of_64 = job | {"cluster.nodes": 32, "cluster.scale_up_gpus": 64}
     racks_of_72 = job | {"cluster.nodes": 36, "cluster.scale_up_gpus": 72, "job.placement": placement}
     times = [lightcone.answer("step", scenario)["step_time_s"] for scenario in (racks_of_64, racks_of_72)]
-    assert times[1] == approx(times[0], rel=0.01)
+    assert times[1] == pytest.approx(times[0], rel=0.01)
 
 
 def test_a_measured_step_holds_its_sync_between_sites_and_cannot_beat_the_peak(lightcone):
     measured = SMALL | CAMPAIGN | {"cluster.sites": 2, "job.step_time": "4 s"}
-    assert lightcone.study(measured).mean["steps"] == approx(900)
+    assert lightcone.study(measured).mean["steps"] == pytest.approx(900)
     assert "peak" in lightcone.refusal("step", measured | {"job.step_time": "1 ms"})

@@ -67,8 +67,10 @@ def step_tables(rows, model):
                 layout_of(row),
                 f"{real:.4g}",
                 f"{ours:.4g}",
+                f"{error:+.1%}",
+                "yes" if is_fitted(row) else "no",
+                f"{other:+.1%}",
             ]
-            + [f"{error:+.1%}", "yes" if is_fitted(row) else "no", f"{other:+.1%}"]
             for row, real, ours, error, other in zip(rows, measured, model.predicted, errors, unseen, strict=True)
         ),
     )
