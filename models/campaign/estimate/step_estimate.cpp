@@ -75,6 +75,8 @@ void StepEstimate::update_speeds(NodeId home, const Router& router) {
 }
 
 void StepEstimate::update_operations(ChannelId channel) {
+  // A change of a millionth of the step is not worth following through it.
+  const auto grain = static_cast<float>(baseline_->simulated.front().count() * 1e-6);
   const std::vector<Schedule>& operations = program_->channels()[channel].operations;
   for (std::uint32_t operation = 0; operation < operations.size(); ++operation) {
     BySample extra{};
@@ -88,6 +90,7 @@ void StepEstimate::update_operations(ChannelId channel) {
         extra[sample] += static_cast<float>(later.count() + (phase.all_bytes().value * slower));
       }
     }
+    for (float& seconds : extra) seconds = std::round(seconds / grain) * grain;
     times_->set_extra(channel, operation, extra);
   }
 }
