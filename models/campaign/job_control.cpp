@@ -28,6 +28,7 @@ JobControl::JobControl(const Rules& rules, const Fabric& fabric, const Job& job,
         {Worker(rules, ledger), Roster(rules, job, state_, site, site + sites_each), site, site + sites_each});
   }
   std::vector<Worker*> workers;
+  workers.reserve(units_.size());
   for (Unit& unit : units_) workers.push_back(&unit.worker);
   rounds_.emplace(rules.sync, std::move(workers));
 }
