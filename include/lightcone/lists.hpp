@@ -30,6 +30,7 @@ class Lists {
   }
 
   std::uint32_t size() const { return size32(starts_) - 1; }
+  std::size_t items() const { return items_.size(); }
   std::span<const T> operator[](std::size_t list) const {
     return {items_.data() + starts_[list], items_.data() + starts_[list + 1]};
   }

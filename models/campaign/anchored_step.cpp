@@ -1,57 +1,46 @@
 #include "campaign/anchored_step.hpp"
 
+#include <algorithm>
 #include <cmath>
-#include <numeric>
-
-#include "lightcone/random.hpp"
 
 namespace lightcone {
 namespace {
 
-/// The share of the healthy step by which an estimate may differ from its anchor's.
+/// The share of the healthy step by which a state may differ from its anchor.
 constexpr double reach = 0.003;
+/// Anchors that are kept for the states that are out of reach.
+constexpr double reserve = 64;
 
-/// Simulations that are free from the start.
-constexpr double advance = 4;
+bool concerns_only_compute(const SiteChanges& changes) {
+  return changes.moved.empty() && std::ranges::all_of(changes.impairments, [](const Impairment& impairment) {
+           return impairment.part.kind == PartKind::gpu;
+         });
+}
 
 }  // namespace
 
-AnchoredStep::AnchoredStep(StepModel& estimate, ExactStep& exact, const std::vector<Seconds>& healthy, Ration ration)
-    : estimate_(estimate), exact_(exact), ration_(ration) {
+AnchoredStep::AnchoredStep(StepModel& quick, Finer finer, const std::vector<Seconds>& healthy, Ration ration)
+    : quick_(quick), finer_(std::move(finer)), ration_(ration) {
   for (const Seconds time : healthy) sites_.push_back({{time, time}, {time, time}});
 }
 
 Seconds AnchoredStep::step_time(std::uint32_t site, const ClusterState& state, const SiteChanges& changes) {
-  const Seconds estimate = estimate_.step_time(site, state, changes);
-  if (ration_.steps == 0 || std::isinf(estimate.count())) return estimate;
+  const Seconds quick = quick_.step_time(site, state, changes);
+  if (std::isinf(quick.count())) return quick;
   auto& [healthy, latest] = sites_[site];
-  const Router router = state.router();
-  // Hashed flows all take new paths when their node moves, and the estimate may miss what that does.
-  std::uint64_t hosts = 0;
-  for (const auto& [home, host] : router.placement.moves()) {
-    if (router.fabric.spec().routing != Routing::adaptive && router.fabric.cluster().site_of(home) == site)
-      hosts += mix(mix(0, home.index), host.index);
-  }
-  const auto distance = [&](const Anchor& anchor) {
-    return std::pair(anchor.hosts != hosts, std::chrono::abs(estimate - anchor.estimate));
-  };
+  const auto distance = [&](const Anchor& anchor) { return std::chrono::abs(quick - anchor.quick); };
   const Anchor& nearer = distance(latest) < distance(healthy) ? latest : healthy;
-  const double free = std::min<double>(ration_.steps, advance + (ration_.steps * (changes.until / ration_.time)));
-  if (distance(nearer) <= std::pair(false, reach * healthy.simulated) || spent_ + 1 > free) {
-    return nearer.simulated + (estimate - nearer.estimate);
+  const bool far = distance(nearer) > reach * healthy.fine;
+  const double freed = 4 + (ration_.anchors * (0.1 + (changes.until / ration_.time)));
+  const double left = std::min<double>(ration_.anchors, freed) - spent_;
+  if (left > reserve || (far && left >= 1 && !concerns_only_compute(changes))) {
+    ++spent_;
+    latest = {quick, finer_(site, state)};
+    return latest.fine;
   }
-  ++spent_;
-  latest = {estimate, exact_.step_time(site, state.state_of(site)), hosts};
-  return latest.simulated;
-}
-
-std::uint32_t affordable_steps(const Program& step, const EngineCounts& healthy) {
-  constexpr std::uint64_t allowance = 2'000'000;
-  constexpr std::uint64_t events_a_transfer = 4;
-  constexpr std::uint64_t most = 64;
-  std::uint64_t events = std::reduce(healthy.events_per_rank.begin(), healthy.events_per_rank.end(), std::uint64_t{1});
-  for (const Pattern& pattern : step.patterns()) events += events_a_transfer * pattern.transfers.size();
-  return static_cast<std::uint32_t>(std::min(most, allowance / events));
+  const Seconds corrected = nearer.fine + (quick - nearer.quick);
+  if (far && concerns_only_compute(changes)) latest = {quick, corrected};
+  return corrected;
 }
 
 }  // namespace lightcone

@@ -1,44 +1,45 @@
 #pragma once
 
-#include "campaign/exact_step.hpp"
+#include <functional>
+
+#include "campaign/step_model.hpp"
 
 namespace lightcone {
 
-/// Corrects an estimate by the nearer of two simulated states: the healthy one, and a site's latest anchor. A state
-/// whose estimate is far from both is simulated and becomes the anchor, as long as the ration lasts.
+/// Corrects a quick model by the nearer of two states for which a finer one was asked: the healthy state, and a site's
+/// latest anchor. A state that the network has put far from both becomes the anchor, as long as the ration lasts, and
+/// so does every state while there is plenty.
 class AnchoredStep final : public StepModel {
  public:
-  /// So many simulations, which become free evenly over a time.
+  /// Is asked after the quick model, and for the same state.
+  using Finer = std::function<Seconds(std::uint32_t site, const ClusterState& state)>;
+
+  /// So many anchors, most of which become free evenly over a time.
   struct Ration {
-    std::uint32_t steps;
+    std::uint32_t anchors;
     Seconds time;
   };
 
   /// `healthy` are the sites' step times.
-  AnchoredStep(StepModel& estimate, ExactStep& exact, const std::vector<Seconds>& healthy, Ration ration);
+  AnchoredStep(StepModel& quick, Finer finer, const std::vector<Seconds>& healthy, Ration ration);
 
   Seconds step_time(std::uint32_t site, const ClusterState& state, const SiteChanges& changes) override;
 
  private:
   struct Anchor {
-    Seconds estimate;
-    Seconds simulated;
-    std::uint64_t hosts = 0;  // a hash of the moves, where routes are hashed
+    Seconds quick;
+    Seconds fine;
   };
-
   struct Anchors {
     Anchor healthy;
     Anchor latest;
   };
 
-  StepModel& estimate_;
-  ExactStep& exact_;
+  StepModel& quick_;
+  Finer finer_;
   Ration ration_;
   std::uint32_t spent_ = 0;
   std::vector<Anchors> sites_;
 };
-
-/// The ration that costs a replica under a second, for a step of this many events and transfers.
-std::uint32_t affordable_steps(const Program& step, const EngineCounts& healthy);
 
 }  // namespace lightcone

@@ -1,6 +1,5 @@
 #include "campaign/campaign.hpp"
 
-#include "campaign/anchored_step.hpp"
 #include "campaign/stop_rate.hpp"
 
 #include <fmt/core.h>
@@ -124,7 +123,9 @@ Campaign::Campaign(const Team& team, const CampaignSpec& spec, const Fabric& fab
   estimate_.emplace(team, fabric, job, healthy);
   healthy_steps_ = site_step_times(job, fabric.cluster(), healthy);
   // A measured job has no traffic, so its estimate is exact.
-  if (job.model) full_steps_ = spec.full_steps.value_or(affordable_steps(job.step, healthy.counts));
+  if (!job.model) return;
+  rehearsals_ = spec.rehearsals.value_or(estimate_->affordable_rehearsals());
+  full_steps_ = spec.full_steps;
 }
 
 }  // namespace lightcone

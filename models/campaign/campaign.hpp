@@ -46,6 +46,7 @@ class Campaign {
   Rules rules_{};
   EngineCounts healthy_counts_;
   std::vector<Seconds> healthy_steps_;  // by site
+  std::uint32_t rehearsals_ = 0;
   std::uint32_t full_steps_ = 0;
   std::optional<StepEstimate> estimate_;  // in the healthy state; each replica takes a copy
 };

@@ -29,6 +29,7 @@ CampaignSpec read_campaign(const Settings& scenario) {
     if (spec.steps) tokens->refuse("give steps or tokens, not both");
     spec.tokens = tokens->number(1, 1e21);
   }
+  if (const auto count = campaign.find("rehearsals")) spec.rehearsals = count->count(0, 1'000'000'000);
   if (const auto steps = campaign.find("full_steps")) spec.full_steps = steps->count(0, 1'000'000'000);
   if (const auto interval = output.find("interval")) spec.series_interval = read_span(*interval);
   for (const char* key : {"trace", "trace_digest"}) scenario.table("failures").find(key);  // they need the fabric

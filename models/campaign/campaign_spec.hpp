@@ -19,7 +19,8 @@ struct CampaignSpec {
   std::optional<double> steps;
   std::optional<double> tokens;
   bool exact_steps;
-  std::optional<std::uint32_t> full_steps;  // that an estimate may simulate in each replica
+  std::optional<std::uint32_t> rehearsals;  // that an estimate may make in each replica,
+  std::uint32_t full_steps = 0;             // and the states that it may simulate
   CheckpointSpec checkpoint;
   RecoveryPolicy recovery;
   RepairPolicy repair;

@@ -4,6 +4,7 @@
 #include "campaign/audited_step.hpp"
 #include "campaign/campaign.hpp"
 #include "campaign/case_book.hpp"
+#include "campaign/exact_step.hpp"
 
 namespace lightcone {
 namespace {
@@ -34,14 +35,8 @@ class Campaign::Replica {
                  1.0 * size32(campaign.fabric_.inventory().cables)},
                 number < campaign.spec_.event_replicas) {
     if (!team.is_root()) return;
-    StepModel* steps = &exact_;
-    if (campaign.estimate_) {
-      const AnchoredStep::Ration ration{campaign.full_steps_, campaign.rules_.planned_duration};
-      steps = &anchored_.emplace(estimate_.emplace(*campaign.estimate_), exact_, campaign.healthy_steps_, ration);
-      if (number < audited_replicas)
-        steps = &audited_.emplace(*anchored_, static_cast<AuditedStep::Choice>(number % 2));
-    }
-    control_.emplace(campaign.rules_, campaign.fabric_, campaign.job_, *steps, ledger_);
+    control_.emplace(campaign.rules_, campaign.fabric_, campaign.job_, campaign.estimate_ ? start_estimate() : exact_,
+                     ledger_);
     cases_.emplace(campaign.rules_, campaign.fabric_, campaign.hazards_, number, *control_, ledger_);
   }
 
@@ -81,6 +76,23 @@ class Campaign::Replica {
   }
 
  private:
+  /// Each model corrects or watches the one before.
+  StepModel& start_estimate() {
+    StepModel* model = &estimate_.emplace(campaign_.estimate_.value());
+    const auto refine = [&](std::uint32_t anchors, AnchoredStep::Finer finer) {
+      const AnchoredStep::Ration ration{anchors, campaign_.rules_.planned_duration};
+      if (anchors > 0) model = &anchored_.emplace_back(*model, std::move(finer), campaign_.healthy_steps_, ration);
+    };
+    refine(campaign_.rehearsals_, [this](std::uint32_t site, const ClusterState& state) {
+      return estimate_->rehearsed_time(site, state.router());
+    });
+    refine(campaign_.full_steps_, [this](std::uint32_t site, const ClusterState& state) {
+      return exact_.step_time(site, state.state_of(site));
+    });
+    return number_ < audited_replicas ? audited_.emplace(*model, static_cast<AuditedStep::Choice>(number_ % 2))
+                                      : *model;
+  }
+
   void begin(CampaignContext& context) const {
     if (context.self() != control_process) {
       // A run to a target takes longer than planned, and one survey should usually do.
@@ -122,7 +134,7 @@ class Campaign::Replica {
   ExactStep exact_;
   Ledger ledger_;
   std::optional<StepEstimate> estimate_;
-  std::optional<AnchoredStep> anchored_;
+  std::deque<AnchoredStep> anchored_;
   std::optional<AuditedStep> audited_;
   std::optional<JobControl> control_;
   std::optional<CaseBook> cases_;

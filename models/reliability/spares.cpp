@@ -187,9 +187,16 @@ Staffing staff_homes(const Fabric& fabric, const Placement& placement, std::span
   const Cluster& cluster = fabric.cluster();
   const IdRange<NodeId> nodes = cluster.nodes_of(cluster.site_of(homes.front()));
   std::vector<NodeId> free;
-  for (const NodeId host : fabric.swapped_nodes() > 1 ? IdRange<NodeId>{} : nodes) {
-    if (!has_work(placement, host, {nodes.first, job_nodes}) && !unfit.contains(host)) free.push_back(host);
+  const auto offer = [&](NodeId home) {
+    const NodeId host = placement.usual_host_of(home);
+    if (fabric.swapped_nodes() == 1 && !has_work(placement, host, {nodes.first, job_nodes}) && !unfit.contains(host))
+      free.push_back(host);
+  };
+  for (const NodeId spare : IdRange<NodeId>{nodes[job_nodes], nodes.count - job_nodes}) offer(spare);
+  for (const Placement::Move& move : placement.moves()) {
+    if (move.home - nodes.first < job_nodes) offer(move.home);
   }
+  std::ranges::sort(free);
   Staffing staffing;
   for (const NodeId home : homes) {
     if (!unfit.contains(placement.host_of(home))) continue;

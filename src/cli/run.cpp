@@ -78,7 +78,7 @@ void warn_of_missed_audits(const Summary& summary) {
     if (std::abs(estimate - simulated) <= std::max(0.3 * std::abs(simulated - healthy), 0.003 * healthy)) continue;
     fmt::print(stderr,
                "lightcone: warning: an audited state was estimated to slow the step by {}, but slows it by {}; "
-               "campaign.step_model = \"exact\" simulates every state\n",
+               "raise campaign.rehearsals, or use campaign.step_model = \"exact\"\n",
                as_percent((estimate / healthy) - 1), as_percent((simulated / healthy) - 1));
   }
 }

@@ -70,10 +70,11 @@ def test_a_fault_slows_a_campaign_as_it_slows_the_step(lightcone, job):
     slowed = healthy | {"fault": [{"at": "0 s", "target": "node/3/nic/0", "capacity": 0.1}]}
     times = [lightcone.answer("step", scenario)["step_time_s"] for scenario in (healthy, slowed)]
     assert times[1] > 1.1 * times[0]
-    assert lightcone.study(slowed).mean["goodput"] == pytest.approx(times[0] / times[1])
-    # With no full steps, the estimate may count traffic that shares the slow link twice.
-    (audit,) = lightcone.study(slowed | {"campaign.full_steps": 0}).point["audits"]
-    assert 0.9 < (audit["estimate_s"] - times[0]) / (times[1] - times[0]) < 1.5
+    assert lightcone.study(slowed | {"campaign.full_steps": 1}).mean["goodput"] == pytest.approx(times[0] / times[1])
+    study = lightcone.study(slowed)
+    assert study.mean["goodput"] == pytest.approx(times[0] / times[1], rel=0.01)
+    (audit,) = study.point["audits"]
+    assert audit["estimate_s"] - times[0] == pytest.approx(times[1] - times[0], rel=0.05)
 
 
 def test_a_measured_step_replaces_the_predicted_one_and_faults_still_scale_it(lightcone):

@@ -8,6 +8,7 @@
 #include <tuple>
 
 #include "campaign/anchored_step.hpp"
+#include "campaign/exact_step.hpp"
 #include "network/flow_model.hpp"
 #include "support.hpp"
 
@@ -37,6 +38,12 @@ Shape small(Overrides keys, PartKind fragile = PartKind::link) {
   return {std::move(keys), fragile};
 }
 
+/// With a job of 1,024 nodes, and 64 spares.
+Shape large(Overrides keys, PartKind fragile = PartKind::link) {
+  keys.insert(keys.end(), {"cluster.nodes=1088", "job={dp=256, global_batch=2048, jitter=0.01}"});
+  return {std::move(keys), fragile};
+}
+
 Shape shape_named(const std::string& name) {
   using enum PartKind;
   const std::string rails = "fabric={topology='rail-optimized', radix=16, oversubscription=[3]}";
@@ -49,6 +56,7 @@ Shape shape_named(const std::string& name) {
       {"interleaved",
        {{"fabric={topology='rail-optimized', radix=16, oversubscription=[1, 7]}", "job.jitter=0.02",
          "job.virtual_stages=2"}}},
+      {"sharded", small({rails, "job={framework='fsdp', zero_stage=3, gpu_spread=0.02}"})},
       {"scattered", small({"fabric={radix=16, oversubscription=[1, 3]}", scattered})},
       {"planes",
        small({rails, "fabric={planes=2, radix=[8, 16], oversubscription=[1], link_rate=['100 Gb/s', '200 Gb/s']}"},
@@ -62,6 +70,12 @@ Shape shape_named(const std::string& name) {
       {"torus", small({"fabric={topology='torus', dimensions=[8, 4, 6], link_rate='100 Gb/s'}"}, nic)},
       {"cubes", small({cubes}, nic)},
       {"scattered_cubes", small({cubes, scattered}, nic)},
+      {"large_rails", large({"fabric={topology='rail-optimized', radix=64, oversubscription=[1, 7]}"})},
+      {"large_fat_tree", large({"fabric={topology='fat-tree', radix=64, oversubscription=[3, 1]}"})},
+      {"large_rail_only", large({"fabric={topology='rail-only', radix=64}"})},
+      {"large_dragonfly",
+       large({"fabric={topology='dragonfly-plus', radix=32, oversubscription=[1, 3], queue_pairs=16}"})},
+      {"large_torus", large({"fabric={topology='torus', dimensions=[16, 16, 34], link_rate='100 Gb/s'}"}, nic)},
   }
       .at(name);
 }
@@ -149,43 +163,44 @@ struct Errors {
   }
 };
 
-std::ptrdiff_t count_over(const std::vector<double>& errors, double bound) {
-  return std::ranges::count_if(errors, [&](double error) { return error > bound; });
-}
-
 TEST_P(DegradedStep, IsSlowedAsMuchByEstimateAsBySimulation) {
+  constexpr int states = 100;
   StepEstimate second = estimate_;
-  AnchoredStep anchored(second, exact_, {healthy_.duration}, {UINT32_MAX, Seconds{1}});
+  const auto rehearse = [&](std::uint32_t site, const ClusterState& state) {
+    return second.rehearsed_time(site, state.router());
+  };
+  AnchoredStep as_in_a_run(second, rehearse, {healthy_.duration}, {second.affordable_rehearsals(), Seconds{states}});
   Dice dice(1);
-  Errors alone;
-  Errors with_anchors;
+  Errors unrehearsed;
+  Errors errors;
   int lost = 0;
   int moved = 0;
-  while (alone.of_step.size() < 100) {
+  while (errors.of_step.size() < states) {
     change_something(dice);
     SiteChanges changes = state_.take_changes(0);
-    changes.until = Seconds{1};
-    const double estimate = estimate_.step_time(0, state_, changes).count();
-    const double corrected = anchored.step_time(0, state_, changes).count();
+    changes.until = Seconds(errors.of_step.size());
+    const double quick = estimate_.step_time(0, state_, changes).count();
+    const double estimate = as_in_a_run.step_time(0, state_, changes).count();
     const double exact = simulated();
     ASSERT_EQ(std::isinf(estimate), std::isinf(exact));
     lost += std::isinf(exact) ? 1 : 0;
     if (std::isinf(exact)) continue;
     moved += state_.state_of(0).moves.empty() ? 0 : 1;
-    alone.add(estimate, exact, healthy());
-    with_anchors.add(corrected, exact, healthy());
+    unrehearsed.add(quick, exact, healthy());
+    errors.add(estimate, exact, healthy());
   }
-  alone.record("alone");
-  with_anchors.record("anchored");
+  unrehearsed.record("unrehearsed");
+  errors.record("estimate");
   EXPECT_GT(lost, 0);
   EXPECT_GT(moved, 10);
-  ASSERT_GT(alone.of_slowdown.size(), 5);
-  EXPECT_LT(std::ranges::max(alone.of_step), 0.05);
-  // Under ECMP many links bind in turn, and a change to one that is not the worst can go unnoticed.
-  const bool hashed = design_.fabric.spec().routing == Routing::ecmp;
-  EXPECT_LT(mean_of(alone.of_step), hashed ? 0.015 : 0.01);
-  EXPECT_LE(count_over(with_anchors.of_step, 0.01), hashed ? 10 : 5);
-  EXPECT_LE(count_over(with_anchors.of_slowdown, 0.2), hashed ? 5 : 0);
+  ASSERT_GT(errors.of_slowdown.size(), 5);
+  EXPECT_LT(std::ranges::count_if(errors.of_step, [](double error) { return error > 0.01; }), states / 20);
+  EXPECT_LT(std::ranges::max(errors.of_step), 0.02);
+  EXPECT_LT(std::ranges::max(errors.of_slowdown), 0.2);
+  // Sharded weights keep the links busy all through the step, and a first guess is rough there.
+  if (std::get<0>(GetParam()) == "sharded") return;
+  EXPECT_LT(std::ranges::max(unrehearsed.of_step), 0.05);
+  EXPECT_LT(mean_of(unrehearsed.of_step), design_.fabric.spec().routing == Routing::ecmp ? 0.015 : 0.01);
 }
 
 TEST_P(DegradedStep, IsEstimatedAtTheHealthyTimeOnceAllIsRepaired) {
@@ -229,12 +244,24 @@ TEST_P(DegradedStep, LeavesACopyOfTheEstimateHealthy) {
   EXPECT_THAT(copy.step_time(0, untouched, changes).count(), close_to(healthy(), 1e-9));
 }
 
+auto under_each_routing(auto shapes) { return testing::Combine(shapes, testing::Values("ecmp", "adaptive")); }
+
+std::string name_of_run(const testing::TestParamInfo<DegradedStep::ParamType>& run) {
+  return std::get<0>(run.param) + "_" + std::get<1>(run.param);
+}
+
 INSTANTIATE_TEST_SUITE_P(StepEstimate, DegradedStep,
-                         testing::Combine(testing::Values("rails", "pods", "interleaved", "scattered", "planes",
-                                                          "spare_rail", "rail_only", "optical_scale_up", "dragonfly",
-                                                          "non_minimal", "torus", "cubes", "scattered_cubes"),
-                                          testing::Values("ecmp", "adaptive")),
-                         [](const auto& run) { return std::get<0>(run.param) + "_" + std::get<1>(run.param); });
+                         under_each_routing(testing::Values("rails", "pods", "interleaved", "sharded", "scattered",
+                                                            "planes", "spare_rail", "rail_only", "optical_scale_up",
+                                                            "dragonfly", "non_minimal", "torus", "cubes",
+                                                            "scattered_cubes")),
+                         name_of_run);
+
+// These take a minute. docs/validation.md runs them.
+INSTANTIATE_TEST_SUITE_P(DISABLED_StepEstimate, DegradedStep,
+                         under_each_routing(testing::Values("large_rails", "large_fat_tree", "large_rail_only",
+                                                            "large_dragonfly", "large_torus")),
+                         name_of_run);
 
 }  // namespace
 }  // namespace lightcone

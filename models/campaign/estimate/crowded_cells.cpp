@@ -31,6 +31,21 @@ bool CrowdedCells::store(PatternId pattern, std::uint32_t cell, const BySample* 
   return true;
 }
 
+BySample CrowdedCells::reached_by(PatternId pattern, std::size_t count) const {
+  BySample reached{};
+  std::vector<float> paces;
+  for (std::size_t sample = 0; sample < samples; ++sample, paces.clear()) {
+    for (std::uint32_t bucket = first_buckets_[pattern]; bucket < first_buckets_[pattern + 1]; ++bucket) {
+      for (const Cell& cell : cells_[bucket]) paces.push_back(cell.pace[sample]);
+    }
+    if (paces.size() < count) break;
+    const auto nth = paces.begin() + static_cast<std::ptrdiff_t>(count - 1);
+    std::ranges::nth_element(paces, nth, std::greater());
+    reached[sample] = *nth;
+  }
+  return reached;
+}
+
 BySample CrowdedCells::slowest(PatternId pattern) {
   BySample all{};
   for (std::uint32_t bucket = first_buckets_[pattern]; bucket < first_buckets_[pattern + 1]; ++bucket) {

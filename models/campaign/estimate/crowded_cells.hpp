@@ -21,6 +21,8 @@ class CrowdedCells {
   bool store(PatternId pattern, std::uint32_t cell, const BySample* pace);
 
   BySample slowest(PatternId pattern);
+  /// At each sample, the pace that `count` of a pattern's cells reach. Zero if it has fewer.
+  BySample reached_by(PatternId pattern, std::size_t count) const;
   void freeze() { cells_.freeze(); }
 
  private:

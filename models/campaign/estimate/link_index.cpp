@@ -14,9 +14,6 @@ namespace {
 
 constexpr double ticks = 1e11;  // of a tally, in a second
 
-}  // namespace
-namespace {
-
 /// Each takes some hundred bytes.
 constexpr double most_mesh_pairs = 1e7;
 
@@ -152,6 +149,13 @@ void LinkIndex::plan_edits(std::uint32_t transfer, std::span<const LinkSpan> now
       reach.vacated.emplace_back(pattern, cell);
     }
     for (const LinkSpan& span : fresh) edits_.push_back({cell, true, {transfer, pattern, span}});
+  }
+}
+
+void LinkIndex::find_cells(PatternId pattern, IndexSet& cells) const {
+  for (std::uint32_t transfer = numbering_->first_transfers[pattern];
+       transfer < numbering_->first_transfers[pattern + 1]; ++transfer) {
+    for (const LinkSpan& span : spans_[transfer]) cells.insert(cell_of(span.links.first));
   }
 }
 

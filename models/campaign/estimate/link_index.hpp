@@ -5,6 +5,7 @@
 
 #include "campaign/estimate/index_set.hpp"
 #include "campaign/estimate/shared_lists.hpp"
+#include "network/link_pools.hpp"
 #include "network/program.hpp"
 
 namespace lightcone {
@@ -48,6 +49,15 @@ class LinkIndex {
   /// Whoever works through cells asks for each this many turns before its own.
   static constexpr std::size_t prefetch_distance = 6;
   void prefetch(std::uint32_t cell) const { entries_.prefetch_items(cell); }
+
+  /// Cells are numbered below this.
+  std::uint32_t cells() const { return fabric_->links(); }
+  std::size_t entries() const { return entries_.shared_items(); }
+  /// False for a pattern that is inert.
+  bool follows(PatternId pattern) const {
+    return numbering_->first_transfers[pattern] < numbering_->first_transfers[pattern + 1];
+  }
+  void find_cells(PatternId pattern, IndexSet& cells) const;
 
   /// Of one step of a pattern. Infinite if a transfer has no path.
   Seconds latency_of(PatternId pattern) const;
@@ -99,5 +109,18 @@ class LinkIndex {
   Route route_;
   std::vector<Edit> edits_;
 };
+
+/// Calls `visit(links)` for each pool of a cell.
+template <class Visit>
+void for_each_pool(std::span<const LinkIndex::Entry> entries, Visit visit) {
+  const auto links_of = [](const LinkIndex::Entry& entry) { return entry.span.links; };
+  if (entries.empty()) return;
+  if (std::ranges::count(entries, links_of(entries[0]), links_of) == std::ssize(entries)) {
+    visit(links_of(entries[0]));
+    return;
+  }
+  const LinkPools pools(entries, links_of);
+  for (std::size_t pool = 0; pool < pools.size(); ++pool) visit(pools.links(pool));
+}
 
 }  // namespace lightcone

@@ -25,15 +25,6 @@ IdVector<PatternId, float> floors_of(const Program& program, const Fabric& fabri
   return floors;
 }
 
-IdVector<PatternId, float> mean_rates_of(const Program& program, const Overlap& overlap, Seconds step) {
-  IdVector<PatternId, float> rates(program.patterns().size());
-  for (const PatternId pattern : rates.ids()) {
-    for (const Overlap::Busy& use : overlap.uses_of(pattern))
-      rates[pattern] += static_cast<float>(use.bytes / step.count());
-  }
-  return rates;
-}
-
 }  // namespace
 
 Pace::Pace(const Program& program, const Router& router, const LinkIndex& index, const Outcome& healthy,
@@ -42,12 +33,33 @@ Pace::Pace(const Program& program, const Router& router, const LinkIndex& index,
       floors_(std::make_shared<IdVector<PatternId, float>>(floors_of(program, router.fabric, index))),
       rates_(router.fabric),
       overlap_(program, healthy, *floors_),
-      mean_rates_(std::make_shared<IdVector<PatternId, float>>(mean_rates_of(program, overlap_, healthy.duration))),
       has_crowd_(router.fabric.links()),
       crowded_(program) {
+  const auto usual = std::make_shared<IdVector<PatternId, Usual>>(program.patterns().size());
+  usual_ = usual;
+  for (const PatternId pattern : usual->ids()) {
+    Usual& own = (*usual)[pattern];
+    own.paces.fill(own.least = (*floors_)[pattern]);
+    for (const Overlap::Busy& use : overlap_.uses_of(pattern))
+      own.mean_rate += static_cast<float>(use.bytes / healthy.duration.count());
+  }
   update(index, router.health, reach);
+  raise_floors(*usual, index, router.health, reach);
   crowded_.freeze();
   cells_ = decltype(cells_)();
+}
+
+void Pace::raise_floors(IdVector<PatternId, Usual>& usual, const LinkIndex& index, const Health& health,
+                        LinkIndex::Reach& reach) {
+  constexpr std::size_t plenty = 24;
+  for (const PatternId pattern : usual.ids()) {
+    raise(usual[pattern].paces, crowded_.reached_by(pattern, plenty));
+    usual[pattern].least = std::ranges::min(usual[pattern].paces);
+  }
+  for (const std::uint32_t cell : cells_) {
+    if (has_crowd_[cell]) reach.cells.insert(cell);
+  }
+  update(index, health, reach);
 }
 
 void Pace::update(const LinkIndex& index, const Health& health, LinkIndex::Reach& reach) {
@@ -60,7 +72,8 @@ void Pace::update(const LinkIndex& index, const Health& health, LinkIndex::Reach
   for (std::size_t ahead = LinkIndex::prefetch_distance; const std::uint32_t cell : cells_) {
     if (ahead < cells_.size()) index.prefetch(cells_[ahead++]);
     const std::span<const Entry> entries = index.entries_of(cell);
-    measure(entries, health);
+    measured_.clear();
+    for_each_pool(entries, [&](IdRange<LinkId> pool) { measure_pool(entries, pool, health); });
     if (measured_.empty() && !has_crowd_[cell]) continue;
     has_crowd_[cell] = !measured_.empty();
     for (std::size_t entry = 0; entry < entries.size(); ++entry) {
@@ -75,20 +88,8 @@ void Pace::update(const LinkIndex& index, const Health& health, LinkIndex::Reach
 
 BySample Pace::seconds_per_byte(PatternId pattern) {
   BySample paces = crowded_.slowest(pattern);
-  for (float& pace : paces) pace = std::max(pace, (*floors_)[pattern]);
+  raise(paces, (*usual_)[pattern].paces);
   return paces;
-}
-
-void Pace::measure(std::span<const Entry> entries, const Health& health) {
-  measured_.clear();
-  if (entries.empty()) return;
-  const IdRange<LinkId> first = entries.front().span.links;
-  if (std::ranges::all_of(entries, [&](const Entry& entry) { return entry.span.links == first; })) {
-    measure_pool(entries, first, health);
-    return;
-  }
-  const LinkPools pools(entries, [](const Entry& entry) { return entry.span.links; });
-  for (std::size_t pool = 0; pool < pools.size(); ++pool) measure_pool(entries, pools.links(pool), health);
 }
 
 void Pace::measure_pool(std::span<const Entry> entries, IdRange<LinkId> pool, const Health& health) {
@@ -102,11 +103,11 @@ void Pace::measure_pool(std::span<const Entry> entries, IdRange<LinkId> pool, co
   constexpr double tiny = 0.003;
   double total = 0;
   std::erase_if(shares_, [&](const Share& user) {
-    if (shares_.size() > 1 && user.share * (*mean_rates_)[user.pattern] > tiny * capacity) {
+    if (shares_.size() > 1 && user.share * (*usual_)[user.pattern].mean_rate > tiny * capacity) {
       total += user.share;
       return false;
     }
-    if (user.share > (*floors_)[user.pattern] * capacity * (1 + 1e-6)) {
+    if (user.share > (*usual_)[user.pattern].least * capacity * (1 + 1e-6)) {
       for (float& pace : measured(user.pattern)) pace = std::max(pace, static_cast<float>(user.share / capacity));
     }
     return true;
@@ -114,14 +115,15 @@ void Pace::measure_pool(std::span<const Entry> entries, IdRange<LinkId> pool, co
 
   bool crowded = false;
   for (const auto& [pattern, own] : shares_) {
-    const double least_felt = (*floors_)[pattern] * capacity * (1 + 1e-6);
+    const Usual& usual = (*usual_)[pattern];
+    const double least_felt = usual.least * capacity * (1 + 1e-6);
     if (total <= least_felt) continue;
     const Crowd crowd = crowd_around({pattern, own}, total - least_felt);
-    if (std::ranges::max(crowd) <= least_felt) continue;
-    crowded = true;
-    auto& sampled = measured(pattern);
     for (std::size_t sample = 0; sample < crowd.size(); ++sample) {
-      sampled[sample] = std::max(sampled[sample], static_cast<float>(crowd[sample] / capacity));
+      if (crowd[sample] <= usual.paces[sample] * capacity * (1 + 1e-6)) continue;
+      crowded = true;
+      float& sampled = measured(pattern)[sample];
+      sampled = std::max(sampled, static_cast<float>(crowd[sample] / capacity));
     }
   }
   if (crowded && shares_.size() > 1) replay_pool(capacity);
@@ -136,7 +138,8 @@ void Pace::replay_pool(double capacity) {
   replay_link(users_, capacity);
   for (const LinkUser& user : users_) {
     for (std::size_t sample = 0; sample < samples; ++sample) {
-      if (user.busy_seconds[sample] * user.top_rate <= user.bytes[sample] * (1 + 1e-5)) continue;
+      if (user.busy_seconds[sample] <= user.bytes[sample] * (*usual_)[user.pattern].paces[sample] * (1 + 1e-5))
+        continue;
       float& replayed = measured(user.pattern)[sample];
       replayed = std::max(replayed, user.busy_seconds[sample] / user.bytes[sample]);
     }

@@ -18,7 +18,8 @@ namespace lightcone {
 ///   step, and the most crowded link sets the pace. That keeps the healthy overlaps.
 /// - `replayed`: each crowded link is replayed by itself, and the slowest sets the pace. That keeps to one link.
 ///
-/// A pattern's healthy NIC and scale-up links are a floor under both. Few cells are above it, and only those are kept.
+/// A pattern's healthy NIC and scale-up links are a floor under both, and so is any pace that so many of its cells have
+/// in the healthy fabric that some always will. Few cells are above that, and only those are kept.
 /// A pattern that keeps a link busy for a tiny share of the step can cost or lose no more than that to its rivals, and
 /// is taken to have none.
 class Pace {
@@ -34,12 +35,18 @@ class Pace {
  private:
   using Crowd = std::array<double, samples>;
 
+  struct Usual {
+    float least;      // of the paces
+    float mean_rate;  // of each transfer, over the healthy step
+    BySample paces;
+  };
   struct Share {
     PatternId pattern;
     double share;
   };
 
-  void measure(std::span<const LinkIndex::Entry> entries, const Health& health);
+  void raise_floors(IdVector<PatternId, Usual>& usual, const LinkIndex& index, const Health& health,
+                    LinkIndex::Reach& reach);
   void measure_pool(std::span<const LinkIndex::Entry> entries, IdRange<LinkId> pool, const Health& health);
   Crowd crowd_around(const Share& user, double excess);
   void replay_pool(double capacity);
@@ -47,10 +54,10 @@ class Pace {
 
   const Program* program_;
   std::shared_ptr<const IdVector<PatternId, float>> floors_;
+  std::shared_ptr<const IdVector<PatternId, Usual>> usual_;
   LinkRates rates_;
   Overlap overlap_;
-  std::shared_ptr<const IdVector<PatternId, float>> mean_rates_;  // of each transfer, over the healthy step
-  std::vector<bool> has_crowd_;                                   // by cell
+  std::vector<bool> has_crowd_;  // by cell
   CrowdedCells crowded_;
 
   std::vector<std::uint32_t> cells_;  // that a change has reached

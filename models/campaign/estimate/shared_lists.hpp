@@ -24,6 +24,9 @@ class SharedLists {
 
   std::span<const T> operator[](std::size_t list) const { return {heads_[list].items, heads_[list].size}; }
 
+  /// Of all lists together, before any edits.
+  std::size_t shared_items() const { return shared_->items(); }
+
   /// Lists lie far apart in memory, so whoever knows the next few asks for their heads, and then for their items.
   void prefetch_head(std::size_t list) const { __builtin_prefetch(&heads_[list]); }
   void prefetch_items(std::size_t list) const {

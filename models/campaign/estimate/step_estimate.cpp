@@ -22,10 +22,10 @@ StepEstimate::StepEstimate(const Team& team, const Fabric& fabric, const Job& jo
     : program_(&job.step),
       reach_{IndexSet(fabric.links()), IndexSet(job.step.patterns().size()), {}},
       costs_(job.step.patterns().size()) {
+  const Health health(fabric);
+  const Router router{fabric, health, job.placement};
   std::vector<Seconds> by_graph;
   const auto index_links = [&] {
-    const Health health(fabric);
-    const Router router{fabric, health, job.placement};
     index_.emplace(job.step, router, reach_);
     pace_.emplace(job.step, router, *index_, healthy, reach_);
     reach_.patterns.drain([&](std::uint32_t pattern) { costs_[{pattern}] = cost_of({pattern}); });
@@ -35,8 +35,10 @@ StepEstimate::StepEstimate(const Team& team, const Fabric& fabric, const Job& jo
     for (std::uint32_t site = 0; site < fabric.cluster().sites; ++site) by_graph.push_back(times_->end_of(site));
   };
   team.parallel(2, [&](std::size_t task) { task == 0 ? index_links() : time_graph(); });
+  std::vector<Seconds> rehearsed(fabric.cluster().sites);
+  team.parallel(rehearsed.size(), [&](std::size_t site) { rehearsed[site] = rehearse_site(site, router); });
   baseline_ = std::make_shared<Baseline>(Baseline{costs_, site_step_times(job, fabric.cluster(), healthy), by_graph,
-                                                  actors_by_node(job.step, fabric.cluster())});
+                                                  rehearsed, actors_by_node(job.step, fabric.cluster())});
 }
 
 Seconds StepEstimate::step_time(std::uint32_t site, const ClusterState& state, const SiteChanges& changes) {
@@ -66,6 +68,21 @@ Seconds StepEstimate::step_time(std::uint32_t site, const ClusterState& state, c
     update_operations(program_->channel_of({pattern}));
   });
   return baseline_->simulated[site] + (times_->end_of(site) - baseline_->by_graph[site]);
+}
+
+Seconds StepEstimate::rehearse_site(std::uint32_t site, const Router& router) const {
+  const Scene scene = times_->scene_of(site);
+  Cast cast(*program_, times_->graph(), site, scene.played, *index_, router);
+  return rehearse(times_->graph(), scene, cast);
+}
+
+std::uint32_t StepEstimate::affordable_rehearsals() const {
+  constexpr std::size_t allowance = 30'000'000;  // entries of the index
+  constexpr std::size_t entries_a_vertex = 100;
+  const StepGraph& graph = times_->graph();
+  std::size_t work = 1 + (index_->entries() / graph.sites.size());
+  for (const LaneId lane : graph.sites.front().cover) work += entries_a_vertex * graph.lanes[lane].vertices.size();
+  return std::max<std::uint32_t>(4, allowance / work);
 }
 
 void StepEstimate::update_speeds(NodeId home, const Router& router) {

@@ -20,6 +20,14 @@ class StepEstimate final : public StepModel {
 
   Seconds step_time(std::uint32_t site, const ClusterState& state, const SiteChanges& changes) override;
 
+  /// A finer estimate of the state that `step_time` was last asked for.
+  Seconds rehearsed_time(std::uint32_t site, const Router& router) const {
+    return baseline_->simulated[site] + (rehearse_site(site, router) - baseline_->rehearsed[site]);
+  }
+
+  /// So many of those take about half a second.
+  std::uint32_t affordable_rehearsals() const;
+
  private:
   struct Cost {
     BySample seconds_per_byte{};
@@ -30,10 +38,12 @@ class StepEstimate final : public StepModel {
     IdVector<PatternId, Cost> costs;
     std::vector<Seconds> simulated;  // by site
     std::vector<Seconds> by_graph;   // the same but for rounding
-    Lists<ActorId> actors;           // on each home node
+    std::vector<Seconds> rehearsed;
+    Lists<ActorId> actors;  // on each home node
   };
 
   Cost cost_of(PatternId pattern) { return {pace_->seconds_per_byte(pattern), index_->latency_of(pattern)}; }
+  Seconds rehearse_site(std::uint32_t site, const Router& router) const;
   void update_speeds(NodeId home, const Router& router);
   void update_operations(ChannelId channel);
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <boost/pending/disjoint_sets.hpp>
+#include <map>
 
 #include "campaign/estimate/link_index.hpp"
 
@@ -191,9 +192,16 @@ void find_lanes(const Program& program, const Cluster& cluster, StepGraph& graph
   }
 }
 
+/// The lanes that compute longest are taken first, since the others lead them the least.
 void find_covers(StepGraph& graph) {
-  std::vector<bool> covered(graph.meetings.size());
+  std::vector<std::pair<double, LaneId>> by_compute;
   for (const LaneId id : graph.lanes.ids()) {
+    double& compute = by_compute.emplace_back(0, id).first;
+    for (const Vertex& vertex : graph.lanes[id].vertices) compute -= vertex.compute;
+  }
+  std::ranges::sort(by_compute);
+  std::vector<bool> covered(graph.meetings.size());
+  for (const auto& [compute, id] : by_compute) {
     bool needed = false;
     for (const Vertex& vertex : graph.lanes[id].vertices) {
       if (vertex.kind != Vertex::Kind::arrives || covered[vertex.other]) continue;
@@ -204,17 +212,43 @@ void find_covers(StepGraph& graph) {
   }
 }
 
+void find_twins(const Program& program, StepGraph& graph) {
+  const auto site_of = [&](ActorId id) { return graph.lanes[graph.lane_of[id]].site; };
+  std::map<std::pair<std::uint32_t, ScriptId>, ActorId> in_cover;
+  for (const ActorId id : program.actors().ids()) {
+    if (std::ranges::count(graph.sites[site_of(id)].cover, graph.lane_of[id]) > 0)
+      in_cover.try_emplace({site_of(id), program.actors()[id].script}, id);
+  }
+  graph.twins.resize(program.patterns().size());
+  for (const ActorId id : program.actors().ids()) {
+    const Actor& actor = program.actors()[id];
+    const auto found = in_cover.find({site_of(id), actor.script});
+    if (found == in_cover.end()) continue;
+    for (std::size_t slot = 0; slot < actor.channels.size(); ++slot) {
+      const Channel& own = program.channels()[actor.channels[slot]];
+      const Channel& twin = program.channels()[program.actors()[found->second].channels[slot]];
+      if (own.posters.size() != 1 || own.posters[0] != id || own.patterns.count != twin.patterns.count) continue;
+      for (const PatternId pattern : own.patterns) graph.twins[pattern] = twin.patterns[pattern - own.patterns.first];
+    }
+  }
+}
+
 }  // namespace
 
 StepGraph::StepGraph(const Program& program, const Fabric& fabric, const Outcome& healthy)
     : sites(fabric.cluster().sites) {
   for (const Channel& channel : program.channels()) {
-    first_operations.push_back(operations);
-    operations += size32(channel.operations);
+    first_operations.push_back(size32(operations));
+    for (const Schedule& schedule : channel.operations) operations.push_back(&schedule);
   }
   find_lanes(program, fabric.cluster(), *this);
   const Replay replay(program, fabric, healthy, *this);
   find_covers(*this);
+  find_twins(program, *this);
+  for (const ChannelId id : program.channels().ids()) {
+    const std::vector<ActorId>& posters = program.channels()[id].posters;
+    if (!posters.empty()) sites[lanes[lane_of[posters[0]]].site].channels.push_back(id);
+  }
 }
 
 }  // namespace lightcone

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "campaign/estimate/samples.hpp"
 #include "network/outcome.hpp"
 
@@ -48,6 +50,7 @@ struct StepGraph {
   struct Site {
     std::vector<std::uint32_t> meetings;  // each after those that it depends on; the last is the end
     std::vector<LaneId> cover;            // a few lanes, of which at least one comes to each meeting
+    std::vector<ChannelId> channels;
   };
 
   StepGraph(const Program& program, const Fabric& fabric, const Outcome& healthy);
@@ -57,7 +60,8 @@ struct StepGraph {
   std::vector<Meeting> meetings{1};
   std::vector<Site> sites;
   IdVector<ChannelId, std::uint32_t> first_operations;  // the operations of all channels are numbered from 1
-  std::uint32_t operations = 1;
+  std::vector<const Schedule*> operations{nullptr};
+  IdVector<PatternId, std::optional<PatternId>> twins;  // that have the same place in the same script, in the cover
 };
 
 inline bool holds_meetings(const Channel& channel) { return channel.posters.size() > 1; }

@@ -33,7 +33,7 @@ void StepTimes::advance(Run& run, const std::vector<double>& ends, Arrive arrive
 StepTimes::StepTimes(const Program& program, std::shared_ptr<const StepGraph> graph)
     : program_(&program),
       graph_(std::move(graph)),
-      extras_(graph_->operations),
+      extras_(graph_->operations.size()),
       slowness_(graph_->lane_of.size(), 1),
       lateness_(graph_->lanes.size()),
       sites_(graph_->sites.size()),
@@ -91,6 +91,14 @@ Seconds StepTimes::end_of(std::uint32_t site) {
   for (const LaneId lane : graph_->sites[site].cover) start(count++, lane, true);
   for (const LaneId lane : state.chosen) start(count++, lane, false);
   return state.end.emplace(run_together(site, count));
+}
+
+Scene StepTimes::scene_of(std::uint32_t site) const {
+  Scene scene{site, graph_->sites[site].cover, slowness_, healthy_->leads};
+  for (const LaneId lane : sites_[site].chosen) {
+    if (std::ranges::count(scene.played, lane) == 0) scene.played.push_back(lane);
+  }
+  return scene;
 }
 
 double StepTimes::lateness_of(LaneId lane) {

@@ -3,7 +3,7 @@
 #include <memory>
 #include <set>
 
-#include "campaign/estimate/step_graph.hpp"
+#include "campaign/estimate/rehearsal.hpp"
 
 namespace lightcone {
 
@@ -21,6 +21,10 @@ class StepTimes {
   void set_speed(ActorId actor, double speed);
 
   Seconds end_of(std::uint32_t site);
+
+  const StepGraph& graph() const { return *graph_; }
+  /// With the cover, and the lanes that were the latest in `end_of`.
+  Scene scene_of(std::uint32_t site) const;
 
  private:
   /// By meeting, in seconds.
