@@ -4,6 +4,7 @@
 #include "cli/commands.hpp"
 #include "cli/json_output.hpp"
 #include "study/design.hpp"
+#include "study/study_spec.hpp"
 
 namespace lightcone {
 namespace {
@@ -47,9 +48,9 @@ void describe_campaign(const Design& design, const Job& job, Findings& findings)
   double faults = 0;
   for (std::uint32_t cause = 0; cause < clocks.causes().size(); ++cause)
     faults += clocks.faults_per_second(cause) * 86400;
-  findings.json["campaign"] = {{"replicas", design.replicas}, {"faults_per_day", faults}};
-  findings.text +=
-      fmt::format("# Campaign: {} replicas, about {:.3g} random faults a day\n", with_commas(design.replicas), faults);
+  findings.json["campaign"] = {{"replicas", read_study(design.settings).replicas}, {"faults_per_day", faults}};
+  findings.text += fmt::format("# Campaign: {} replicas, about {:.3g} random faults a day\n",
+                               with_commas(read_study(design.settings).replicas), faults);
 }
 
 }  // namespace

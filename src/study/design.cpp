@@ -1,6 +1,7 @@
 #include "study/design.hpp"
 
 #include "reliability/fault_trace.hpp"
+#include "study/study_spec.hpp"
 
 #include <limits>
 
@@ -17,14 +18,8 @@ Settings top_level(const Document& document) {
   }
   settings.finish();
   if (const auto base = settings.find("base")) base->refuse("must be written in the file");
+  read_study(settings);
   return settings;
-}
-
-std::uint32_t read_replicas(const Settings& study) {
-  const std::uint32_t replicas = study.get("replicas", 1).count(1, most_replicas);
-  for (const char* key : {"precision", "sweep"}) study.unbuilt(key);
-  study.finish();
-  return replicas;
 }
 
 std::optional<JobSpec> read_job_if_any(const Settings& job) {
@@ -43,7 +38,6 @@ Design::Design(Document source, Slice slice)
       settings(top_level(document)),
       name(settings.get("name", "unnamed").text()),
       seed(settings.get("seed", 1).integer(0, std::numeric_limits<std::int64_t>::max())),
-      replicas(read_replicas(settings.table("study"))),
       job(read_job_if_any(settings.table("job"))),
       campaign(read_campaign(settings)),
       fabric(fabric_for(settings, seed, slice == Slice::of_job ? job : std::nullopt)),

@@ -33,7 +33,6 @@ struct Design {
   Settings settings;
   std::string name;
   std::uint64_t seed;
-  std::uint32_t replicas;
   std::optional<JobSpec> job;
   CampaignSpec campaign;
   Fabric fabric;
@@ -41,7 +40,5 @@ struct Design {
   std::vector<ScriptedFault> trace;
   Costs costs;
 };
-
-inline constexpr std::uint32_t most_replicas = 10'000'000;
 
 }  // namespace lightcone

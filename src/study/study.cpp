@@ -7,6 +7,7 @@
 #include "lightcone/error.hpp"
 #include "study/progress.hpp"
 #include "study/recording.hpp"
+#include "study/study_spec.hpp"
 
 namespace lightcone {
 namespace {
@@ -61,7 +62,7 @@ Backlog find_work(const Team& world, const Design& design, const StudyFolder& fo
   if (world.is_root()) {
     try {
       folder.claim(design);
-      missing = folder.missing(design.replicas);
+      missing = folder.missing(read_study(design.settings).replicas);
       healthy_step = {folder.healthy_step()};
     } catch (const InputError& error) {
       const std::string_view message = error.what();
@@ -99,8 +100,10 @@ std::optional<StudyResult> run_study(const Team& world, const Design& design, co
   for (std::size_t index = group; index < missing.size(); index += groups) mine.push_back(missing[index]);
 
   std::optional<Progress> progress;
-  if (world.is_root()) progress.emplace(design.replicas - missing.size(), design.replicas);
-  Publisher publisher(folder, recording.header(), provenance, design.replicas, progress ? &*progress : nullptr);
+  if (world.is_root())
+    progress.emplace(read_study(design.settings).replicas - missing.size(), read_study(design.settings).replicas);
+  Publisher publisher(folder, recording.header(), provenance, read_study(design.settings).replicas,
+                      progress ? &*progress : nullptr);
   const auto run = [&](const Team& ranks, std::uint32_t replica) {
     if (auto result = campaign.run_replica(ranks, replica))
       publisher.add(recording.record(replica, std::move(*result)));
@@ -114,9 +117,10 @@ std::optional<StudyResult> run_study(const Team& world, const Design& design, co
   world.barrier();
   if (!world.is_root()) return std::nullopt;
 
-  if (!missing.empty()) progress->show(design.replicas);
+  if (!missing.empty()) progress->show(read_study(design.settings).replicas);
   progress.reset();
-  return StudyResult{folder.merge(recording.header(), design.replicas, provenance()), campaign.healthy_counts()};
+  return StudyResult{folder.merge(recording.header(), read_study(design.settings).replicas, provenance()),
+                     campaign.healthy_counts()};
 }
 
 }  // namespace lightcone

@@ -9,6 +9,7 @@
 #include <set>
 
 #include "lightcone/error.hpp"
+#include "study/study_spec.hpp"
 
 namespace lightcone {
 namespace {
@@ -36,7 +37,8 @@ void StudyFolder::claim(const Design& design) const {
     const auto [stored, is_new] = seen.insert(read_scenario(file));
     if (!is_new) continue;
     // Resolving it again gives it the defaults of keys that came after it was written.
-    const Design owner(Document::parse(*stored, file, {fmt::format("study.replicas={}", design.replicas)}));
+    const Design owner(
+        Document::parse(*stored, file, {fmt::format("study.replicas={}", read_study(design.settings).replicas)}));
     const std::string difference = first_difference(owner.document.to_toml(), design.document.to_toml());
     if (difference.empty()) continue;
     throw InputError(fmt::format("{}: holds another scenario, {}; choose another folder, or remove this one",
