@@ -106,7 +106,7 @@ class FlowModel {
             const FlowOptions& options)
       : team_(team),
         options_(options),
-        layout_(team, program, fabric, placement),
+        layout_(team, program, options.only_actors.value_or(program.actors().ids()), fabric, placement),
         engine_(team, layout_.partition),
         kept_(kept_channels(program, options)) {
     if (options.measure_links) meter_ = std::make_unique<LinkMeter>(layout_, fabric, options.watched_links);
@@ -139,7 +139,7 @@ class FlowModel {
     for (Region& one : regions_) one.owner.end_epoch();
     if (meter_) meter_->end_epoch(team_, router.health);
     finishes_ = gather([](const Region& one) { return one.actors.finishes(); });
-    return finishes_.size() == layout_.program.actors().size();
+    return finishes_.size() == layout_.running.count;
   }
 
   Outcome outcome() {
@@ -169,8 +169,8 @@ class FlowModel {
     if (const std::vector<PatternId> stuck = gather(stuck_patterns); !stuck.empty()) {
       return describe_lost_path(layout_.program, stuck.front(), router);
     }
-    for (const Actor& actor : layout_.program.actors()) {
-      for (const GpuId gpu : actor.gpus) {
+    for (const ActorId actor : layout_.running) {
+      for (const GpuId gpu : layout_.program.actors()[actor].gpus) {
         if (router.placement.speed_of({gpu, 1}, router.health) == 0)
           return name_of_host(gpu, router) + " is down for ever";
       }
@@ -183,7 +183,7 @@ class FlowModel {
 
   void add_accounts(Outcome& outcome) const {
     const std::size_t accounts = layout_.program.accounts();
-    const std::uint32_t actors = std::max(size32(layout_.program.actors()), 1U);
+    const std::uint32_t actors = std::max(layout_.running.count, 1U);
     outcome.accounts.resize(accounts);
     outcome.exposures.resize(accounts);
     const std::vector<Seconds> booked = gather([](const Region& one) { return one.actors.accounts(); });

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "network/program.hpp"
@@ -11,6 +12,9 @@ struct FlowOptions {
   /// uncontended times exact; the smaller it is, the better short phases feel contention.
   double delay_share = 0.125;
   bool ignore_stragglers = false;
+  /// Runs these alone, with their channels, which must have no other member. Means are then over these actors, and
+  /// the others finish at zero.
+  std::optional<IdRange<ActorId>> only_actors;
 
   // The rest only add to the outcome.
   bool keep_uses = false;

@@ -22,6 +22,9 @@ class Homes {
     residents_[region].push_back(id);
   }
 
+  /// Passes over the next id, which takes no part in the run.
+  void skip() { homes_.emplace_back(); }
+
   RegionId region_of(IdType id) const { return homes_[id].region; }
   std::uint32_t place_of(IdType id) const { return homes_[id].place; }
   const std::vector<IdType>& in(RegionId region) const { return residents_[region]; }
@@ -46,7 +49,7 @@ struct Branch {
 
 class Branches : public Homes<BranchId> {
  public:
-  Branches(const Program& program, const Homes<ActorId>& actors, std::uint32_t regions);
+  Branches(const Program& program, IdRange<ActorId> running, const Homes<ActorId>& actors, std::uint32_t regions);
 
   const Branch& operator[](BranchId id) const { return branches_[id]; }
   std::span<const ActorId> waiters_of(BranchId id) const { return waiters_[id.index]; }
@@ -61,9 +64,11 @@ class Branches : public Homes<BranchId> {
 
 /// Where the parts of a program run. An actor lives with its first GPU, and a channel is owned by one poster's region.
 struct Layout {
-  Layout(const Team& team, const Program& given, const Fabric& fabric, const Placement& placement);
+  Layout(const Team& team, const Program& given, IdRange<ActorId> given_actors, const Fabric& fabric,
+         const Placement& placement);
 
   const Program& program;
+  IdRange<ActorId> running;  // other actors, and their channels, have no home
   Homes<ActorId> actors;
   Homes<ChannelId> channels;
   Branches branches;

@@ -182,5 +182,28 @@ TEST_F(HandMadeProgram, MembersMustPostEquallyOften) {
   EXPECT_THAT(failure(), HasSubstr("2 by ranks 0-1, but 1 by ranks 8-9"));
 }
 
+TEST(OnlyActors, OneSiteOfSeveralTakesTheSameTimeAlone) {
+  const Design design = design_of(R"(
+    cluster = {sites = 3, nodes = 32, gpus_per_node = 2}
+    fabric = {topology = "fat-tree", radix = 8, routing = "ecmp", queue_pairs = 4, feedback_delay = "5 us"}
+    job = {model = "llama3-8b", tp = 2, pp = 2, dp = 48, global_batch = 192, sequence_length = 1024, check_memory = false}
+    scale_across = {sync = "diloco", inner_steps = 10, rate = "400 Gb/s", distance = "100 km"}
+  )");
+  const Job job = design.place_job();
+  const auto run = [&](const FlowOptions& options) {
+    return simulate_flows(Team(), job.step, design.fabric, job.placement, {}, options);
+  };
+  const std::uint32_t each = size32(job.step.actors()) / 3;
+  const IdRange<ActorId> second_site{{each}, each};
+  const Outcome all = run({});
+  const Outcome alone = run({.only_actors = second_site});
+
+  ASSERT_NE(all.finishes[{0}], all.finishes[second_site.first]) << "the sites should hash differently";
+  for (const ActorId actor : job.step.actors().ids())
+    EXPECT_EQ(alone.finishes[actor], second_site.contains(actor) ? all.finishes[actor] : Seconds{});
+  EXPECT_LT(events_of(alone), events_of(all) / 2);
+  EXPECT_THROW(run({.only_actors = IdRange<ActorId>{{0}, 1}}), std::logic_error);
+}
+
 }  // namespace
 }  // namespace lightcone
