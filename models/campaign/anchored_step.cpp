@@ -21,25 +21,35 @@ bool concerns_only_compute(const SiteChanges& changes) {
 
 AnchoredStep::AnchoredStep(StepModel& quick, Finer finer, const std::vector<Seconds>& healthy, Ration ration)
     : quick_(quick), finer_(std::move(finer)), ration_(ration) {
-  for (const Seconds time : healthy) sites_.push_back({{time, time}, {time, time}});
+  for (const Seconds time : healthy) sites_.push_back({{time, time}, {time, time}, {time, time}, time});
 }
 
 Seconds AnchoredStep::step_time(std::uint32_t site, const ClusterState& state, const SiteChanges& changes) {
   const Seconds quick = quick_.step_time(site, state, changes);
   if (std::isinf(quick.count())) return quick;
-  auto& [healthy, latest] = sites_[site];
+  auto& [healthy, latest, shifted, last_quick] = sites_[site];
   const auto distance = [&](const Anchor& anchor) { return std::chrono::abs(quick - anchor.quick); };
   const Anchor& nearer = distance(latest) < distance(healthy) ? latest : healthy;
-  const bool far = distance(nearer) > reach * healthy.fine;
+  const Seconds tolerance = reach * healthy.fine;
+  const bool is_shifted = distance(nearer) > tolerance && distance(shifted) <= tolerance;
+  const bool far = distance(nearer) > tolerance && !is_shifted;
+
+  // The quick model is exact for slow GPUs, but one that recovers may uncover what the network does.
+  const bool by_compute = concerns_only_compute(changes);
+  const bool trusted = quick > std::exchange(last_quick, quick) && by_compute &&
+                       std::chrono::abs(nearer.fine - nearer.quick) <= tolerance;
   const double freed = 4 + (ration_.anchors * (0.1 + (changes.until / ration_.time)));
   const double left = std::min<double>(ration_.anchors, freed) - spent_;
-  if (left > reserve || (far && left >= 1 && !concerns_only_compute(changes))) {
+  if (left > reserve || (far && left >= 1 && !trusted)) {
     ++spent_;
+    shifted = healthy;
     latest = {quick, finer_(site, state)};
     return latest.fine;
   }
-  const Seconds corrected = nearer.fine + (quick - nearer.quick);
-  if (far && concerns_only_compute(changes)) latest = {quick, corrected};
+
+  const Anchor from = is_shifted ? shifted : nearer;
+  const Seconds corrected = from.fine + (quick - from.quick);
+  if (far && by_compute) shifted = {quick, corrected};
   return corrected;
 }
 

@@ -33,6 +33,8 @@ class AnchoredStep final : public StepModel {
   struct Anchors {
     Anchor healthy;
     Anchor latest;
+    Anchor shifted;  // a state that slow GPUs have led to, for which the finer model was not asked
+    Seconds last_quick;
   };
 
   StepModel& quick_;
