@@ -3,14 +3,18 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <span>
 #include <stdexcept>
 #include <utility>
 #include <vector>
 
+#include "lightcone/calendar.hpp"
 #include "lightcone/event_queue.hpp"
+#include "lightcone/line_up.hpp"
 #include "lightcone/partition.hpp"
 #include "lightcone/team.hpp"
 #include "lightcone/time.hpp"
+#include "lightcone/window_log.hpp"
 
 namespace lightcone {
 
@@ -37,7 +41,9 @@ struct EngineCounts {
 ///
 /// Results are therefore the same on any number of ranks and threads. A model is a type with
 /// `void handle(Context&, const Message&)`, which threads call at once for different processes. It may also have
-/// `void end_window()`, which every rank's main thread calls when its events of a window are done.
+/// `void end_window()`, which every rank's main thread calls when its events of a window are done; and
+/// `void anticipate(std::span<const Event<Tick, Message>>) const`, which sees a few events just before their thread
+/// runs them, so that it can prefetch their state.
 template <class Tick, Plain Message>
 class Engine {
   using Item = Event<Tick, Message>;
@@ -58,7 +64,7 @@ class Engine {
         throw std::logic_error("an event was sent into the past, or to another process inside the lookahead");
       }
       if (at >= never<Tick>) return;
-      const std::uint64_t serial = engine_.serials_[self_ - engine_.partition_.first_process()]++;
+      const std::uint64_t serial = engine_.serials_[self_ - engine_.first_process_]++;
       engine_.deliver(worker_, Item{at, at == now_ ? depth_ + 1 : 0, self_, serial, target, message});
     }
 
@@ -81,14 +87,14 @@ class Engine {
       : team_(std::move(team)),
         partition_(std::move(partition)),
         workers_(team_.threads()),
-        serials_(partition_.end_process() - partition_.first_process()),
+        first_process_(partition_.first_process()),
+        serials_(partition_.end_process() - first_process_),
         outgoing_(team_.size()) {
     for (int thread = 0; thread < team_.threads(); ++thread) {
       Worker& worker = workers_[thread];
       worker.thread = thread;
-      worker.first_block = partition_.first_block(thread);
-      worker.queues.resize(partition_.first_block(thread + 1) - worker.first_block);
-      worker.next_times.assign(worker.queues.size(), never<Tick>);
+      worker.first = partition_.first_of(partition_.first_block(thread));
+      worker.count = partition_.first_of(partition_.first_block(thread + 1)) - worker.first;
       for (auto& mail : worker.mail) mail.resize(team_.threads());
       worker.remote.resize(team_.size());
     }
@@ -100,22 +106,29 @@ class Engine {
   void run(Model& model, Tick lookahead, Time from, Time until, Begin begin) {
     if (lookahead <= Tick::zero()) throw std::logic_error("the lookahead must be at least one tick");
     lookahead_ = lookahead;
+    horizon_ = from;
     on_workers(true, [&](Worker& worker) {
-      const ProcessId end = partition_.first_of(partition_.first_block(worker.thread + 1));
-      for (ProcessId process = partition_.first_of(worker.first_block); process < end; ++process) {
+      for (ProcessId process = worker.first; process < worker.first + worker.count; ++process) {
         Context context(*this, worker, process, from, 0);
         begin(context);
       }
     });
     bool busy = true;
     for (Time earliest = agree(); earliest < until; earliest = agree()) {
-      const Time horizon = std::min(earliest + lookahead, until);
+      horizon_ = std::min(earliest + lookahead, until);
       const std::uint64_t before = events();
-      on_workers(busy, [&](Worker& worker) { run_window(model, worker, horizon); });
+      on_workers(busy, [&](Worker& worker) { run_window(model, worker); });
       if constexpr (requires { model.end_window(); }) model.end_window();
       busy = events() - before >= events_worth_threads;
       ++windows_;
     }
+  }
+
+  /// Records the windows that follow. It needs an engine on one thread of one rank.
+  void keep_log(WindowLog& log) {
+    if (team_.size() > 1 || team_.threads() > 1) throw std::logic_error("only a lone thread can log its windows");
+    log = {partition_.weights(), sizeof(Item), {}};
+    log_ = &log;
   }
 
   /// Collective.
@@ -128,23 +141,22 @@ class Engine {
  private:
   /// Waking the threads costs more than a window with fewer events takes.
   static constexpr std::uint64_t events_worth_threads = 64;
+  /// A model anticipates this many at a time, and as far ahead.
+  static constexpr std::size_t batch = 16;
 
   /// One thread's share. Only that thread touches it within a window, but for last window's mail.
   struct alignas(64) Worker {
     int thread = 0;
-    std::uint32_t first_block = 0;
-    std::vector<EventQueue<Tick, Message>> queues;
-    std::vector<Time> next_times;                        // of `queues`, side by side for a quick scan
+    ProcessId first = 0;
+    ProcessId count = 0;
+    Calendar<Tick, Message> calendar;
+    LineUp<Tick, Message> due;
+    EventQueue<Tick, Message> inserted;                  // what the running process sent itself for this window
     std::array<std::vector<std::vector<Item>>, 2> mail;  // to each other thread; windows use the two in turn
     std::vector<std::vector<Item>> remote;               // to each other rank
     Time earliest = never<Tick>;                         // of what it holds or has just sent
     std::uint64_t events = 0;
     bool stop = false;
-
-    void push(std::uint32_t block, const Item& event) {
-      queues[block - first_block].push(event);
-      next_times[block - first_block] = std::min(next_times[block - first_block], event.time);
-    }
   };
 
   /// What one rank tells another between two windows.
@@ -156,11 +168,17 @@ class Engine {
   };
 
   void deliver(Worker& from, const Item& event) {
-    const std::uint32_t block = partition_.block_of(event.target);
-    if (block - from.first_block < from.queues.size()) {
-      from.push(block, event);
-      return;
+    if (log_ != nullptr) log_->note_send(partition_.block_of(event.sender), partition_.block_of(event.target));
+    if (event.time < horizon_) {
+      from.inserted.push(event);
+    } else if (event.target - from.first < from.count) {
+      from.calendar.push(event);
+    } else {
+      send_away(from, event);
     }
+  }
+
+  void send_away(Worker& from, const Item& event) {
     from.earliest = std::min(from.earliest, event.time);
     if (partition_.is_local(event.target)) {
       from.mail[turn_][partition_.thread_of(event.target)].push_back(event);
@@ -172,16 +190,17 @@ class Engine {
   template <class Work>
   void on_workers(bool threaded, Work work) {
     turn_ = 1 - turn_;
+    if (log_ != nullptr) log_->windows.emplace_back();
     const auto take_turn = [&](std::size_t thread) {
       Worker& worker = workers_[thread];
       for (Worker& sender : workers_) {
         std::vector<Item>& mail = sender.mail[1 - turn_][thread];
-        for (const Item& event : mail) worker.push(partition_.block_of(event.target), event);
+        for (const Item& event : mail) worker.calendar.push(event);
         mail.clear();
       }
       worker.earliest = never<Tick>;
       work(worker);
-      for (const Time next : worker.next_times) worker.earliest = std::min(worker.earliest, next);
+      worker.earliest = std::min(worker.earliest, worker.calendar.next_time());
     };
     if (threaded && workers_.size() > 1) {
       team_.parallel(workers_.size(), take_turn);
@@ -191,17 +210,30 @@ class Engine {
   }
 
   template <class Model>
-  void run_window(Model& model, Worker& worker, Time horizon) {
-    for (std::size_t block = 0; block < worker.queues.size(); ++block) {
-      if (worker.next_times[block] >= horizon) continue;
-      EventQueue<Tick, Message>& queue = worker.queues[block];
-      while (queue.next_time() < horizon) {
-        const Item event = queue.pop();
-        Context context(*this, worker, event.target, event.time, event.depth);
-        model.handle(context, event.message);
-        ++worker.events;
-      }
-      worker.next_times[block] = queue.next_time();
+  void anticipate(const Model& model, std::span<const Item> line, std::size_t from) const {
+    if (from >= line.size()) return;
+    const std::span<const Item> events = line.subspan(from, std::min(batch, line.size() - from));
+    for (const Item& event : events) prefetch(&serials_[event.target - first_process_]);
+    if constexpr (requires { model.anticipate(events); }) model.anticipate(events);
+  }
+
+  template <class Model>
+  void run_window(Model& model, Worker& worker) {
+    const auto handle = [&](const Item& event) {
+      Context context(*this, worker, event.target, event.time, event.depth);
+      model.handle(context, event.message);
+      ++worker.events;
+      if (log_ != nullptr) log_->note_event(partition_.block_of(event.target));
+    };
+    worker.calendar.take_before(horizon_, [&](const Item& event) { worker.due.add(event); });
+    const std::span<const Item> line = worker.due.sort(worker.first, worker.count);
+    anticipate(model, line, 0);
+    for (std::size_t next = 1; next <= line.size(); ++next) {
+      if (next % batch == 1) anticipate(model, line, next - 1 + batch);
+      handle(line[next - 1]);
+      while (!worker.inserted.empty() &&
+             (next == line.size() || worker.due.precedes(worker.inserted.top(), line[next])))
+        handle(worker.inserted.pop());
     }
   }
 
@@ -250,10 +282,13 @@ class Engine {
   Team team_;
   Partition partition_;
   std::vector<Worker> workers_;
+  ProcessId first_process_;
   std::vector<std::uint64_t> serials_;  // of this rank's processes
   std::vector<std::vector<Item>> outgoing_;
   Tick lookahead_{};
+  Time horizon_{};  // the end of the present window
   int turn_ = 0;
+  WindowLog* log_ = nullptr;
   std::uint64_t remote_events_ = 0;
   std::uint64_t windows_ = 0;
 };

@@ -26,12 +26,14 @@ struct Event {
   }
 };
 
-/// The pending events of one block of processes, earliest first.
+/// Events, earliest first.
 template <class Tick, Plain Message>
 class EventQueue {
  public:
   using Item = Event<Tick, Message>;
 
+  bool empty() const { return heap_.empty(); }
+  const Item& top() const { return heap_.top(); }
   Instant<Tick> next_time() const { return heap_.empty() ? never<Tick> : heap_.top().time; }
   void push(const Item& event) { heap_.push(event); }
 

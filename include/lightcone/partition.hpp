@@ -10,7 +10,10 @@ namespace lightcone {
 
 using ProcessId = std::uint32_t;
 
-/// Which rank and thread run which process. Processes come in blocks of 2^block_bits, which share an event queue.
+/// Lays the weights end to end, cuts the line into equal shares, and gives each to the share that holds its middle.
+std::vector<int> share_out(std::span<const double> weights, int shares);
+
+/// Which rank and thread run which process. Processes come in blocks of 2^block_bits, which stay together.
 /// Each rank gets a run of blocks of about equal weight, and so does each of its threads; either may get none.
 class Partition {
  public:
@@ -20,6 +23,7 @@ class Partition {
   Partition(const Team& team, std::span<const double> weights)
       : Partition(team, weights, static_cast<ProcessId>(weights.size()), 0) {}
 
+  const std::vector<double>& weights() const { return weights_; }
   std::uint32_t block_of(ProcessId process) const { return process >> block_bits_; }
   int rank_of(ProcessId process) const { return ranks_[block_of(process)]; }
   bool is_local(ProcessId process) const { return process >= first_process() && process < end_process(); }
@@ -36,8 +40,9 @@ class Partition {
  private:
   ProcessId processes_;
   unsigned block_bits_;
-  std::vector<int> ranks_;    // of every block
-  std::vector<int> threads_;  // of this rank's blocks
+  std::vector<double> weights_;  // of every block
+  std::vector<int> ranks_;       // of every block
+  std::vector<int> threads_;     // of this rank's blocks
   std::vector<std::uint32_t> thread_starts_;
 };
 

@@ -33,6 +33,10 @@ class Phold {
     pass_on(context);
   }
 
+  void anticipate(std::span<const Event<Nanoseconds, Token>> events) const {
+    for (const auto& event : events) prefetch(&states_[event.target - first_]);
+  }
+
   void pass_on(PholdEngine::Context& context) {
     RandomStream& random = states_[context.self() - first_].random;
     const Seconds extra{boost::random::exponential_distribution(1 / mean_extra_delay)(random)};

@@ -6,7 +6,12 @@
 namespace lightcone {
 namespace {
 
-/// Lays the weights end to end, cuts the line into equal shares, and gives each to the share that holds its middle.
+std::uint32_t first_with(const std::vector<int>& owners, int owner) {
+  return static_cast<std::uint32_t>(std::ranges::lower_bound(owners, owner) - owners.begin());
+}
+
+}  // namespace
+
 std::vector<int> share_out(std::span<const double> weights, int shares) {
   const double total = std::accumulate(weights.begin(), weights.end(), 0.0);
   std::vector<int> owners;
@@ -19,14 +24,11 @@ std::vector<int> share_out(std::span<const double> weights, int shares) {
   return owners;
 }
 
-std::uint32_t first_with(const std::vector<int>& owners, int owner) {
-  return static_cast<std::uint32_t>(std::ranges::lower_bound(owners, owner) - owners.begin());
-}
-
-}  // namespace
-
 Partition::Partition(const Team& team, std::span<const double> block_weights, ProcessId processes, unsigned block_bits)
-    : processes_(processes), block_bits_(block_bits), ranks_(share_out(block_weights, team.size())) {
+    : processes_(processes),
+      block_bits_(block_bits),
+      weights_(block_weights.begin(), block_weights.end()),
+      ranks_(share_out(block_weights, team.size())) {
   const std::uint32_t first = first_with(ranks_, team.rank());
   const std::uint32_t end = first_with(ranks_, team.rank() + 1);
   threads_ = share_out(block_weights.subspan(first, end - first), team.threads());

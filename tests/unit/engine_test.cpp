@@ -1,6 +1,7 @@
 #include "lightcone/engine.hpp"
 
 #include <cmath>
+#include <set>
 #include <stdexcept>
 
 #include "phold/phold.hpp"
@@ -144,6 +145,67 @@ TEST(Engine, BreaksTiesTheSameWayOnAnyNumberOfThreads) {
   const std::vector<std::vector<int>> alone = logs_on(1);
   ASSERT_GT(alone[0].size(), 10);
   for (const int threads : {2, 3, 7}) EXPECT_TRUE(logs_on(threads) == alone) << threads;
+}
+
+TEST(Engine, RunsWhatAProcessSendsItselfWithinAWindowInOrder) {
+  Processes processes(2);
+  processes.react = [](Context& context, int message) {
+    if (message % 4 == 0) alarms({message + 3, message + 1})(context);
+  };
+  processes.run(alarms({0, 2, 4, 8}));
+  EXPECT_EQ(processes.logs, std::vector(2, std::vector{0, 1, 2, 3, 4, 5, 7, 8, 9, 11}));
+}
+
+TEST(Engine, LogsEachWindowsEventsAndSends) {
+  Processes processes(2);
+  WindowLog log;
+  processes.engine.keep_log(log);
+  processes.react = [](Context& context, int message) {
+    if (context.self() == 1 && message == 5) context.send(0, at(40), 0);
+  };
+  processes.run(alarms({5, 6}));
+  using testing::ElementsAre, testing::FieldsAre, testing::IsEmpty;
+  ASSERT_EQ(log.windows.size(), 3);
+  EXPECT_THAT(log.windows[1].turns, ElementsAre(FieldsAre(0, 2), FieldsAre(1, 2)));
+  EXPECT_THAT(log.windows[1].sends, ElementsAre(FieldsAre(1, 0)));
+  EXPECT_THAT(log.windows[2].turns, ElementsAre(FieldsAre(0, 1)));
+  EXPECT_THAT(log.windows[2].sends, IsEmpty());
+}
+
+TEST(Calendar, AgreesWithASortedSetAtEveryScaleOfTime) {
+  for (int bits = 1; bits < 54; ++bits) {
+    Dice dice(bits);
+    const auto span = [&] { return std::llround(std::exp2(dice.uniform(0, bits))) - 1; };
+    Calendar<Nanoseconds, int> calendar;
+    std::multiset<TestEngine::Time> pending;
+    for (std::int64_t round = 0, now = -span(); round < 200; ++round) {
+      // Time may also go back, as when a run starts before the last one's end.
+      for (std::uint32_t count = dice.below(40); count > 0; --count)
+        calendar.push({*pending.insert(at(dice.chance(0.95) ? now + span() : now - span()))});
+      now += dice.chance(0.9) ? span() : -span();
+      std::multiset<TestEngine::Time> taken;
+      calendar.take_before(at(now), [&](const auto& event) { taken.insert(event.time); });
+      ASSERT_TRUE(taken == std::multiset(pending.begin(), pending.lower_bound(at(now)))) << bits;
+      pending.erase(pending.begin(), pending.lower_bound(at(now)));
+      ASSERT_EQ(calendar.next_time(), pending.empty() ? never<Nanoseconds> : *pending.begin()) << bits;
+    }
+  }
+}
+
+TEST(LineUp, SortsByProcessAndThenByTime) {
+  Dice dice(1);
+  LineUp<Nanoseconds, int> line_up;
+  for (int trial = 0; trial < 300; ++trial) {
+    const ProcessId first = dice.below(1000);
+    const ProcessId count = dice.from_to(1, dice.one_of({3, 300, 1 << 30}));
+    std::vector<std::pair<ProcessId, TestEngine::Time>> expected(dice.below(100));
+    for (auto& [target, time] : expected)
+      line_up.add({.time = time = at(dice.below(50)), .target = target = first + dice.below(count)});
+    std::ranges::sort(expected);
+    decltype(expected) sorted;
+    for (const auto& event : line_up.sort(first, count)) sorted.emplace_back(event.target, event.time);
+    ASSERT_TRUE(sorted == expected) << trial;
+  }
 }
 
 TEST(Phold, RunsAsManyEventsAsRenewalTheorySays) {
