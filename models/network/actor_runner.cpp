@@ -6,14 +6,20 @@ ActorRunner::ActorRunner(const Layout& layout, RegionId region, ChannelOwner& ow
     : layout_(layout),
       owner_(owner),
       ignores_stragglers_(options.ignore_stragglers),
-      desks_(layout.branches.in(region).size()),
       accounts_(layout.program.accounts()),
       exposures_(accounts_.size()) {
+  desks_.reserve(layout.branches.in(region).size());
+  for (const BranchId id : layout.branches.in(region)) {
+    const Branch& branch = layout.branches[id];
+    desks_.push_back({branch, layout.channels.region_of(branch.channel), size32(layout.branches.waiters_of(id))});
+  }
+  states_.reserve(layout.actors.in(region).size());
   for (const ActorId id : layout.actors.in(region)) {
-    State& state = states_.emplace_back(State{id, std::ranges::binary_search(options.traced_actors, id)});
+    State& state = states_.emplace_back(
+        State{id, std::ranges::binary_search(options.traced_actors, id), layout.program.script_of(id)});
     for (const ChannelId channel : layout.program.actors()[id].channels) {
       const std::optional<BranchId> branch = layout.branches.find(channel, region);
-      state.slots.push_back({branch.value_or(BranchId{}), branch ? layout.branches.place_of(*branch) : 0});
+      state.slots.push_back({branch ? layout.branches.place_of(*branch) : 0});
     }
   }
 }
@@ -27,16 +33,15 @@ void ActorRunner::begin_epoch(StepContext& context, const Epoch& epoch, const Ro
 }
 
 void ActorRunner::wake(StepContext& context, const message::Finished& finished) {
-  note_end(finished.branch, finished.use, finished.started, context.now());
+  note_end(desks_[layout_.branches.place_of(finished.branch)], finished.use, finished.started, context.now());
   for (const ActorId waiter : layout_.branches.waiters_of(finished.branch)) {
     run(context, states_[layout_.actors.place_of(waiter)]);
   }
 }
 
 void ActorRunner::run(StepContext& context, State& state) {
-  const Script& script = layout_.program.script_of(state.id);
-  for (; state.next < script.size(); ++state.next, state.has_posted = false) {
-    const Instruction& instruction = script[state.next];
+  for (; state.next < state.script.size(); ++state.next, state.has_posted = false) {
+    const Instruction& instruction = state.script[state.next];
     if (instruction.kind == Instruction::Kind::compute && !compute(state, instruction)) return;
     if (instruction.posts() && !std::exchange(state.has_posted, true)) post(context, state, instruction);
     if (instruction.waits() && !wait(state, instruction)) return;
@@ -47,8 +52,8 @@ void ActorRunner::run(StepContext& context, State& state) {
 
 void ActorRunner::post(StepContext& context, State& state, const Instruction& instruction) {
   Slot& slot = state.slots[instruction.slot];
-  const Branch& branch = layout_.branches[slot.branch];
   Desk& desk = desks_[slot.desk];
+  const Branch& branch = desk.branch;
   message::Post post{branch.channel, slot.posted++, instruction.operation, branch.posters, state.clock};
   if (branch.posters > 1) {
     const Arrivals::Entry all = desk.arrivals.add(post.use, 1, post.operation, post.at);
@@ -56,10 +61,10 @@ void ActorRunner::post(StepContext& context, State& state, const Instruction& in
     desk.arrivals.pop();
     post.at = all.latest;
   }
-  if (const RegionId owner = layout_.channels.region_of(post.channel); owner != context.self()) {
-    context.send(owner, context.now() + context.lookahead(), post);
+  if (desk.owner != context.self()) {
+    context.send(desk.owner, context.now() + context.lookahead(), post);
   } else if (const std::optional<Use> use = owner_.fold(post)) {
-    note_end(slot.branch, post.use, use->start, use->end);
+    note_end(desk, post.use, use->start, use->end);
   } else {
     owner_.post(context, post);
   }
@@ -106,10 +111,9 @@ Seconds ActorRunner::draw_work(State& state, const Instruction& instruction) con
 }
 
 /// A folded use is known to end before the one ahead of it is announced.
-void ActorRunner::note_end(BranchId branch, std::uint32_t use, StepTime start, StepTime end) {
-  Desk& desk = desks_[layout_.branches.place_of(branch)];
+void ActorRunner::note_end(Desk& desk, std::uint32_t use, StepTime start, StepTime end) {
   while (desk.ended.size() <= use - desk.first_use) desk.ended.push_back({});
-  desk.ended[use - desk.first_use] = {start, end, size32(layout_.branches.waiters_of(branch))};
+  desk.ended[use - desk.first_use] = {start, end, desk.waiters};
 }
 
 void ActorRunner::spend(State& state, const Instruction& instruction, StepTime until) {

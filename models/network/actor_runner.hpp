@@ -1,5 +1,6 @@
 #pragma once
 
+#include <boost/container/small_vector.hpp>
 #include <optional>
 #include <vector>
 
@@ -40,7 +41,6 @@ class ActorRunner {
 
  private:
   struct Slot {
-    BranchId branch;
     std::uint32_t desk;
     std::uint32_t posted = 0;
     std::uint32_t awaited = 0;
@@ -54,15 +54,18 @@ class ActorRunner {
 
   /// The state of one of this region's branches.
   struct Desk {
+    Branch branch;
+    RegionId owner;
+    std::uint32_t waiters;
+    std::uint32_t first_use = 0;  // that not all have waited for,
+    Fifo<Ended> ended;            // and those from it on
     Arrivals arrivals;
-    Fifo<Ended> ended;            // from the first use that not all have waited for,
-    std::uint32_t first_use = 0;  // which is this one
   };
 
-  struct State {
+  struct State {  // NOLINT(bugprone-exception-escape): it is Boost's move that may throw
     ActorId id;
     bool traced;
-    std::vector<Slot> slots;
+    std::span<const Instruction> script;
     double speed = 1;
     StepTime clock{};
     Seconds straggling{};
@@ -70,6 +73,7 @@ class ActorRunner {
     std::optional<Seconds> work_left;  // of a compute instruction that an epoch's end cut short
     bool has_posted = false;           // the call that it is in
     bool done = false;
+    boost::container::small_vector<Slot, 6> slots;  // a training step's actors have six
   };
 
   void run(StepContext& context, State& state);
@@ -78,7 +82,7 @@ class ActorRunner {
   bool wait(State& state, const Instruction& instruction);
   bool compute(State& state, const Instruction& instruction);
   Seconds draw_work(State& state, const Instruction& instruction) const;
-  void note_end(BranchId branch, std::uint32_t use, StepTime start, StepTime end);
+  static void note_end(Desk& desk, std::uint32_t use, StepTime start, StepTime end);
   void spend(State& state, const Instruction& instruction, StepTime until);
 
   const Layout& layout_;

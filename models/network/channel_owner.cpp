@@ -5,43 +5,51 @@ namespace lightcone {
 ChannelOwner::ChannelOwner(const Layout& layout, RegionId region, LinkSharing& sharing, LinkMeter* meter,
                            const std::vector<bool>& kept)
     : layout_(layout), region_(region), sharing_(sharing), meter_(meter) {
-  for (const ChannelId id : layout.channels.in(region)) states_.push_back({id, kept[id.index]});
+  states_.reserve(layout.channels.in(region).size());
+  for (const ChannelId id : layout.channels.in(region)) {
+    const Channel& channel = layout.program.channels()[id];
+    states_.push_back({id, size32(channel.posters), size32(first_phases_) - 1, channel.is_private(), kept[id.index]});
+    for (const Schedule& schedule : channel.operations)
+      first_phases_.push_back(first_phases_.back() + size32(schedule));
+  }
+  phases_.reserve(first_phases_.back());
 }
 
 void ChannelOwner::begin_epoch(StepContext& context, const Epoch& epoch) {
   epoch_ = &epoch;
+  phases_.clear();
   for (State& state : states_) {
-    const Channel& channel = layout_.program.channels()[state.id];
-    state.foldable.clear();
-    for (const Schedule& schedule : channel.operations)
-      state.foldable.push_back(channel.is_private() && is_undisturbed(schedule));
-    if (state.schedule == nullptr) continue;
-    if (!epoch.crosses(state.id)) state.offers.clear();
+    for (const Schedule& schedule : layout_.program.channels()[state.id].operations) {
+      for (const Phase& phase : schedule) phases_.push_back(route(phase));
+    }
+    state.crosses = epoch.crosses(state.id);
+    if (!state.running) continue;
+    if (!state.crosses) state.offers.clear();
     launch(context, state);
   }
 }
 
 void ChannelOwner::end_epoch() {
   for (State& state : states_) {
-    if (state.schedule != nullptr) progress_to(state, epoch_->end());
+    if (state.running) progress_to(state, epoch_->end());
   }
 }
 
 void ChannelOwner::post(StepContext& context, const message::Post& post) {
   State& state = state_of(post.channel);
   state.arrivals.add(post.use, post.posters, post.operation, post.at);
-  if (state.schedule == nullptr) advance(context, state, state.free_at);
+  if (!state.running) advance(context, state, state.free_at);
 }
 
 void ChannelOwner::hear(StepContext& context, const message::Offer& offer) {
   const ChannelId channel = layout_.program.channel_of(offer.pattern);
   if (layout_.channels.region_of(channel) != region_) return;
   State& state = state_of(channel);
-  if (state.schedule == nullptr || state.run != offer.run || !epoch_->crosses(channel)) return;
+  if (!state.running || state.run != offer.run || !state.crosses) return;
   // The first offers also stand for the time before the regions could know of the phase.
   if (const StepTime made = context.now() - context.lookahead(); made > state.joined) progress_to(state, made);
   state.offers.note(offer);
-  state.rate = state.offers.least(epoch_->summary(offer.pattern).rate);
+  state.rate = state.offers.least(phases_[state.phase].uncontended);
   set_alarm(context, state);
 }
 
@@ -63,31 +71,34 @@ void ChannelOwner::check(StepContext& context, ChannelId channel) {
     set_alarm(context, state);
     return;
   }
-  const Phase& phase = (*state.schedule)[state.phase++];
+  const RoutedPhase& phase = phases_[state.phase++];
   record(phase.pattern, state.as_of, end, state.left);
   const message::Leave leave{phase.pattern, state.run};
-  for (const RegionId region : epoch_->audience(channel)) context.send(region, soonest, leave);
-  if (!epoch_->crosses(channel)) sharing_.leave(context, leave);
-  advance(context, state, std::max(after(end, phase.delay(epoch_->summary(phase.pattern).latency)), soonest));
+  if (state.crosses) {
+    for (const RegionId region : epoch_->audience(channel)) context.send(region, soonest, leave);
+  } else {
+    sharing_.leave(context, leave);
+  }
+  advance(context, state, std::max(after(end, phase.delay), soonest));
 }
 
 std::optional<Use> ChannelOwner::fold(const message::Post& post) {
   State& state = state_of(post.channel);
-  if (!state.foldable[post.operation] || state.arrivals.next_use() != post.use) return std::nullopt;
-  const Schedule& schedule = layout_.program.channels()[post.channel].operations[post.operation];
-  const auto end_of = [&](const Phase& phase, StepTime from) {
-    const Epoch::Summary& load = epoch_->summary(phase.pattern);
-    return after(from, uncontended_time(phase, load.rate, load.latency));
+  if (!state.is_private || state.arrivals.next_use() != post.use) return std::nullopt;
+  const std::uint32_t operation = state.first_operation + post.operation;
+  const std::span schedule(phases_.begin() + first_phases_[operation], phases_.begin() + first_phases_[operation + 1]);
+  if (!std::ranges::all_of(schedule, &RoutedPhase::undisturbed)) return std::nullopt;
+  const auto end_of = [](const RoutedPhase& phase, StepTime from) {
+    return after(from, (phase.bytes / phase.uncontended) + phase.delay);
   };
   const StepTime start = std::max(post.at, state.free_at);
   Use use{post.channel, post.use, post.operation, start, start};
-  for (const Phase& phase : schedule) use.end = end_of(phase, use.end);
+  for (const RoutedPhase& phase : schedule) use.end = end_of(phase, use.end);
   if (use.end >= epoch_->end()) return std::nullopt;
   if (meter_ != nullptr) {
     StepTime from = start;
-    for (const Phase& phase : schedule) {
-      const Bytes bytes = phase.all_bytes();
-      record(phase.pattern, from, after(from, bytes / epoch_->summary(phase.pattern).rate), bytes);
+    for (const RoutedPhase& phase : schedule) {
+      record(phase.pattern, from, after(from, phase.bytes / phase.uncontended), phase.bytes);
       from = end_of(phase, from);
     }
   }
@@ -99,7 +110,7 @@ std::optional<Use> ChannelOwner::fold(const message::Post& post) {
 
 std::optional<PatternId> ChannelOwner::stuck() const {
   for (const State& state : states_) {
-    if (state.schedule != nullptr && epoch_->summary(state.pattern()).rate.value == 0) return state.pattern();
+    if (state.running && phases_[state.phase].uncontended.value == 0) return phases_[state.phase].pattern;
   }
   return std::nullopt;
 }
@@ -107,7 +118,7 @@ std::optional<PatternId> ChannelOwner::stuck() const {
 void ChannelOwner::progress_to(State& state, StepTime time) {
   if (time <= state.as_of) return;
   const Bytes moved = std::min(state.left, state.rate * Seconds(time - state.as_of));
-  record(state.pattern(), state.as_of, time, moved);
+  record(phases_[state.phase].pattern, state.as_of, time, moved);
   state.left.value -= moved.value;
   state.as_of = time;
 }
@@ -116,29 +127,29 @@ void ChannelOwner::record(PatternId pattern, StepTime from, StepTime to, Bytes b
   if (meter_ != nullptr) meter_->record(region_, pattern, from, to, bytes);
 }
 
-bool ChannelOwner::is_undisturbed(const Schedule& schedule) const {
-  return std::ranges::all_of(schedule, [&](const Phase& phase) {
-    const Epoch::Summary& load = epoch_->summary(phase.pattern);
-    return load.rate.value > 0 && !load.leaves_region && !sharing_.is_contested(phase.pattern);
-  });
+ChannelOwner::RoutedPhase ChannelOwner::route(const Phase& phase) const {
+  const Epoch::Summary& load = epoch_->summary(phase.pattern);
+  const bool contested = sharing_.is_contested(phase.pattern);
+  const bool undisturbed = load.rate.value > 0 && !load.leaves_region && !contested;
+  return {phase.pattern, contested, undisturbed, phase.all_bytes(), load.rate, phase.delay(load.latency)};
 }
 
-Picoseconds ChannelOwner::notice(const StepContext& context, const State& state) const {
-  return epoch_->crosses(state.id) ? context.lookahead() : Picoseconds{};
+Picoseconds ChannelOwner::notice(const StepContext& context, const State& state) {
+  return state.crosses ? context.lookahead() : Picoseconds{};
 }
 
 /// Starts the channel's next phase, no earlier than `at`, if there is one that is ready.
 void ChannelOwner::advance(StepContext& context, State& state, StepTime at) {
-  const Channel& channel = layout_.program.channels()[state.id];
-  while (state.schedule == nullptr || state.phase == state.schedule->size()) {
-    if (state.schedule != nullptr) complete(context, state, at);
+  while (state.phase == state.end_phase) {
+    if (state.running) complete(context, state, at);
     const Arrivals::Entry next = state.arrivals.next();
-    if (next.posts < channel.posters.size()) return;
-    state.schedule = &channel.operations[next.operation];
-    state.phase = 0;
+    if (next.posts < state.posters) return;
+    state.running = true;
+    state.phase = first_phases_[state.first_operation + next.operation];
+    state.end_phase = first_phases_[state.first_operation + next.operation + 1];
     state.started = at = std::max(at, next.latest);
   }
-  state.left = (*state.schedule)[state.phase].all_bytes();
+  state.left = phases_[state.phase].bytes;
   state.as_of = at;
   state.offers.clear();
   ++state.run;
@@ -155,16 +166,20 @@ void ChannelOwner::complete(StepContext& context, State& state, StepTime at) {
   if (state.keeps_uses) uses_.push_back({state.id, use, state.arrivals.next().operation, state.started, known});
   state.arrivals.pop();
   state.free_at = at;
-  state.schedule = nullptr;
+  state.running = false;
 }
 
 /// Tells the regions of the running phase. At a new epoch it does so again, for those that are new to it.
 void ChannelOwner::launch(StepContext& context, State& state) {
-  const message::Join join{state.pattern(), state.run};
-  state.rate = state.offers.least(epoch_->summary(join.pattern).rate);
+  const RoutedPhase& phase = phases_[state.phase];
+  const message::Join join{phase.pattern, state.run};
+  state.rate = state.offers.least(phase.uncontended);
   state.joined = std::max(state.as_of, context.now() + notice(context, state));
-  for (const RegionId region : epoch_->audience(state.id)) context.send(region, state.joined, join);
-  if (!epoch_->crosses(state.id) && sharing_.is_contested(join.pattern)) context.send(region_, state.joined, join);
+  if (state.crosses) {
+    for (const RegionId region : epoch_->audience(state.id)) context.send(region, state.joined, join);
+  } else if (phase.contested) {
+    context.send(region_, state.joined, join);
+  }
   state.wake = never<Picoseconds>;
   set_alarm(context, state);
 }

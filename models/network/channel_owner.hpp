@@ -39,15 +39,30 @@ class ChannelOwner {
   const std::vector<Use>& uses() const { return uses_; }
 
  private:
+  /// A phase on this epoch's routes. It and `State` copy what they need of the program and the epoch, since the time
+  /// of a step goes to cache misses.
+  struct RoutedPhase {
+    PatternId pattern;
+    bool contested;  // on this region's links
+    bool undisturbed;
+    Bytes bytes;
+    Rate uncontended;
+    Seconds delay;
+  };
+
   struct State {
     ChannelId id;
+    std::uint32_t posters;
+    std::uint32_t first_operation;  // in `first_phases_`
+    bool is_private;
     bool keeps_uses;
-    std::vector<bool> foldable;  // of each operation
-    Arrivals arrivals;           // the next use is the running one, if any
+    bool crosses = false;
+    bool running = false;
     StepTime free_at{};
+    Arrivals arrivals;  // the next use is the running one, if any
 
-    const Schedule* schedule = nullptr;  // of the running operation
-    std::size_t phase = 0;
+    std::uint32_t phase = 0;      // in `phases_`: the running one,
+    std::uint32_t end_phase = 0;  // and the end of its operation
     StepTime started{};
 
     std::uint32_t run = 0;
@@ -58,15 +73,14 @@ class ChannelOwner {
     StepTime wake = never<Picoseconds>;
     Offers offers;
 
-    PatternId pattern() const { return (*schedule)[phase].pattern; }
     StepTime end() const { return rate.value > 0 ? after(as_of, left / rate) : never<Picoseconds>; }
   };
 
   State& state_of(ChannelId channel) { return states_[layout_.channels.place_of(channel)]; }
   void progress_to(State& state, StepTime time);
   void record(PatternId pattern, StepTime from, StepTime to, Bytes bytes);
-  bool is_undisturbed(const Schedule& schedule) const;
-  Picoseconds notice(const StepContext& context, const State& state) const;
+  RoutedPhase route(const Phase& phase) const;
+  static Picoseconds notice(const StepContext& context, const State& state);
   void advance(StepContext& context, State& state, StepTime at);
   void complete(StepContext& context, State& state, StepTime at);
   void launch(StepContext& context, State& state);
@@ -78,6 +92,8 @@ class ChannelOwner {
   LinkMeter* meter_;
   const Epoch* epoch_ = nullptr;
   std::vector<State> states_;
+  std::vector<RoutedPhase> phases_;             // by channel and operation
+  std::vector<std::uint32_t> first_phases_{0};  // of each operation, and then the end
   std::vector<Use> uses_;
 };
 

@@ -1,12 +1,13 @@
 #pragma once
 
-#include <vector>
+#include <boost/container/small_vector.hpp>
+#include <cstdint>
 
 namespace lightcone {
 
-/// A queue that, unlike a std::deque, takes no memory until it is used. A step has one for each channel.
+/// A queue that holds its first item in place. A step has one for each channel, and most never hold two.
 template <class T>
-class Fifo {
+class Fifo {  // NOLINT(bugprone-exception-escape): it is Boost's move that may throw
  public:
   bool empty() const { return items_.empty(); }
   std::size_t size() const { return items_.size() - first_; }
@@ -16,13 +17,13 @@ class Fifo {
   void push_back(const T& item) { items_.push_back(item); }
   void pop_front() {
     if (2 * ++first_ < items_.size()) return;
-    items_.erase(items_.begin(), items_.begin() + static_cast<std::ptrdiff_t>(first_));
+    items_.erase(items_.begin(), items_.begin() + first_);
     first_ = 0;
   }
 
  private:
-  std::vector<T> items_;
-  std::size_t first_ = 0;
+  boost::container::small_vector<T, 1> items_;
+  std::uint32_t first_ = 0;
 };
 
 }  // namespace lightcone

@@ -109,6 +109,7 @@ class FlowModel {
         layout_(team, program, options.only_actors.value_or(program.actors().ids()), fabric, placement),
         engine_(team, layout_.partition),
         kept_(kept_channels(program, options)) {
+    if (options.window_log != nullptr) engine_.keep_log(*options.window_log);
     if (options.measure_links) meter_ = std::make_unique<LinkMeter>(layout_, fabric, options.watched_links);
     for (RegionId id = layout_.partition.first_process(); id < layout_.partition.end_process(); ++id) {
       regions_.emplace_back(layout_, id, options, meter_.get(), kept_);

@@ -3,6 +3,7 @@
 #include <optional>
 #include <vector>
 
+#include "lightcone/window_log.hpp"
 #include "network/program.hpp"
 
 namespace lightcone {
@@ -21,6 +22,7 @@ struct FlowOptions {
   bool measure_links = false;
   std::vector<LinkId> watched_links;   // whose use over time is measured too
   std::vector<ActorId> traced_actors;  // sorted; the uses of their channels are kept as well
+  WindowLog* window_log = nullptr;     // filled in, on one thread of one rank
 };
 
 }  // namespace lightcone

@@ -76,8 +76,7 @@ LinkMeter::LinkMeter(const Layout& layout, const Fabric& fabric, std::vector<Lin
       tiers_(tiers_of(fabric)),
       watched_(std::move(watched)),
       accounts_(accounts_of(layout.program)),
-      weights_(accounts_.size()),
-      moved_(accounts_.size()),
+      tallies_(accounts_.size()),
       regions_(fabric.inventory().regions),
       busy_(layout.program.accounts()) {}
 
@@ -91,9 +90,9 @@ void LinkMeter::weigh(PatternId pattern, const Load& load, const Health& health)
         factors[tiers_.size() + place] += share / health.least_rate({watched_[place], 1}).value;
     }
   }
-  weights_[pattern].clear();
+  tallies_[pattern].weights.clear();
   for (std::uint32_t series = 0; series < factors.size(); ++series) {
-    if (factors[series] > 0) weights_[pattern].push_back({series, factors[series]});
+    if (factors[series] > 0) tallies_[pattern].weights.push_back({series, factors[series]});
   }
 }
 
@@ -111,10 +110,10 @@ void LinkMeter::end_epoch(const Team& team, const Health& health) {
     Bytes bytes;
   };
   std::vector<Moved> owned;
-  for (const PatternId pattern : moved_.ids()) {
-    if (moved_[pattern].value > 0) owned.push_back({pattern, std::exchange(moved_[pattern], {})});
+  for (const PatternId pattern : tallies_.ids()) {
+    if (Bytes& bytes = tallies_[pattern].moved; bytes.value > 0) owned.push_back({pattern, std::exchange(bytes, {})});
   }
-  IdVector<PatternId, Bytes> moved(moved_.size());
+  IdVector<PatternId, Bytes> moved(tallies_.size());
   std::set<std::uint8_t> accounts;
   for (const auto& [pattern, bytes] : team.gather(std::move(owned))) {
     moved[pattern] = bytes;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <boost/container/small_vector.hpp>
 #include <vector>
 
 #include "network/epoch.hpp"
@@ -23,8 +24,9 @@ class LinkMeter {
   /// Each transfer of the pattern moved `bytes`, at an even rate.
   void record(RegionId owner, PatternId pattern, StepTime from, StepTime to, Bytes bytes) {
     if (bytes.value == 0) return;
-    moved_[pattern] += bytes;
-    regions_[owner].bins.add(from, to, bytes.value, weights_[pattern]);
+    Tally& tally = tallies_[pattern];
+    tally.moved += bytes;
+    regions_[owner].bins.add(from, to, bytes.value, {tally.weights.data(), tally.weights.size()});
   }
 
   /// These two are collective.
@@ -36,6 +38,11 @@ class LinkMeter {
     PatternId pattern;
     IdRange<LinkId> links;
     float share;
+  };
+
+  struct Tally {  // NOLINT(bugprone-exception-escape): it is Boost's move that may throw
+    Bytes moved;  // in this epoch
+    boost::container::small_vector<TimeBins::Weight, 1> weights;  // seconds a byte
   };
 
   struct alignas(64) Region {
@@ -52,8 +59,7 @@ class LinkMeter {
   std::vector<TierUse> tiers_;
   std::vector<LinkId> watched_;
   IdVector<PatternId, std::uint8_t> accounts_;
-  IdVector<PatternId, std::vector<TimeBins::Weight>> weights_;  // seconds a byte
-  IdVector<PatternId, Bytes> moved_;                            // in this epoch
+  IdVector<PatternId, Tally> tallies_;
   std::vector<Region> regions_;
   std::vector<IdVector<LinkId, float>> busy_;  // seconds, by account; empty for one with no traffic
 };

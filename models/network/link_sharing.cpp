@@ -66,9 +66,9 @@ void LinkSharing::begin_epoch(StepContext& context, const Program& program, cons
   LinkSharing before = std::exchange(*this, {});
   add_users(program, epoch, pieces, health);
   for (std::size_t index = 0; index < before.users_.size(); ++index) {
-    const PatternId pattern = before.patterns_[index];
+    const PatternId pattern = before.users_[index].pattern;
     Run& run = before.users_[index].run;
-    const std::optional<MaxMin::Index> variable = find(pattern);
+    const std::optional<MaxMin::Index> variable = variables_.find(pattern);
     const std::span<const RegionId> audience = epoch.audience(program.channel_of(pattern));
     if (!variable) {
       if (run.running && run.offered < no_offer)
@@ -78,14 +78,15 @@ void LinkSharing::begin_epoch(StepContext& context, const Program& program, cons
     User& user = users_[*variable];
     user.run = audience.empty() ? Run{run.number, run.running, {}} : std::move(run);
     if (!user.run.running) continue;
-    solver_.activate(*variable, user.run.heard.least(user.uncontended).value);
+    solver_.activate(*variable, user.uncontended.value);
+    solver_.set_cap(*variable, user.run.heard.least(user.uncontended).value);
     solver_.open(*variable);
   }
   request_solve(context);
 }
 
 void LinkSharing::join(StepContext& context, const message::Join& join) {
-  const std::optional<MaxMin::Index> variable = find(join.pattern);
+  const std::optional<MaxMin::Index> variable = variables_.find(join.pattern);
   if (!variable || join.run <= users_[*variable].run.number) return;
   User& user = users_[*variable];
   if (user.run.running) solver_.deactivate(*variable);
@@ -96,7 +97,7 @@ void LinkSharing::join(StepContext& context, const message::Join& join) {
 
 /// Where an epoch shortens the feedback delay, this may overtake the run's Join.
 void LinkSharing::leave(StepContext& context, const message::Leave& leave) {
-  const std::optional<MaxMin::Index> variable = find(leave.pattern);
+  const std::optional<MaxMin::Index> variable = variables_.find(leave.pattern);
   if (!variable || leave.run < users_[*variable].run.number) return;
   Run& run = users_[*variable].run;
   run.number = leave.run;
@@ -105,7 +106,7 @@ void LinkSharing::leave(StepContext& context, const message::Leave& leave) {
 }
 
 void LinkSharing::hear(StepContext& context, const message::Offer& offer) {
-  const std::optional<MaxMin::Index> variable = find(offer.pattern);
+  const std::optional<MaxMin::Index> variable = variables_.find(offer.pattern);
   if (!variable || offer.region == context.self()) return;
   User& user = users_[*variable];
   if (!user.run.running || user.run.number != offer.run || user.audience.empty()) return;
@@ -119,7 +120,7 @@ const std::vector<LinkSharing::LocalRate>& LinkSharing::solve(StepContext& conte
   local_rates_.clear();
   for (const MaxMin::Index variable : solver_.solve()) {
     if (users_[variable].audience.empty()) {
-      local_rates_.push_back({patterns_[variable], {solver_.rate(variable)}});
+      local_rates_.push_back({users_[variable].pattern, {solver_.rate(variable)}});
     } else {
       update_offer(context, variable);
     }
@@ -129,23 +130,19 @@ const std::vector<LinkSharing::LocalRate>& LinkSharing::solve(StepContext& conte
 
 void LinkSharing::add_users(const Program& program, const Epoch& epoch, const std::vector<Epoch::Piece>& pieces,
                             const Health& health) {
+  std::vector<PatternId> patterns;
   for (const Epoch::Piece& piece : pieces) {
-    if (!patterns_.empty() && patterns_.back() == piece.pattern) continue;
+    if (!patterns.empty() && patterns.back() == piece.pattern) continue;
     solver_.add_variable();
-    patterns_.push_back(piece.pattern);
-    users_.push_back({piece.uncontended, epoch.audience(program.channel_of(piece.pattern)), {}});
+    patterns.push_back(piece.pattern);
+    users_.push_back({piece.pattern, piece.uncontended, epoch.audience(program.channel_of(piece.pattern)), {}});
   }
+  variables_ = PatternIndex(patterns);
   for (const auto& [users, capacity] : contested_pools(program, pieces, health)) {
     Users terms = users;
-    for (MaxMin::Term& term : terms) term.index = *find({term.index});
+    for (MaxMin::Term& term : terms) term.index = *variables_.find({term.index});
     solver_.add_constraint(capacity, terms);
   }
-}
-
-std::optional<MaxMin::Index> LinkSharing::find(PatternId pattern) const {
-  const auto found = std::ranges::lower_bound(patterns_, pattern);
-  if (found == patterns_.end() || *found != pattern) return std::nullopt;
-  return static_cast<MaxMin::Index>(found - patterns_.begin());
 }
 
 void LinkSharing::request_solve(StepContext& context) {
@@ -162,7 +159,7 @@ void LinkSharing::update_offer(StepContext& context, MaxMin::Index variable) {
   Rate& offered = user.run.offered;
   if (bottleneck ? std::abs((offered / rate) - 1) < least_change : offered > rate * (1 + least_change)) return;
   offered = bottleneck ? rate : no_offer;
-  tell(context, user.audience, {patterns_[variable], user.run.number, context.self(), offered});
+  tell(context, user.audience, {user.pattern, user.run.number, context.self(), offered});
 }
 
 }  // namespace lightcone

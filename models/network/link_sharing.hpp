@@ -7,6 +7,7 @@
 #include "network/epoch.hpp"
 #include "network/max_min.hpp"
 #include "network/offers.hpp"
+#include "network/pattern_index.hpp"
 
 namespace lightcone {
 
@@ -27,7 +28,7 @@ class LinkSharing {
 
   /// False if nothing that runs here can ever slow the pattern.
   bool is_contested(PatternId pattern) const {
-    const std::optional<MaxMin::Index> variable = find(pattern);
+    const std::optional<MaxMin::Index> variable = variables_.find(pattern);
     return variable && solver_.is_constrained(*variable);
   }
 
@@ -49,6 +50,7 @@ class LinkSharing {
   };
 
   struct User {
+    PatternId pattern;
     Rate uncontended;
     std::span<const RegionId> audience;
     Run run;  // the latest
@@ -56,13 +58,12 @@ class LinkSharing {
 
   void add_users(const Program& program, const Epoch& epoch, const std::vector<Epoch::Piece>& pieces,
                  const Health& health);
-  std::optional<MaxMin::Index> find(PatternId pattern) const;
   void request_solve(StepContext& context);
   void update_offer(StepContext& context, MaxMin::Index variable);
 
   MaxMin solver_;
-  std::vector<PatternId> patterns_;  // sorted; with `users_`, one for each variable
-  std::vector<User> users_;
+  std::vector<User> users_;  // one for each variable
+  PatternIndex variables_;
   std::vector<LocalRate> local_rates_;
   bool solve_requested_ = false;
 };

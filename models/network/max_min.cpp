@@ -16,28 +16,30 @@ MaxMin::Index MaxMin::add_variable() {
 void MaxMin::add_constraint(double capacity, std::span<const Term> variables) {
   for (const Term& term : variables) variables_[term.index].constraints.push_back({size32(constraints_), term.share});
   constraints_.push_back({capacity, {}});
+  crowding_.push_back(Crowding::none);
 }
 
 void MaxMin::activate(Index variable, double cap) {
   Variable& state = variables_[variable];
   state.active = true;
-  state.cap = state.rate = cap;
-  state.bottleneck = none;
-  bool alone = true;
+  state.ceiling = state.cap = state.rate = cap;
+  bool crowds = false;
   for (const Term& term : state.constraints) {
-    Constraint& constraint = constraints_[term.index];
-    alone &= constraint.users.empty() && term.share * cap <= constraint.capacity * (1 + tolerance);
-    constraint.users.push_back({variable, term.share});
+    constraints_[term.index].users.push_back({variable, term.share});
+    crowds |= crowding_[term.index] == Crowding::crowded || tally(term.index);
   }
-  if (!alone) open(variable);
+  if (crowds) open(variable);
 }
 
 void MaxMin::deactivate(Index variable) {
   variables_[variable].active = false;
+  set_bottleneck(variables_[variable], none);
   for (const Term& term : variables_[variable].constraints) {
-    std::vector<Term>& users = constraints_[term.index].users;
+    Terms& users = constraints_[term.index].users;
     *std::ranges::find(users, variable, &Term::index) = users.back();
     users.pop_back();
+    if (crowding_[term.index] == Crowding::none) continue;
+    tally(term.index);
     for (const Term& user : users) {
       if (variables_[user.index].bottleneck == term.index) open(user.index);
     }
@@ -45,7 +47,14 @@ void MaxMin::deactivate(Index variable) {
 }
 
 void MaxMin::set_cap(Index variable, double cap) {
-  if (std::exchange(variables_[variable].cap, cap) != cap) open(variable);
+  Variable& state = variables_[variable];
+  if (cap > state.ceiling) {
+    state.ceiling = cap;
+    for (const Term& term : state.constraints) tally(term.index);
+  }
+  const double before = std::exchange(state.cap, cap);
+  const bool stays_above_rate = std::min(before, cap) > state.rate * (1 + tolerance);
+  if (cap != before && !stays_above_rate) open(variable);
 }
 
 std::span<const MaxMin::Index> MaxMin::solve() {
@@ -65,20 +74,38 @@ void MaxMin::open(Index variable) {
   if (!std::exchange(variables_[variable].open, true)) open_.push_back(variable);
 }
 
+bool MaxMin::tally(Index constraint) {
+  double demand = 0;
+  for (const Term& user : constraints_[constraint].users) demand += user.share * variables_[user.index].ceiling;
+  const bool crowded = demand > constraints_[constraint].capacity * (1 + tolerance);
+  crowding_[constraint] = crowded ? Crowding::crowded : Crowding::none;
+  return crowded;
+}
+
+void MaxMin::set_bottleneck(Variable& variable, Index bottleneck) {
+  if (variable.bottleneck != none) --constraints_[variable.bottleneck].stopped;
+  if (bottleneck != none) ++constraints_[bottleneck].stopped;
+  variable.bottleneck = bottleneck;
+}
+
 void MaxMin::begin_fill() {
+  double highest = 0;
   touched_.clear();
   limits_.clear();
   for (const Index index : open_) {
     Variable& variable = variables_[index];
     variable.rising = true;
     limits_.push_back({variable.cap * (1 + tolerance), none, index});
+    highest = std::max(highest, limits_.back().level);
     for (const Term& term : variable.constraints) {
-      if (!std::exchange(constraints_[term.index].touched, true)) touched_.push_back(term.index);
+      if (crowding_[term.index] != Crowding::crowded) continue;
+      crowding_[term.index] = Crowding::touched;
+      touched_.push_back(term.index);
     }
   }
   for (const Index index : touched_) {
     Constraint& constraint = constraints_[index];
-    constraint.touched = false;
+    crowding_[index] = Crowding::crowded;
     constraint.room = constraint.capacity;
     constraint.weight = 0;
     for (const Term& user : constraint.users) {
@@ -89,7 +116,8 @@ void MaxMin::begin_fill() {
         constraint.room -= user.share * variables_[user.index].rate;
       }
     }
-    limits_.push_back({std::max(constraint.room, 0.0) / constraint.weight, index, none});
+    const double level = std::max(constraint.room, 0.0) / constraint.weight;
+    if (level <= highest) limits_.push_back({level, index, none});
   }
   std::ranges::make_heap(limits_, std::greater{});
 }
@@ -126,8 +154,9 @@ void MaxMin::fix(Index variable, double rate, Index bottleneck) {
   Variable& state = variables_[variable];
   state.rising = false;
   state.rate = rate;
-  state.bottleneck = bottleneck;
+  set_bottleneck(state, bottleneck);
   for (const Term& term : state.constraints) {
+    if (crowding_[term.index] == Crowding::none) continue;
     Constraint& constraint = constraints_[term.index];
     constraint.room -= term.share * rate;
     constraint.weight -= term.share;
@@ -137,6 +166,7 @@ void MaxMin::fix(Index variable, double rate, Index bottleneck) {
 
 void MaxMin::widen(Index index) {
   const Constraint& constraint = constraints_[index];
+  if (constraint.stopped == 0) return;
   double fastest = 0;
   double slowest_stopped = std::numeric_limits<double>::infinity();
   for (const Term& user : constraint.users) {

@@ -4,10 +4,9 @@
 
 #include "lightcone/engine.hpp"
 #include "network/layout.hpp"
+#include "network/step_time.hpp"
 
 namespace lightcone {
-
-using StepTime = Instant<Picoseconds>;
 
 /// What regions tell one another, and themselves, during a step.
 namespace message {

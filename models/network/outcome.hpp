@@ -3,8 +3,11 @@
 #include <map>
 #include <vector>
 
+#include "lightcone/engine.hpp"
+#include "lightcone/lists.hpp"
 #include "network/link_use.hpp"
-#include "network/messages.hpp"
+#include "network/program.hpp"
+#include "network/step_time.hpp"
 
 namespace lightcone {
 

@@ -1,6 +1,7 @@
 #include "network/time_bins.hpp"
 
 #include <bit>
+#include <utility>
 
 namespace lightcone {
 

@@ -3,7 +3,7 @@
 #include <span>
 #include <vector>
 
-#include "network/messages.hpp"
+#include "network/step_time.hpp"
 
 namespace lightcone {
 
