@@ -3,9 +3,14 @@
 #include <filesystem>
 #include <string>
 
+#include "lightcone/settings.hpp"
+
 namespace lightcone {
 
 /// The whole of a user's file. Throws an InputError if it cannot be read.
 std::string read_text_file(const std::filesystem::path& file);
+
+/// The file that a key names. KEY_digest records its content, so that a study's folder notices a change to it.
+std::filesystem::path watched_file(const Settings& settings, const std::string& key);
 
 }  // namespace lightcone

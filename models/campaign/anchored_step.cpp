@@ -21,13 +21,13 @@ bool concerns_only_compute(const SiteChanges& changes) {
 
 AnchoredStep::AnchoredStep(StepModel& quick, Finer finer, const std::vector<Seconds>& healthy, Ration ration)
     : quick_(quick), finer_(std::move(finer)), ration_(ration) {
-  for (const Seconds time : healthy) sites_.push_back({{time, time}, {time, time}, {time, time}, time});
+  for (const Seconds time : healthy) crews_.push_back({{time, time}, {time, time}, {time, time}, time});
 }
 
-Seconds AnchoredStep::step_time(std::uint32_t site, const ClusterState& state, const SiteChanges& changes) {
-  const Seconds quick = quick_.step_time(site, state, changes);
+Seconds AnchoredStep::step_time(std::uint32_t crew, const ClusterState& state, const SiteChanges& changes) {
+  const Seconds quick = quick_.step_time(crew, state, changes);
   if (std::isinf(quick.count())) return quick;
-  auto& [healthy, latest, shifted, last_quick] = sites_[site];
+  auto& [healthy, latest, shifted, last_quick] = crews_[crew];
   const auto distance = [&](const Anchor& anchor) { return std::chrono::abs(quick - anchor.quick); };
   const Anchor& nearer = distance(latest) < distance(healthy) ? latest : healthy;
   const Seconds tolerance = reach * healthy.fine;
@@ -43,7 +43,7 @@ Seconds AnchoredStep::step_time(std::uint32_t site, const ClusterState& state, c
   if (left > reserve || (far && left >= 1 && !trusted)) {
     ++spent_;
     shifted = healthy;
-    latest = {quick, finer_(site, state)};
+    latest = {quick, finer_(crew, state)};
     return latest.fine;
   }
 

@@ -6,13 +6,13 @@
 
 namespace lightcone {
 
-/// Corrects a quick model by the nearer of two states for which a finer one was asked: the healthy state, and a site's
+/// Corrects a quick model by the nearer of two states for which a finer one was asked: the healthy state, and a crew's
 /// latest anchor. A state that the network has put far from both becomes the anchor, as long as the ration lasts, and
 /// so does every state while there is plenty.
 class AnchoredStep final : public StepModel {
  public:
   /// Is asked after the quick model, and for the same state.
-  using Finer = std::function<Seconds(std::uint32_t site, const ClusterState& state)>;
+  using Finer = std::function<Seconds(std::uint32_t crew, const ClusterState& state)>;
 
   /// So many anchors, most of which become free evenly over a time.
   struct Ration {
@@ -20,10 +20,10 @@ class AnchoredStep final : public StepModel {
     Seconds time;
   };
 
-  /// `healthy` are the sites' step times.
+  /// `healthy` are the crews' step times.
   AnchoredStep(StepModel& quick, Finer finer, const std::vector<Seconds>& healthy, Ration ration);
 
-  Seconds step_time(std::uint32_t site, const ClusterState& state, const SiteChanges& changes) override;
+  Seconds step_time(std::uint32_t crew, const ClusterState& state, const SiteChanges& changes) override;
 
  private:
   struct Anchor {
@@ -41,7 +41,7 @@ class AnchoredStep final : public StepModel {
   Finer finer_;
   Ration ration_;
   std::uint32_t spent_ = 0;
-  std::vector<Anchors> sites_;
+  std::vector<Anchors> crews_;
 };
 
 }  // namespace lightcone

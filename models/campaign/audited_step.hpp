@@ -15,12 +15,12 @@ class AuditedStep final : public StepModel {
 
   AuditedStep(StepModel& estimate, Choice choice) : estimate_(estimate), choice_(choice) {}
 
-  Seconds step_time(std::uint32_t site, const ClusterState& state, const SiteChanges& changes) override {
-    const Seconds time = estimate_.step_time(site, state, changes);
+  Seconds step_time(std::uint32_t crew, const ClusterState& state, const SiteChanges& changes) override {
+    const Seconds time = estimate_.step_time(crew, state, changes);
     if (std::isinf(time.count()) || (choice_ == Choice::slowest && time <= time_)) return time;
-    SiteState candidate = state.state_of(site);
+    SiteState candidate = state.state_of(crew);
     if (candidate.damage() > (choice_ == Choice::slowest ? 0 : state_.damage())) {
-      site_ = site;
+      crew_ = crew;
       state_ = std::move(candidate);
       time_ = time;
     }
@@ -30,13 +30,13 @@ class AuditedStep final : public StepModel {
   /// Nothing if the job only ever ran in the healthy state.
   std::optional<Audit> audit(ExactStep& exact, double time_scale) const {
     if (state_.damage() == 0) return std::nullopt;
-    return Audit{time_scale * time_, time_scale * exact.step_time(site_, state_)};
+    return Audit{time_scale * time_, time_scale * exact.step_time(crew_, state_)};
   }
 
  private:
   StepModel& estimate_;
   Choice choice_;
-  std::uint32_t site_ = 0;
+  std::uint32_t crew_ = 0;
   SiteState state_;
   Seconds time_{};
 };

@@ -1,35 +1,32 @@
 #pragma once
 
-#include <optional>
-#include <string>
-#include <vector>
+#include <deque>
 
-#include "campaign/estimate/step_estimate.hpp"
-#include "campaign/hazards.hpp"
+#include "campaign/healthy_step.hpp"
 #include "campaign/replica_result.hpp"
 #include "campaign/rules.hpp"
-#include "workload/job.hpp"
 
 namespace lightcone {
 
-/// Refuses a campaign that this job and fabric cannot run, as far as that shows without simulating a step.
-void check_campaign(const CampaignSpec& spec, const Fabric& fabric, const Job& job, const Hazards& hazards);
-
-SyncPlan plan_sync(const CampaignSpec& spec, const Fabric& fabric, const Job& job);
+/// Refuses a campaign that these sites cannot run, as far as that shows without simulating a step.
+void check_campaign(const CampaignSpec& spec, std::span<const SiteGroup> groups, std::span<const Job> jobs);
 
 /// What all replicas of one design share. It never changes, so threads may run replicas at once.
 class Campaign {
  public:
-  /// Simulates the healthy step of a campaign that has passed `check_campaign`. Collective. All step times are scaled
-  /// to a `kept_step`, which is the healthy one of replicas that these are to join.
-  Campaign(const Team& team, const CampaignSpec& spec, const Fabric& fabric, const Job& job, Hazards hazards,
-           std::uint64_t seed, std::optional<Seconds> kept_step = std::nullopt);
+  /// Of a campaign that has passed `check_campaign`, with a step for each group. All step times are scaled to a
+  /// `kept_step`, which is the healthy one of replicas that these are to join.
+  Campaign(const CampaignSpec& spec, std::span<const SiteGroup> groups, const std::deque<HealthyStep>& steps,
+           std::optional<Seconds> kept_step = std::nullopt);
 
-  /// The healthy step as simulated, or as the user has measured it.
+  /// The slowest site's healthy step, as simulated or as the user has measured it.
   Seconds own_step() const { return own_step_; }
-  const Rules& rules() const { return rules_; }
-  const EngineCounts& healthy_counts() const { return healthy_counts_; }
-
+  /// Of the slowest worker.
+  const Rules& rules() const;
+  const Timetable& timetable() const { return timetable_; }
+  const SyncPlan& sync() const { return sync_; }
+  std::span<const Stake> stakes() const { return stakes_; }
+  EngineCounts healthy_counts() const;
   const std::vector<std::string>& cause_names() const { return hazards_.cause_names(); }
 
   /// Collective over `team`, whose root gets the result.
@@ -39,16 +36,17 @@ class Campaign {
   class Replica;
 
   const CampaignSpec& spec_;
-  const Fabric& fabric_;
-  const Job& job_;
+  const std::deque<HealthyStep>& steps_;
+  Seconds own_step_;
+  std::vector<Stake> stakes_;
+  Estate estate_;
   Hazards hazards_;
-  Seconds own_step_{};
-  Rules rules_{};
-  EngineCounts healthy_counts_;
-  std::vector<Seconds> healthy_steps_;  // by site
-  std::uint32_t rehearsals_ = 0;
-  std::uint32_t full_steps_ = 0;
-  std::optional<StepEstimate> estimate_;  // in the healthy state; each replica takes a copy
+  SyncPlan sync_;
+  std::vector<WorkerPlan> workers_;
+  Timetable timetable_;
 };
+
+SyncPlan plan_sync(const ScaleAcross& across, std::span<const SiteGroup> groups, std::span<const Job> jobs);
+Estate estate_of(std::span<const SiteGroup> groups);
 
 }  // namespace lightcone

@@ -21,7 +21,7 @@ CampaignSpec read_campaign(const Settings& scenario) {
                     .repair = read_repair(scenario.table("repair")),
                     .causes = read_causes(scenario.table("failures")),
                     .climate = Climate(scenario.table("thermal")),
-                    .long_haul = LongHaul(scenario.table("scale_across")),
+                    .across = ScaleAcross(scenario),
                     .event_replicas = output.get("event_replicas", 8).count(0, 1'000'000'000)};
   if (const auto duration = campaign.find("duration")) spec.duration = read_span(*duration);
   if (const auto steps = campaign.find("steps")) spec.steps = static_cast<double>(steps->integer(1, 1'000'000'000'000));

@@ -8,7 +8,7 @@
 #include "reliability/cause.hpp"
 #include "reliability/climate.hpp"
 #include "reliability/repair_shop.hpp"
-#include "scale_across/long_haul.hpp"
+#include "scale_across/scale_across.hpp"
 
 namespace lightcone {
 
@@ -26,7 +26,7 @@ struct CampaignSpec {
   RepairPolicy repair;
   std::vector<Cause> causes;
   Climate climate;
-  LongHaul long_haul;
+  ScaleAcross across;
   std::optional<Seconds> series_interval;
   std::uint32_t event_replicas;
 

@@ -5,10 +5,6 @@ namespace {
 
 using campaign_event::Turn;
 
-void plan(CampaignContext& context, CampaignTime at, Turn::Kind kind, std::uint32_t id) {
-  context.send(context.self(), at, Turn{kind, id});
-}
-
 bool is_engine(const Fabric& fabric, Part part) {
   return part.kind == PartKind::transceiver &&
          fabric.inventory().transceivers[{part.index}].kind == Transceiver::Kind::engine;
@@ -16,21 +12,30 @@ bool is_engine(const Fabric& fabric, Part part) {
 
 }  // namespace
 
-CaseBook::CaseBook(const Rules& rules, const Fabric& fabric, const Hazards& hazards, std::uint32_t replica,
-                   JobControl& control, Ledger& ledger)
-    : rules_(rules),
-      fabric_(fabric),
+CaseBook::CaseBook(const CampaignSpec& spec, const SiteGroup& sites, std::uint32_t group,
+                   const Hazards::OfGroup& hazards, std::uint32_t replica, JobControl& control, Ledger& ledger)
+    : recovery_(spec.recovery),
+      fabric_(sites.fabric),
+      seed_(sites.seed),
+      group_(group),
       hazards_(hazards),
       replica_(replica),
       control_(control),
       ledger_(ledger),
-      lives_(hazards.clocks(), replica),
-      shops_(fabric.cluster().sites, RepairShop(rules.repair)) {}
+      lives_(hazards.clocks, group, replica),
+      shops_(fabric_.cluster().sites, RepairShop(spec.repair)) {}
+
+void CaseBook::begin(CampaignContext& context) const {
+  for (std::uint32_t index = 0; index < hazards_.scripted.size(); ++index) {
+    context.send(context.self(), after(CampaignTime{}, hazards_.scripted[index].at),
+                 {group_, campaign_event::Scripted{index}});
+  }
+}
 
 void CaseBook::handle(CampaignContext& context, const FailureClocks::Life& life) {
   if (!lives_.end(life)) return;
-  const Cause& cause = hazards_.clocks().causes()[life.cause];
-  FailureClocks::Fate fate = hazards_.clocks().fate_of(life, replica_);
+  const Cause& cause = hazards_.clocks.causes()[life.cause];
+  FailureClocks::Fate fate = hazards_.clocks.fate_of(life, replica_);
   if (cause.nodes_share) strike_some_nodes(context, life.cause, life.part, fate.random);
   if (cause.nodes_share || (cause.effect == Effect::flap && quarantined_.contains(life.part))) {
     lives_.begin_next(context, life.cause, life.part);
@@ -43,18 +48,18 @@ void CaseBook::handle(CampaignContext& context, const FailureClocks::Life& life)
 
 /// One that names a random cause goes that cause's way. A recorded one has gone its way already.
 void CaseBook::handle(CampaignContext& context, campaign_event::Scripted due) {
-  const ScriptedFault& scripted = hazards_.scripted()[due.index];
-  const std::uint32_t cause = hazards_.cause_of_scripted(due.index);
-  if (scripted.every) context.send(context.self(), after(context.now(), *scripted.every), due);
-  Case fresh{{scripted.impairment, cause}, scripted.duration};
-  if (cause < hazards_.clocks().causes().size() && !scripted.cause.empty() && !scripted.recorded) {
-    RandomStream random(stream_key(rules_.seed, "scripted"), replica_,
+  const Hazards::Scripted& scripted = hazards_.scripted[due.index];
+  const std::uint32_t cause = scripted.cause_number;
+  if (scripted.every) context.send(context.self(), after(context.now(), *scripted.every), {group_, due});
+  Case fresh{{scripted.impairment, cause, Fault::Manner::sudden, group_}, scripted.duration};
+  if (cause < hazards_.clocks.causes().size() && !scripted.cause.empty() && !scripted.recorded) {
+    RandomStream random(stream_key(seed_, "scripted"), replica_,
                         mix(due.index, context.now().time_since_epoch().count()));
-    if (hazards_.clocks().causes()[cause].nodes_share) {
+    if (hazards_.clocks.causes()[cause].nodes_share) {
       strike_some_nodes(context, cause, scripted.impairment.part, random);
       return;
     }
-    const Seconds drawn = hazards_.clocks().causes()[cause].repair.draw(random);
+    const Seconds drawn = hazards_.clocks.causes()[cause].repair.draw(random);
     fresh = case_of(cause, scripted.impairment.part, std::isinf(scripted.duration.count()) ? drawn : scripted.duration,
                     random);
     if (scripted.impairment.capacity > 0) fresh.fault.impairment = scripted.impairment;
@@ -88,20 +93,25 @@ void CaseBook::handle(CampaignContext& context, Turn turn) {
   }
 }
 
+void CaseBook::plan(CampaignContext& context, CampaignTime at, Kind kind, std::uint32_t id) const {
+  context.send(context.self(), at, {group_, Turn{kind, id}});
+}
+
 CaseBook::Case CaseBook::case_of(std::uint32_t cause, Part part, Seconds repair, RandomStream& random) const {
-  const Cause& own = hazards_.clocks().causes()[cause];
+  const Cause& own = hazards_.clocks.causes()[cause];
   const auto manner = own.effect == Effect::hang ? Fault::Manner::silent : Fault::Manner::sudden;
-  Case fresh{{{part, own.capacities.front()}, cause, manner},
+  Case fresh{{{part, own.capacities.front()}, cause, manner, group_},
              repair,
              own.effect,
              own.replaces_part() && part.kind < PartKind::job};
   fresh.delay = own.delay.draw(random) / size32(own.capacities);
-  fresh.noticed = rules_.recovery.telemetry && random.uniform() <= rules_.recovery.telemetry->coverage;
+  fresh.noticed = recovery_.telemetry && random.uniform() <= recovery_.telemetry->coverage;
+  if (part.kind == PartKind::job) fresh.fault.lot = random();
   return fresh;
 }
 
 void CaseBook::strike_some_nodes(CampaignContext& context, std::uint32_t cause, Part group, RandomStream& random) {
-  const Cause& own = hazards_.clocks().causes()[cause];
+  const Cause& own = hazards_.clocks.causes()[cause];
   const IdRange<GpuId> gpus = footprint_of(fabric_, {group}).gpus;
   for (std::uint32_t gpu = 0; gpu < gpus.count; gpu += fabric_.cluster().gpus_per_node) {
     if (random.uniform() > own.nodes_share) continue;
@@ -117,32 +127,31 @@ void CaseBook::strike(CampaignContext& context, const Case& fresh) {
 }
 
 void CaseBook::open(CampaignContext& context, const Case& fresh) {
-  const std::uint32_t id = opened_++;
+  const std::uint32_t id = control_.new_case();
   Case& open = cases_.emplace(id, fresh).first->second;
   const Impairment& impairment = fresh.fault.impairment;
   const CampaignTime now = context.now();
   if (fresh.effect == Effect::corruption) {
-    control_.taint(id, impairment.part);
+    control_.taint(id, fresh.fault);
     plan(context, after(now, fresh.delay), Kind::reveal, id);
     return;
   }
   control_.fail(fresh.fault);
   const bool is_slow_host =
       impairment.part.kind <= PartKind::node && impairment.capacity > 0 && impairment.capacity < 1;
-  if (is_slow_host && rules_.recovery.evict_after)
-    plan(context, after(now, *rules_.recovery.evict_after), Kind::evict, id);
+  if (is_slow_host && recovery_.evict_after) plan(context, after(now, *recovery_.evict_after), Kind::evict, id);
   if (fresh.effect != Effect::degradation) {
     order_repair(context, id, open);
     return;
   }
   plan(context, after(now, fresh.delay), Kind::worsen, id);
-  if (fresh.noticed) plan(context, after(now, rules_.recovery.telemetry.value().after), Kind::notice, id);
+  if (fresh.noticed) plan(context, after(now, recovery_.telemetry.value().after), Kind::notice, id);
 }
 
 /// To the next stage of a degradation, and after the last to death.
 void CaseBook::worsen(CampaignContext& context, std::uint32_t id, Case& open) {
   if (open.swap) return;
-  const std::vector<float>& stages = hazards_.clocks().causes()[open.fault.cause].capacities;
+  const std::vector<float>& stages = hazards_.clocks.causes()[open.fault.cause].capacities;
   const Fault before = open.fault;
   open.fault.impairment.capacity = ++open.stage < stages.size() ? stages[open.stage] : 0;
   log(context, Incident::Kind::worse, open.fault);
@@ -191,16 +200,16 @@ Seconds CaseBook::swap_time(const Case& open) const {
   if (is_engine(fabric_, part) && open.effect != Effect::flap && (capacity == 0 || in_use)) {
     return fabric_.tier_of(fabric_.inventory().cables_of(TransceiverId{part.index})[0]).medium.engine_swap;
   }
-  return in_use ? rules_.recovery.telemetry.value().swap : Seconds{};
+  return in_use ? recovery_.telemetry.value().swap : Seconds{};
 }
 
 void CaseBook::begin_swap(CampaignContext& context, Case& open) {
   const auto [part, capacity] = open.fault.impairment;
   if (is_engine(fabric_, part)) {
     const Part holder{PartKind::network_switch, fabric_.inventory().holder_of({part.index}).index};
-    open.swap = {{holder}, open.fault.cause, capacity > 0 ? Fault::Manner::planned : Fault::Manner::sudden};
+    open.swap = fault_like(open.fault, holder, capacity > 0 ? Fault::Manner::planned : Fault::Manner::sudden);
   } else if (capacity > 0) {
-    open.swap = {{part}, open.fault.cause, Fault::Manner::planned};
+    open.swap = fault_like(open.fault, part, Fault::Manner::planned);
   } else {
     return;
   }
@@ -227,7 +236,7 @@ void CaseBook::mend(CampaignContext& context, std::uint32_t id) {
 }
 
 void CaseBook::count_flap(CampaignContext& context, const Case& flap) {
-  const std::optional<Quarantine>& rule = rules_.recovery.quarantine;
+  const std::optional<Quarantine>& rule = recovery_.quarantine;
   const Part part = flap.fault.impairment.part;
   if (!rule || part.kind >= PartKind::job || quarantined_.contains(part)) return;
   std::vector<CampaignTime>& times = flaps_[part];
@@ -235,13 +244,13 @@ void CaseBook::count_flap(CampaignContext& context, const Case& flap) {
   times.push_back(context.now());
   if (times.size() < rule->flaps) return;
   quarantined_.insert(part);
-  const Fault removal{{part}, flap.fault.cause, Fault::Manner::planned};
+  const Fault removal = fault_like(flap.fault, part, Fault::Manner::planned);
   log(context, Incident::Kind::quarantine, removal);
   open(context, {removal, rule->repair, Effect::outage, true});
 }
 
 void CaseBook::log(const CampaignContext& context, Incident::Kind kind, const Fault& fault) {
-  ledger_.log({since_start(context.now()), kind, fault.cause, fault.impairment.part});
+  ledger_.log(context.now(), kind, fault.cause, group_, fault.impairment.part);
 }
 
 }  // namespace lightcone

@@ -9,11 +9,15 @@
 
 namespace lightcone {
 
-/// Follows each fault of a replica, as a case, from its onset to its repair, and tells job control what the job meets.
+/// Follows each fault of a group of sites, as a case, from its onset to its repair, and tells job control what the job
+/// meets.
 class CaseBook {
  public:
-  CaseBook(const Rules& rules, const Fabric& fabric, const Hazards& hazards, std::uint32_t replica, JobControl& control,
-           Ledger& ledger);
+  CaseBook(const CampaignSpec& spec, const SiteGroup& sites, std::uint32_t group, const Hazards::OfGroup& hazards,
+           std::uint32_t replica, JobControl& control, Ledger& ledger);
+
+  /// Plans the scripted and recorded faults.
+  void begin(CampaignContext& context) const;
 
   void handle(CampaignContext& context, const FailureClocks::Life& life);
   void handle(CampaignContext& context, campaign_event::Scripted due);
@@ -36,6 +40,10 @@ class CaseBook {
 
   using Kind = campaign_event::Turn::Kind;
 
+  void plan(CampaignContext& context, CampaignTime at, Kind kind, std::uint32_t id) const;
+  Fault fault_like(const Fault& other, Part part, Fault::Manner manner) const {
+    return {{part}, other.cause, manner, group_};
+  }
   Case case_of(std::uint32_t cause, Part part, Seconds repair, RandomStream& random) const;
   void strike_some_nodes(CampaignContext& context, std::uint32_t cause, Part group, RandomStream& random);
   void strike(CampaignContext& context, const Case& fresh);
@@ -49,16 +57,17 @@ class CaseBook {
   Seconds swap_time(const Case& open) const;
   void log(const CampaignContext& context, Incident::Kind kind, const Fault& fault);
 
-  const Rules& rules_;
+  const RecoveryPolicy& recovery_;
   const Fabric& fabric_;
-  const Hazards& hazards_;
+  std::uint64_t seed_;
+  std::uint32_t group_;
+  const Hazards::OfGroup& hazards_;
   std::uint32_t replica_;
   JobControl& control_;
   Ledger& ledger_;
   LifeBook lives_;
   std::vector<RepairShop> shops_;  // by site
   std::unordered_map<std::uint32_t, Case> cases_;
-  std::uint32_t opened_ = 0;
   std::map<Part, std::vector<CampaignTime>> flaps_;  // the recent ones
   std::set<Part> quarantined_;
 };

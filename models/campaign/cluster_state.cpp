@@ -31,23 +31,24 @@ void ClusterState::repair(const Impairment& impairment) {
   }
 }
 
-std::optional<std::uint32_t> ClusterState::job_node_on(NodeId host) const {
+std::optional<NodeId> ClusterState::job_node_on(NodeId host) const {
   const std::optional<NodeId> home = placement_.home_of(host);
-  if (!home) return std::nullopt;
-  const std::uint32_t place = home->index % fabric_.cluster().nodes_per_site;
-  return place < job_nodes_ ? std::optional(place) : std::nullopt;
+  return home && home->index % fabric_.cluster().nodes_per_site < job_nodes_ ? home : std::nullopt;
 }
 
-bool ClusterState::job_uses(Part part) const {
-  return part.kind == PartKind::job ||
-         std::ranges::any_of(nodes_under({part}), [&](NodeId host) { return job_node_on(host).has_value(); });
+bool ClusterState::job_uses(Part part, std::optional<std::uint32_t> crew) const {
+  return part.kind == PartKind::job || std::ranges::any_of(nodes_under({part}), [&](NodeId host) {
+           const std::optional<NodeId> home = job_node_on(host);
+           return home && (!crew || homes_of(*crew).contains(*home));
+         });
 }
 
-bool ClusterState::carries_traffic(Part part) const {
+bool ClusterState::carries_traffic(Part part, std::uint32_t crew) const {
   const std::vector<NodeId> hosts = nodes_under({part});
   const std::set<NodeId>& idle = sites_[site_of(fabric_, part)].idle;
   return hosts.empty() || std::ranges::any_of(hosts, [&](NodeId host) {
-           return job_node_on(host) && !idle.contains(placement_.home_of(host).value());
+           const std::optional<NodeId> home = job_node_on(host);
+           return home && homes_of(crew).contains(*home) && !idle.contains(*home);
          });
 }
 
@@ -67,9 +68,12 @@ Ailments ClusterState::ailments(std::uint32_t site, Caution caution) const {
   return unfit;
 }
 
-Staffing ClusterState::plan_staffing(std::uint32_t site, Caution caution, bool elastic) const {
+Staffing ClusterState::plan_staffing(std::uint32_t crew, Caution caution, bool elastic) const {
+  const std::uint32_t site = fabric_.cluster().site_of_worker(crew);
   const Ailments unfit = ailments(site, caution);
-  return (elastic ? staff_site_freely : staff_site)(fabric_, placement_, site, job_nodes_, unfit);
+  if (!elastic && fabric_.cluster().workers_per_site == 1)
+    return staff_site(fabric_, placement_, site, job_nodes_, unfit);
+  return staff_site_freely(fabric_, placement_, homes_of(crew), job_nodes_, unfit);
 }
 
 void ClusterState::move(std::uint32_t site, std::span<const Placement::Move> moves) {
@@ -80,10 +84,11 @@ void ClusterState::move(std::uint32_t site, std::span<const Placement::Move> mov
   }
 }
 
-void ClusterState::set_idle(std::uint32_t site, std::set<NodeId> homes) {
-  Site& own = sites_[site];
+void ClusterState::set_idle(std::uint32_t crew, std::set<NodeId> homes) {
+  Site& own = sites_[fabric_.cluster().site_of_worker(crew)];
   if (homes.empty() && own.idle.empty()) return;
-  own.idle = std::move(homes);
+  std::erase_if(own.idle, [&](NodeId home) { return homes_of(crew).contains(home); });
+  own.idle.merge(homes);
   std::vector<Impairment> misfiled;
   for (const std::vector<Impairment>* list : {&own.felt, &own.unfelt}) {
     std::ranges::copy_if(*list, std::back_inserter(misfiled), [&](const Impairment& impairment) {
@@ -94,7 +99,8 @@ void ClusterState::set_idle(std::uint32_t site, std::set<NodeId> homes) {
   for (const Impairment& impairment : misfiled) file(own, impairment);
 }
 
-SiteState ClusterState::state_of(std::uint32_t site) const {
+SiteState ClusterState::state_of(std::uint32_t crew) const {
+  const std::uint32_t site = fabric_.cluster().site_of_worker(crew);
   SiteState state{sites_[site].felt, {}};
   std::ranges::copy_if(placement_.moves(), std::back_inserter(state.moves),
                        [&](const Placement::Move& move) { return fabric_.cluster().site_of(move.home) == site; });

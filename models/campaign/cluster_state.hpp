@@ -47,29 +47,29 @@ class ClusterState {
   void impair(const Impairment& impairment);
   void repair(const Impairment& impairment);
 
-  /// Which of its site's job nodes a host does the work of.
-  std::optional<std::uint32_t> job_node_on(NodeId host) const;
-
-  /// True if the job runs on this GPU, node, job or group of nodes.
-  bool job_uses(Part part) const;
-
-  /// True unless all that this part of the network serves is nodes that do not train.
-  bool carries_traffic(Part part) const;
+  IdRange<NodeId> homes_of(std::uint32_t crew) const { return fabric_.cluster().homes_of(crew, job_nodes_); }
+  /// The home whose work a host does, if that is one of the job's.
+  std::optional<NodeId> job_node_on(NodeId host) const;
+  /// True if a crew, or else any, runs on this GPU, node, job or group of nodes.
+  bool job_uses(Part part, std::optional<std::uint32_t> crew = std::nullopt) const;
+  /// True unless all that this part of the network serves is nodes that do not train for the crew.
+  bool carries_traffic(Part part, std::uint32_t crew) const;
 
   /// Work leaves a node that is shunned at the next restart, if there is a spare.
   void shun(NodeId node, bool shunned);
 
   Ailments ailments(std::uint32_t site, Caution caution = Caution::usual) const;
 
-  /// The moves with which a site's job would restart.
-  Staffing plan_staffing(std::uint32_t site, Caution caution = Caution::usual, bool elastic = false) const;
+  /// The moves with which a crew would restart.
+  Staffing plan_staffing(std::uint32_t crew, Caution caution = Caution::usual, bool elastic = false) const;
   void move(std::uint32_t site, std::span<const Placement::Move> moves);
 
-  /// The homes of the replicas that are away.
-  void set_idle(std::uint32_t site, std::set<NodeId> homes);
+  /// The homes of a crew's replicas that are away.
+  void set_idle(std::uint32_t crew, std::set<NodeId> homes);
 
   SiteChanges take_changes(std::uint32_t site) { return std::exchange(sites_[site].changes, {}); }
-  SiteState state_of(std::uint32_t site) const;
+  /// Of a crew's whole site.
+  SiteState state_of(std::uint32_t crew) const;
 
  private:
   struct Site {

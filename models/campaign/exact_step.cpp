@@ -12,26 +12,36 @@ constexpr Seconds infinite{std::numeric_limits<double>::infinity()};
 
 }  // namespace
 
-Seconds ExactStep::step_time(std::uint32_t site, const ClusterState& state, const SiteChanges& /*changes*/) {
-  return step_time(site, state.state_of(site));
+Seconds ExactStep::step_time(std::uint32_t crew, const ClusterState& state, const SiteChanges& /*changes*/) {
+  return step_time(crew, state.state_of(crew));
 }
 
-Seconds ExactStep::step_time(std::uint32_t site, const SiteState& state) {
-  const auto [entry, is_new] = known_.try_emplace({site, state});
+/// A site's crews share its links. If one of them has lost a path, each runs alone.
+Seconds ExactStep::step_time(std::uint32_t crew, const SiteState& state) {
+  const std::uint32_t crews = fabric_.cluster().workers_per_site;
+  if (const Times& together = times_of(crew / crews * crews, crews, state)) return (*together)[crew];
+  const Times& alone = times_of(crew, 1, state);
+  return alone ? (*alone)[crew] : infinite;
+}
+
+void ExactStep::serve(const std::deque<ExactStep>& groups) {
+  const Team& team = groups.front().team_;
+  std::vector<Request> request;
+  for (team.broadcast(request); !request.empty(); team.broadcast(request))
+    groups[request[0].group].simulate(request[0], {});
+}
+
+const ExactStep::Times& ExactStep::times_of(std::uint32_t first_crew, std::uint32_t crews, const SiteState& state) {
+  const auto [entry, is_new] = known_.try_emplace({first_crew, crews, state});
   if (is_new) {
-    std::vector request{site};
+    std::vector<Request> request{{group_, first_crew, crews}};
     team_.broadcast(request);
-    entry->second = simulate(site, state);
+    entry->second = simulate(request[0], state);
   }
   return entry->second;
 }
 
-void ExactStep::serve() const {
-  std::vector<std::uint32_t> request;
-  for (team_.broadcast(request); !request.empty(); team_.broadcast(request)) simulate(request.front(), {});
-}
-
-Seconds ExactStep::simulate(std::uint32_t site, SiteState state) const {
+ExactStep::Times ExactStep::simulate(Request request, SiteState state) const {
   team_.broadcast(state.impairments);
   team_.broadcast(state.moves);
   std::vector<ScriptedFault> faults;
@@ -40,10 +50,10 @@ Seconds ExactStep::simulate(std::uint32_t site, SiteState state) const {
   Placement placement = job_.placement;
   for (const Placement::Move& move : state.moves) placement.move(move);
   try {
-    const Outcome outcome = simulate_flows(team_, job_.step, fabric_, placement, faults);
-    return site_step_times(job_, fabric_.cluster(), outcome)[site];
+    const FlowOptions options{.only_actors = job_.actors_of(request.first_crew, request.crews)};
+    return worker_step_times(job_, simulate_flows(team_, job_.step, fabric_, placement, faults, options));
   } catch (const SimulationError&) {
-    return infinite;
+    return std::nullopt;
   }
 }
 

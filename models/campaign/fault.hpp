@@ -24,6 +24,8 @@ struct Fault {
   Impairment impairment;
   std::uint32_t cause;
   Manner manner = Manner::sudden;
+  std::uint32_t group = 0;           // of sites
+  std::optional<std::uint64_t> lot;  // picks one of the site's workers for a crash of the job, which else hits all
 
   Culprit culprit() const { return {cause, is_network(impairment.part.kind)}; }
 };

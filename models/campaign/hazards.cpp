@@ -4,15 +4,38 @@
 
 namespace lightcone {
 
-Hazards::Hazards(FailureClocks clocks, std::vector<ScriptedFault> scripted)
-    : clocks_(std::move(clocks)), scripted_(std::move(scripted)) {
-  for (const Cause& cause : clocks_.causes()) names_.push_back(cause.name);
-  for (const ScriptedFault& fault : scripted_) {
-    const std::string name =
-        fault.cause.empty() ? std::string(fault.planned ? planned_cause : scripted_cause) : fault.cause;
-    scripted_causes_.push_back(static_cast<std::uint32_t>(std::ranges::find(names_, name) - names_.begin()));
-    if (scripted_causes_.back() == names_.size()) names_.push_back(name);
+Hazards::Hazards(const CampaignSpec& spec, std::span<const SiteGroup> groups) {
+  for (const Cause& cause : spec.causes) names_.push_back(cause.name);
+  groups_.reserve(groups.size());
+  for (const SiteGroup& group : groups) {
+    groups_.push_back({group.failure_clocks(spec), {}});
+    for (const std::vector<ScriptedFault>* faults : {&group.faults, &group.trace}) {
+      for (const ScriptedFault& fault : *faults)
+        groups_.back().scripted.push_back({fault, number_of(cause_name_of(fault))});
+    }
   }
+  for (const Outage& outage : spec.across.outages) {
+    outage_causes_.push_back(number_of(outage.cause));
+    outages_per_second_ += outage.rate.value;
+  }
+}
+
+double Hazards::faults_per_second(std::uint32_t cause) const {
+  double faults = 0;
+  for (const OfGroup& group : groups_) faults += group.clocks.faults_per_second(cause);
+  return faults;
+}
+
+double Hazards::faults_per_second() const {
+  double faults = outages_per_second_;
+  for (std::uint32_t cause = 0; cause < groups_[0].clocks.causes().size(); ++cause) faults += faults_per_second(cause);
+  return faults;
+}
+
+std::uint32_t Hazards::number_of(const std::string& name) {
+  const auto number = static_cast<std::uint32_t>(std::ranges::find(names_, name) - names_.begin());
+  if (number == names_.size()) names_.push_back(name);
+  return number;
 }
 
 }  // namespace lightcone

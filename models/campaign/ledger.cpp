@@ -27,32 +27,58 @@ double Binned::mean(CampaignTime end) const {
   return std::accumulate(integrals_.begin(), integrals_.end(), 0.0) / since_start(end).count();
 }
 
-Ledger::Ledger(Seconds series_interval, const Sizes& sizes, bool keeps_incidents)
-    : workers_(static_cast<double>(sizes.workers)),
-      gpus_(sizes.gpus),
-      cables_(sizes.cables),
+Ledger::Page::Page(Ledger& ledger, const WorkerPlan& plan) : ledger_(ledger), plan_(plan) {
+  for (const Crew& crew : plan.crews) {
+    weight_ += crew.gpus / ledger.gpus_;
+    idle_ += crew.gpus / ledger.gpus_ * (1 - (crew.healthy_step / plan.rules.healthy_step));
+  }
+}
+
+void Ledger::Page::book(Spent account, CampaignTime from, CampaignTime to, double share, Blame blame) const {
+  const double seconds = Seconds(to - from).count() * share;
+  const bool productive = account == Spent::productive;
+  const double idle = productive ? idle_ : 0;
+  ledger_.seconds_[static_cast<std::size_t>(account)] += seconds * (weight_ - idle);
+  ledger_.seconds_[static_cast<std::size_t>(Spent::waiting)] += seconds * idle;
+  if (productive) ledger_.goodput_.add(from, to, share * (weight_ - idle));
+  if (blame) ledger_.result_.lost_gpu_hours[blame->cause] += seconds / 3600 * weight_ * ledger_.gpus_;
+  if (seconds == 0 || (account != Spent::waiting && idle == 0)) return;
+  for (const Crew& crew : plan_.crews) {
+    const double waits = productive ? 1 - (crew.healthy_step / plan_.rules.healthy_step) : 1;
+    ledger_.result_.waiting[crew.site] += seconds * waits * crew.gpus;
+  }
+}
+
+void Ledger::Page::note_training(CampaignTime from, CampaignTime to, Seconds step_time) const {
+  ledger_.training_.add(from, to, 1);
+  ledger_.step_time_.add(from, to, step_time.count());
+}
+
+Ledger::Ledger(Seconds series_interval, const std::vector<WorkerPlan>& workers, const Estate& estate,
+               std::size_t causes, bool keeps_incidents)
+    : estate_(estate),
+      site_gpus_(workers.back().crews.back().site + 1),
       keeps_incidents_(keeps_incidents),
-      result_{.failures = std::vector<double>(sizes.causes), .lost_gpu_hours = std::vector<double>(sizes.causes)},
+      result_{.waiting = site_gpus_,
+              .failures = std::vector<double>(causes),
+              .lost_gpu_hours = std::vector<double>(causes)},
       goodput_(to_ticks<Nanoseconds>(series_interval)),
       training_(goodput_),
       step_time_(goodput_),
       nodes_down_(goodput_),
-      links_down_(goodput_) {}
-
-void Ledger::book(Spent account, CampaignTime from, CampaignTime to, double share, Blame blame) {
-  seconds_[static_cast<std::size_t>(account)] += Seconds(to - from).count() * share / workers_;
-  if (account == Spent::productive) goodput_.add(from, to, share / workers_);
-  if (blame)
-    result_.lost_gpu_hours[blame->cause] += Seconds(to - from) / std::chrono::hours(1) * share / workers_ * gpus_;
+      links_down_(goodput_) {
+  for (const WorkerPlan& worker : workers) {
+    for (const Crew& crew : worker.crews) site_gpus_[crew.site] += crew.gpus;
+  }
+  gpus_ = std::accumulate(site_gpus_.begin(), site_gpus_.end(), 0.0);
 }
 
-void Ledger::log(const Incident& incident) {
-  if (keeps_incidents_) result_.incidents.push_back(incident);
+void Ledger::log(CampaignTime time, Incident::Kind kind, std::uint32_t cause, std::uint32_t group, Part part) {
+  if (keeps_incidents_) log(time, kind, cause, estate_.name_of(group, part));
 }
 
-void Ledger::note_training(CampaignTime from, CampaignTime to, Seconds step_time) {
-  training_.add(from, to, 1);
-  step_time_.add(from, to, step_time.count());
+void Ledger::log(CampaignTime time, Incident::Kind kind, std::uint32_t cause, const std::string& target) {
+  if (keeps_incidents_) result_.incidents.push_back({since_start(time), kind, cause, target});
 }
 
 void Ledger::note_health(CampaignTime from, CampaignTime to, std::uint32_t nodes_down, double links_down) {
@@ -65,8 +91,8 @@ void Ledger::note_health(CampaignTime from, CampaignTime to, std::uint32_t nodes
 ReplicaResult Ledger::close(CampaignTime end) {
   ReplicaResult result = std::move(result_);
   result.duration = since_start(end);
-  result.network_uptime = 1 - (network_outage_ / workers_ / result.duration);
-  result.link_availability = 1 - (links_down_.mean(end) / std::max(cables_, 1.0));
+  result.network_uptime = 1 - (network_outage_ / result.duration);
+  result.link_availability = 1 - (links_down_.mean(end) / std::max(estate_.cables(), 1U));
   Nanoseconds below{};
   for (const Nanoseconds time : by_nodes_down_) {
     below += time;
@@ -75,6 +101,8 @@ ReplicaResult Ledger::close(CampaignTime end) {
   for (std::size_t account = 0; account < seconds_.size(); ++account) {
     result.time_budget[account] = seconds_[account] / since_start(end).count();
   }
+  for (std::size_t site = 0; site < site_gpus_.size(); ++site)
+    result.waiting[site] /= site_gpus_[site] * result.duration.count();
   result.nodes_down = nodes_down_.mean(end);
   result.series = {goodput_.means(end), step_time_.means(end), nodes_down_.means(end), links_down_.means(end)};
   const std::vector<double> training = training_.means(end);

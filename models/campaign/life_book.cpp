@@ -13,7 +13,7 @@ void LifeBook::begin_next(CampaignContext& context, std::uint32_t cause, Part pa
   Entry& entry = entries_[{cause, part.index}];
   entry = {entry.number + 1, false};
   const FailureClocks::Life life{cause, part, entry.number, since_start(context.now()), !replaced_.contains(part)};
-  context.send(context.self(), after(context.now(), clocks_.fate_of(life, replica_).lifetime), life);
+  context.send(context.self(), after(context.now(), clocks_.fate_of(life, replica_).lifetime), {group_, life});
 }
 
 void LifeBook::replace(CampaignContext& context, Part part) {

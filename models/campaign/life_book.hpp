@@ -11,7 +11,8 @@ namespace lightcone {
 /// those of the later ones.
 class LifeBook {
  public:
-  LifeBook(const FailureClocks& clocks, std::uint32_t replica) : clocks_(clocks), replica_(replica) {}
+  LifeBook(const FailureClocks& clocks, std::uint32_t group, std::uint32_t replica)
+      : clocks_(clocks), group_(group), replica_(replica) {}
 
   /// False if the part has since been replaced, so that this life never ends.
   bool end(const FailureClocks::Life& life);
@@ -29,6 +30,7 @@ class LifeBook {
   };
 
   const FailureClocks& clocks_;
+  std::uint32_t group_;
   std::uint32_t replica_;
   std::map<std::pair<std::uint32_t, std::uint32_t>, Entry>
       entries_;  // by cause and part, where not a running first life

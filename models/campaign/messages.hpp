@@ -29,14 +29,25 @@ struct Turn {
   std::uint32_t id;
 };
 
+/// An outage of the long haul begins or ends.
+struct OutageTurn {
+  std::uint32_t index;
+  std::uint32_t life;
+  bool begins;
+};
+
 /// See whether the target has been reached.
 struct Glance {};
 
 }  // namespace campaign_event
 
-/// A life is sent for the moment at which it ends.
-using CampaignMessage = std::variant<campaign_event::Survey, FailureClocks::Life, campaign_event::Scripted,
-                                     campaign_event::Turn, campaign_event::Glance>;
+struct CampaignMessage {
+  std::uint32_t group;  // of sites
+  /// A life is sent for the moment at which it ends.
+  std::variant<campaign_event::Survey, FailureClocks::Life, campaign_event::Scripted, campaign_event::Turn,
+               campaign_event::OutageTurn, campaign_event::Glance>
+      event;
+};
 using CampaignEngine = Engine<Nanoseconds, CampaignMessage>;
 using CampaignContext = CampaignEngine::Context;
 

@@ -1,22 +1,20 @@
-#include <variant>
+#include <algorithm>
 
-#include "campaign/anchored_step.hpp"
-#include "campaign/audited_step.hpp"
 #include "campaign/campaign.hpp"
 #include "campaign/case_book.hpp"
-#include "campaign/exact_step.hpp"
+#include "campaign/outage_book.hpp"
 
 namespace lightcone {
 namespace {
 
 using campaign_event::Glance;
+using campaign_event::OutageTurn;
 using campaign_event::Survey;
 
 /// No part's life depends on the job, so regions announce its end at least this far ahead. It is the lookahead.
 constexpr Nanoseconds notice = std::chrono::hours(1);
 constexpr std::uint32_t audited_replicas = 4;
-
-/// Process 0, and so on the root. Region r is process r + 1.
+/// Process 0, and so on the root. The regions of all groups follow.
 constexpr ProcessId control_process = 0;
 
 }  // namespace
@@ -27,36 +25,34 @@ class Campaign::Replica {
  public:
   Replica(const Campaign& campaign, const Team& team, std::uint32_t number)
       : campaign_(campaign),
+        times_(campaign.timetable_),
         team_(team),
         number_(number),
-        exact_(team, campaign.fabric_, campaign.job_),
-        ledger_(campaign.rules_.series_interval,
-                {campaign.rules_.workers, campaign.cause_names().size(), 1.0 * campaign.job_.gpus,
-                 1.0 * size32(campaign.fabric_.inventory().cables)},
+        ledger_(times_.series_interval, campaign.workers_, campaign.estate_, campaign.cause_names().size(),
                 number < campaign.spec_.event_replicas) {
-    if (!team.is_root()) return;
-    control_.emplace(campaign.rules_, campaign.fabric_, campaign.job_, campaign.estimate_ ? start_estimate() : exact_,
-                     ledger_);
-    cases_.emplace(campaign.rules_, campaign.fabric_, campaign.hazards_, number, *control_, ledger_);
+    for (const Stake& stake : campaign.stakes_) {
+      for (RegionId region = 0; region < stake.group.fabric.inventory().regions; ++region)
+        regions_.emplace_back(size32(exact_), region);
+      exact_.emplace_back(team, stake.group.fabric, stake.job, size32(exact_));
+    }
+    if (team.is_root()) start_control();
   }
 
   std::optional<ReplicaResult> run() {
     std::vector<double> weights{0};
-    for (RegionId region = 0; region < campaign_.fabric_.inventory().regions; ++region) {
-      weights.push_back(1 + static_cast<double>(campaign_.hazards_.clocks().clocks_in(region)));
-    }
+    for (const auto& [group, region] : regions_)
+      weights.push_back(1 + static_cast<double>(clocks_of(group).clocks_in(region)));
     const Team ranks = team_.with_threads(1);
     CampaignEngine engine(ranks, Partition(ranks, weights));
-    const CampaignTime end = after(CampaignTime{}, campaign_.rules_.time_limit);
+    const CampaignTime end = after(CampaignTime{}, times_.time_limit);
     engine.run(*this, notice, CampaignTime(-notice), end, [&](CampaignContext& context) { begin(context); });
-
     std::optional<ReplicaResult> result;
     if (control_) {
       control_->advance_to(end);
       result = control_->close();
-      if (audited_) result->audit = audited_->audit(exact_, campaign_.rules_.time_scale);
+      result->audit = groups_[number_ % groups_.size()].audit();
     }
-    exact_.serve();
+    ExactStep::serve(exact_);
     return result;
   }
 
@@ -68,76 +64,85 @@ class Campaign::Replica {
         return;
       }
     }
-    std::visit([&](const auto& content) { react(context, content); }, message);
+    std::visit([&](const auto& event) { react(context, message.group, event); }, message.event);
   }
 
   void end_window() const {
-    if (!campaign_.estimate_ || campaign_.full_steps_ > 0) exact_.serve();
+    if (campaign_.spec_.exact_steps || campaign_.spec_.full_steps > 0) ExactStep::serve(exact_);
   }
 
  private:
-  /// Each model corrects or watches the one before.
-  StepModel& start_estimate() {
-    StepModel* model = &estimate_.emplace(campaign_.estimate_.value());
-    const auto refine = [&](std::uint32_t anchors, AnchoredStep::Finer finer) {
-      const AnchoredStep::Ration ration{anchors, campaign_.rules_.planned_duration};
-      if (anchors > 0) model = &anchored_.emplace_back(*model, std::move(finer), campaign_.healthy_steps_, ration);
-    };
-    refine(campaign_.rehearsals_, [this](std::uint32_t site, const ClusterState& state) {
-      return estimate_->rehearsed_time(site, state.router());
-    });
-    refine(campaign_.full_steps_, [this](std::uint32_t site, const ClusterState& state) {
-      return exact_.step_time(site, state.state_of(site));
-    });
-    return number_ < audited_replicas ? audited_.emplace(*model, static_cast<AuditedStep::Choice>(number_ % 2))
-                                      : *model;
+  const FailureClocks& clocks_of(std::uint32_t group) const { return campaign_.hazards_.of(group).clocks; }
+
+  /// Unlike sites are audited in turn.
+  void start_control() {
+    const std::vector<Stake>& stakes = campaign_.stakes_;
+    for (std::uint32_t group = 0; group < stakes.size(); ++group) {
+      const bool audited = number_ < audited_replicas && number_ % stakes.size() == group;
+      groups_.emplace_back(campaign_.spec_, stakes[group], campaign_.steps_[group], exact_[group],
+                           times_.planned_duration,
+                           audited ? std::optional(static_cast<AuditedStep::Choice>(number_ % 2)) : std::nullopt);
+    }
+    control_.emplace(campaign_.workers_, groups_, campaign_.sync_, ledger_);
+    for (std::uint32_t group = 0; group < stakes.size(); ++group) {
+      cases_.emplace_back(campaign_.spec_, stakes[group].group, group, campaign_.hazards_.of(group), number_, *control_,
+                          ledger_);
+    }
+    outages_.emplace(campaign_.spec_.across.outages, campaign_.hazards_, stakes[0].group.seed, number_, *control_,
+                     ledger_);
   }
 
   void begin(CampaignContext& context) const {
     if (context.self() != control_process) {
       // A run to a target takes longer than planned, and one survey should usually do.
-      react(context, Survey{{}, std::min(2 * campaign_.rules_.planned_duration, campaign_.rules_.time_limit)});
+      react(context, regions_[context.self() - 1].first,
+            Survey{{}, std::min(2 * times_.planned_duration, times_.time_limit)});
       return;
     }
-    for (std::uint32_t index = 0; const ScriptedFault& fault : campaign_.hazards_.scripted()) {
-      context.send(control_process, after(CampaignTime{}, fault.at), campaign_event::Scripted{index++});
-    }
-    if (campaign_.rules_.target_steps) react(context, Glance{});
+    for (const CaseBook& cases : cases_) cases.begin(context);
+    outages_->begin(context);
+    if (times_.target_steps) react(context, 0, Glance{});
   }
 
-  void react(CampaignContext& context, const Survey& survey) const {
-    const CampaignTime start(-notice);
+  void react(CampaignContext& context, std::uint32_t group, const Survey& survey) const {
+    const FailureClocks& clocks = clocks_of(group);
     for (const auto& life :
-         campaign_.hazards_.clocks().first_lives(context.self() - 1, number_, survey.from, survey.until)) {
-      context.send(control_process, after(CampaignTime{}, campaign_.hazards_.clocks().fate_of(life, number_).lifetime),
-                   life);
+         clocks.first_lives(regions_[context.self() - 1].second, number_, survey.from, survey.until)) {
+      context.send(control_process, after(CampaignTime{}, clocks.fate_of(life, number_).lifetime), {group, life});
     }
-    if (survey.until < campaign_.rules_.time_limit) {
-      context.send(context.self(), after(start, survey.until), Survey{survey.until, 2 * survey.until});
+    if (survey.until < times_.time_limit) {
+      context.send(context.self(), after(CampaignTime(-notice), survey.until),
+                   {group, Survey{survey.until, 2 * survey.until}});
     }
   }
 
   template <class Event>
-  void react(CampaignContext& context, const Event& event)
-    requires(!std::is_same_v<Event, Survey> && !std::is_same_v<Event, Glance>)
+  void react(CampaignContext& context, std::uint32_t group, const Event& event)
+    requires requires(CaseBook& cases) { cases.handle(context, event); }
   {
-    cases_->handle(context, event);
+    cases_[group].handle(context, event);
   }
 
-  static void react(CampaignContext& context, Glance glance) {
-    context.send(control_process, context.now() + notice, glance);
+  void react(CampaignContext& context, std::uint32_t /*group*/, OutageTurn turn) const {
+    outages_->handle(context, turn);
+  }
+
+  static void react(CampaignContext& context, std::uint32_t group, Glance glance) {
+    context.send(control_process, context.now() + notice, {group, glance});
   }
 
   const Campaign& campaign_;
+  const Timetable& times_;
   const Team& team_;
   std::uint32_t number_;
-  ExactStep exact_;
+  std::vector<std::pair<std::uint32_t, RegionId>> regions_;  // each with its group
+  std::deque<ExactStep> exact_;
   Ledger ledger_;
-  std::optional<StepEstimate> estimate_;
-  std::deque<AnchoredStep> anchored_;
-  std::optional<AuditedStep> audited_;
+  // On the root alone:
+  std::deque<LiveGroup> groups_;
   std::optional<JobControl> control_;
-  std::optional<CaseBook> cases_;
+  std::deque<CaseBook> cases_;
+  std::optional<OutageBook> outages_;
 };
 
 std::optional<ReplicaResult> Campaign::run_replica(const Team& team, std::uint32_t replica) const {

@@ -2,10 +2,11 @@
 
 #include <array>
 #include <optional>
+#include <string>
 #include <string_view>
 #include <vector>
 
-#include "fabric/part.hpp"
+#include "lightcone/units.hpp"
 #include "reliability/reserve.hpp"
 
 namespace lightcone {
@@ -22,7 +23,7 @@ struct Incident {
   Seconds time;
   Kind kind;
   std::uint32_t cause;  // for a restart, that of the stop
-  Part target;
+  std::string target;
 };
 
 inline constexpr std::array<std::string_view, 7> incident_names{"fault", "repair",     "restart",  "worse",
@@ -42,18 +43,26 @@ struct ReplicaSeries {
   std::vector<double> links_down;
 };
 
+/// Of the syncs that were completed.
+struct LongHaulTraffic {
+  Bytes bytes;
+  double use = 0;       // of the busiest route, over the whole run
+  Seconds sync_time{};  // on average, for the whole payload
+};
+
 struct ReplicaResult {
   Seconds duration{};
   bool finished = true;  // false if it met its time limit before its target
-  double steps = 0;      // kept, as a mean over sites
+  double steps = 0;      // kept, as a mean over workers by their tokens
   double interruptions = 0;
   double nodes_down = 0;      // mean over time,
   double nodes_down_p99 = 0;  // and what is passed for 1% of it
   double network_uptime = 1;
   double link_availability = 1;
   double stock_outs = 0;
-  Bytes long_haul_bytes;  // of completed syncs
+  LongHaulTraffic long_haul;
   std::array<double, spent_names.size()> time_budget{};
+  std::vector<double> waiting;   // by site, as a share of its own GPU time
   std::vector<double> failures;  // by cause
   std::vector<double> lost_gpu_hours;
   ReplicaSeries series;

@@ -9,8 +9,9 @@ class StepModel {
  public:
   virtual ~StepModel() = default;
 
-  /// Of one site, in which the job is on no node that is down. Infinite if a transfer has no path.
-  virtual Seconds step_time(std::uint32_t site, const ClusterState& state, const SiteChanges& changes) = 0;
+  /// Of one crew, as if it were on no node that is down. Infinite if a transfer has no path. All crews of a site must
+  /// be asked for in turn, with the same changes.
+  virtual Seconds step_time(std::uint32_t crew, const ClusterState& state, const SiteChanges& changes) = 0;
 };
 
 }  // namespace lightcone

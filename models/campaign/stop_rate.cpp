@@ -20,6 +20,13 @@ class StopTest {
     return is_network(part.kind) ? cuts_off_a_node(part) : state_.job_uses(part);
   }
 
+  /// How many crews a fatal fault stops.
+  double crews_hit(PartKind kind) const {
+    const bool hits_all =
+        kind == PartKind::site || kind == PartKind::rail || (is_network(kind) && recovery_.stops_on_link_fault);
+    return hits_all ? fabric_.cluster().workers_per_site : 1;
+  }
+
   /// Of the faults of some part that last as this law has it, those that are not over before the job notices.
   double share_felt(PartKind kind, const TimeLaw& outage) const {
     if (!is_network(kind) || recovery_.stops_on_link_fault) return 1;
@@ -54,27 +61,28 @@ class StopTest {
 
 }  // namespace
 
-double stops_per_second(const Fabric& fabric, const Job& job, const Hazards& hazards, const RecoveryPolicy& recovery,
-                        Seconds horizon) {
+double stops_per_second(const Fabric& fabric, const Job& job, const Hazards::OfGroup& hazards,
+                        const RecoveryPolicy& recovery, Seconds horizon) {
   const StopTest test(fabric, job, recovery);
-  const FailureClocks& clocks = hazards.clocks();
+  const FailureClocks& clocks = hazards.clocks;
   double stops = 0;
   for (std::uint32_t number = 0; number < clocks.causes().size(); ++number) {
     const Cause& cause = clocks.causes()[number];
     const bool degrades = cause.effect == Effect::degradation;
     if (!degrades && cause.capacities.front() > 0) continue;
     const double unnoticed = degrades && recovery.telemetry ? 1 - recovery.telemetry->coverage : 1;
-    const double share = unnoticed * test.share_felt(cause.part, cause.repair);
+    const double share = unnoticed * test.crews_hit(cause.part) * test.share_felt(cause.part, cause.repair);
     for (Part part{cause.part, 0}; share > 0 && part.index < count_parts(fabric, part.kind); ++part.index) {
       if (test.is_fatal(part)) stops += share * clocks.faults_per_second(number, part.index);
     }
   }
-  for (const ScriptedFault& fault : hazards.scripted()) {
+  for (const ScriptedFault& fault : hazards.scripted) {
     const Part part = fault.impairment.part;
     const bool felt = !is_network(part.kind) || fault.duration >= recovery.transport_timeout;
-    if (fault.recorded && fault.at < horizon && felt && test.is_fatal(part)) stops += 1 / horizon.count();
+    if (fault.recorded && fault.at < horizon && felt && test.is_fatal(part))
+      stops += test.crews_hit(part.kind) / horizon.count();
   }
-  return stops / fabric.cluster().sites;
+  return stops / fabric.cluster().workers();
 }
 
 }  // namespace lightcone

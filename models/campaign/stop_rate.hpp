@@ -6,10 +6,10 @@
 
 namespace lightcone {
 
-/// How often a second the job rolls back in one site, on average over a `horizon`, with its work on its usual hosts. It
+/// How often a second one crew rolls back, on average over a `horizon`, with its work on its usual hosts. It
 /// counts random and recorded faults, and takes a network fault to be fatal if it cuts a NIC off for longer than the
 /// transport's timeout.
-double stops_per_second(const Fabric& fabric, const Job& job, const Hazards& hazards, const RecoveryPolicy& recovery,
-                        Seconds horizon);
+double stops_per_second(const Fabric& fabric, const Job& job, const Hazards::OfGroup& hazards,
+                        const RecoveryPolicy& recovery, Seconds horizon);
 
 }  // namespace lightcone

@@ -1,40 +1,71 @@
 #pragma once
 
+#include "campaign/live_long_haul.hpp"
 #include "campaign/worker.hpp"
 
 namespace lightcone {
 
-/// The syncs between workers under the DiLoCo methods, one round at a time.
+/// The syncs between workers: a part of every step, or under the DiLoCo methods one round at a time.
 ///
 /// Each worker offers its work at a step of its own. A round begins once all have; or with a quorum, once that many
-/// have and the grace time is over, when every worker that is not in recovery gives what it has.
+/// have and the grace time is over, when every worker that is not in recovery gives what it has. Where the long haul
+/// is cut in pieces, only the piece with the most such workers holds rounds.
 class SyncRounds {
  public:
-  SyncRounds(const SyncPlan& plan, std::vector<Worker*> workers) : plan_(plan), workers_(std::move(workers)) {}
+  explicit SyncRounds(const SyncPlan& plan) : plan_(plan), long_haul_(plan) {}
+
+  /// In the order of the plan's.
+  void add(Worker& worker);
+
+  /// What a synchronous step of this length waits for its all-reduce; infinite if sites are cut off.
+  Seconds each_step(Seconds step);
+  /// A synchronous job has got so far.
+  void count_steps(double steps);
 
   /// When the grace time or the transfer ends.
   CampaignTime deadline() const { return deadline_; }
-
-  /// Begins or completes a round. True if it completes one.
+  /// Begins or completes a round. True if it completes one, after which the caller must `review`.
   bool expire();
-
   /// After any change to the workers. `blame` is for what held up the one that changed.
   void review(CampaignTime now, Blame blame);
-
   /// A worker is about to stop. If it is in a transfer, that must be repeated.
   void lose(CampaignTime now, const Worker& worker);
 
-  std::uint64_t completed() const { return completed_; }
+  bool cuts_traffic(const Outage& outage) { return long_haul_.cuts(outage, long_haul_.round(plan_.worker_sites())); }
+  /// A transfer goes on at its new rate after `reroute`, or is repeated once its workers are joined again.
+  void change_long_haul(CampaignTime now, const Outage& outage, bool begins, Seconds reroute, Culprit culprit);
+  /// What kept a worker out of the latest round, if the long haul did.
+  Blame cut_off(const Worker& worker) const { return member_of(worker).cut_off; }
+  /// From the nearest other worker of the latest round; infinite if the long haul leads to none.
+  Seconds fetch_time(const Worker& worker);
+
+  LongHaulTraffic traffic(Seconds duration) const { return long_haul_.traffic(duration); }
 
  private:
+  struct Member {
+    Worker* worker;
+    std::uint32_t site;
+    bool up_to_date = true;  // it was in the latest round that completed
+    Blame cut_off;
+  };
+
+  const Member& member_of(const Worker& worker) const;
+  std::uint32_t leading_site();
   void begin(CampaignTime now, Blame blame);
+  void abort(CampaignTime now);
+  Seconds transfer_time();
 
   const SyncPlan& plan_;
-  std::vector<Worker*> workers_;
+  LiveLongHaul long_haul_;
+  std::vector<Member> members_;
+  Seconds step_{};  // of the slowest worker, whose last step a round overlaps
   CampaignTime deadline_ = never<Nanoseconds>;
-  bool transferring_ = false;
-  Blame blame_;  // of the worker that made the quorum
+  std::vector<std::uint32_t> transferring_;  // the sites of its workers
+  Seconds length_{};                         // of the whole transfer, at its present rate
+  Blame blame_;                              // of the worker that made the quorum
+  Blame cut_by_;                             // the latest outage
   std::uint64_t completed_ = 0;
+  double counted_steps_ = 0;
 };
 
 }  // namespace lightcone

@@ -6,7 +6,7 @@ namespace lightcone {
 
 double WorkLog::next_checkpoint(const TrainingPace& pace) const {
   constexpr double rounding = 1e-6;
-  const double ahead = std::max(0.0, (rules_.checkpoint.interval - trained_) / period(pace));
+  const double ahead = std::max(0.0, (rules_.checkpoint.interval - trained_) / pace.period());
   return std::max({std::ceil(steps_ + ahead - rounding), std::ceil(steps_), interval_began_ + 1});
 }
 
@@ -14,7 +14,7 @@ void WorkLog::train(CampaignTime from, CampaignTime to, const TrainingPace& pace
   at_risk_.push_back({from, to, pace, steps_, steps});
   steps_ = steps;
   trained_ += to - from;
-  ledger_.note_training(from, to, pace.step);
+  page_.note_training(from, to, pace.step);
 }
 
 void WorkLog::checkpoint(CampaignTime now) {
@@ -44,9 +44,9 @@ void WorkLog::roll_back(CampaignTime now, Damage damage, Blame blame) {
   keep_what_is_safe();
 }
 
-Seconds WorkLog::load_time() const {
+std::optional<Seconds> WorkLog::load_time() const {
   const CheckpointStore::Copy newest = store_.newest();
-  return rules_.sync.quorum || synced_steps() > newest.steps ? rules_.sync.fetch : newest.load;
+  return rules_.sync.quorum || synced_steps() > newest.steps ? std::nullopt : std::optional(newest.load);
 }
 
 std::optional<double> WorkLog::tainted_after(std::uint32_t id) const {
@@ -70,9 +70,9 @@ void WorkLog::lose_after(double steps, Blame blame) {
   while (!at_risk_.empty() && at_risk_.back().last_step > steps) {
     Stretch& last = at_risk_.back();
     const CampaignTime cut =
-        std::min(last.to, after(last.from, std::max(0.0, steps - last.first_step) * period(last.pace)));
-    ledger_.book(Spent::lost, cut, last.to, last.pace.share, blame);
-    ledger_.book(Spent::waiting, cut, last.to, 1 - last.pace.share, last.pace.shrunk_by);
+        std::min(last.to, after(last.from, std::max(0.0, steps - last.first_step) * last.pace.period()));
+    page_.book(Spent::lost, cut, last.to, last.pace.share, blame);
+    page_.book(Spent::waiting, cut, last.to, 1 - last.pace.share, last.pace.shrunk_by);
     last.to = cut;
     last.last_step = steps;
     if (last.first_step >= steps) at_risk_.pop_back();
@@ -89,11 +89,11 @@ void WorkLog::keep_what_is_safe() {
 void WorkLog::keep_until(double steps) {
   for (; !at_risk_.empty() && at_risk_.front().last_step <= steps; at_risk_.pop_front()) {
     const auto& [from, to, pace, first_step, last_step] = at_risk_.front();
-    const Seconds whole = period(pace);
-    ledger_.book(Spent::productive, from, to, rules_.healthy_step / whole, {});
-    ledger_.book(Spent::slowed, from, to, (pace.step - rules_.healthy_step) / whole, pace.slowed_by);
-    ledger_.book(Spent::sync, from, to, rules_.sync_per_step() / whole, {});
-    ledger_.book(Spent::waiting, from, to, 1 - pace.share, pace.shrunk_by);
+    const Seconds whole = pace.period();
+    page_.book(Spent::productive, from, to, rules_.healthy_step / whole, {});
+    page_.book(Spent::slowed, from, to, (pace.step - rules_.healthy_step) / whole, pace.slowed_by);
+    page_.book(Spent::sync, from, to, pace.sync / whole, {});
+    page_.book(Spent::waiting, from, to, 1 - pace.share, pace.shrunk_by);
   }
 }
 

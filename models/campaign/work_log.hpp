@@ -13,23 +13,24 @@ namespace lightcone {
 /// How fast a worker trains.
 struct TrainingPace {
   Seconds step;      // infinite while a path is lost
+  Seconds sync{};    // that each step then waits between sites
   double share = 1;  // of its replicas that are there; steps are counted as if they had all
   Blame slowed_by;
   Blame shrunk_by;
+
+  /// What a whole step takes.
+  Seconds period() const { return (step + sync) / share; }
 };
 
 /// One worker's steps, and how far a fault would set them back. Training is booked only when its fate is known:
 /// as kept once no fault can undo it, and as lost on a rollback.
 class WorkLog {
  public:
-  WorkLog(const Rules& rules, Ledger& ledger) : rules_(rules), ledger_(ledger), store_(rules.checkpoint) {}
+  WorkLog(const Rules& rules, Ledger::Page page) : rules_(rules), page_(page), store_(rules.checkpoint) {}
 
   /// With the share of the step in hand.
   double steps() const { return steps_; }
   double synced_steps() const { return syncs_.back(); }
-
-  /// What a whole step takes, with its part of the wait between sites.
-  Seconds period(const TrainingPace& pace) const { return (pace.step + rules_.sync_per_step()) / pace.share; }
 
   /// The first step that ends once a whole interval has been trained since the last checkpoint, at this pace.
   double next_checkpoint(const TrainingPace& pace) const;
@@ -51,8 +52,8 @@ class WorkLog {
   /// have gone on, so it always takes their state, which has its work up to the last sync.
   void roll_back(CampaignTime now, Damage damage, Blame blame);
 
-  /// What it takes to get the state to resume from: out of a checkpoint, or else from a peer.
-  Seconds load_time() const;
+  /// What it takes to get the state to resume from, out of a checkpoint. None if only a peer has it.
+  std::optional<Seconds> load_time() const;
 
   /// All work beyond `steps` is spoilt, until that is found or turns out not to be so.
   void taint(std::uint32_t id, double steps) { taints_[id] = steps; }
@@ -80,7 +81,7 @@ class WorkLog {
   void keep_until(double steps);
 
   const Rules& rules_;
-  Ledger& ledger_;
+  Ledger::Page page_;
   CheckpointStore store_;
   double steps_ = 0;
   std::vector<double> syncs_{0};  // the steps that each has shared

@@ -25,14 +25,19 @@ Spent account_of(Worker::State state) {
 
 }  // namespace
 
-Worker::Worker(const Rules& rules, Ledger& ledger)
+Worker::Worker(const Rules& rules, Ledger::Page page, Seconds each_sync)
     : rules_(rules),
-      ledger_(ledger),
-      log_(rules, ledger),
-      pace_{rules.healthy_step},
+      page_(page),
+      log_(rules, page),
+      pace_{rules.healthy_step, each_sync},
       unstalled_step_(rules.healthy_step),
       stride_(rules.sync.inner_steps ? rules.sync.stride(0) : no_step) {
   train({});
+}
+
+double Worker::steps_at(CampaignTime now) {
+  book_until(now);
+  return steps();
 }
 
 void Worker::expire() {
@@ -64,6 +69,13 @@ void Worker::set_step_time(CampaignTime now, Seconds step_time, Blame blame) {
   if (state_ == State::training) train(now);
 }
 
+void Worker::set_sync_time(CampaignTime now, Seconds each_sync) {
+  if (each_sync == pace_.sync) return;
+  book_until(now);
+  pace_.sync = each_sync;
+  if (state_ == State::training) train(now);
+}
+
 void Worker::set_share(CampaignTime now, double share, Blame blame) {
   book_until(now);
   if (share < pace_.share) pace_.shrunk_by = blame;
@@ -76,7 +88,10 @@ void Worker::crash(CampaignTime now, Damage damage, Seconds detect, Blame blame)
   log_.roll_back(now, damage, blame);
 }
 
-void Worker::suffer(CampaignTime now, Damage damage) { log_.roll_back(now, damage, blame_); }
+void Worker::suffer(CampaignTime now, Damage damage) {
+  stranded_ = false;
+  log_.roll_back(now, damage, blame_);
+}
 
 void Worker::stop_in_order(CampaignTime now, Damage damage, Blame blame) {
   after_saving_ = std::min(damage, std::ranges::max(rules_.checkpoint.tiers, {}, &CheckpointTier::survives).survives);
@@ -94,14 +109,27 @@ void Worker::shrink(CampaignTime now, Seconds detect, Blame blame) {
   pace_.step = unstalled_step_;
 }
 
+void Worker::strand(CampaignTime now, Blame blame) {
+  interrupt(now, State::awaiting_nodes, blame);
+  log_.roll_back(now, Damage::software, blame);
+  stranded_ = true;
+}
+
+bool Worker::find_state(Seconds fetch) {
+  load_ = log_.load_time().value_or(fetch);
+  return !lacks_peer();
+}
+
 void Worker::restart(CampaignTime now, CampaignTime ready, Seconds step_time) {
-  enter(now, State::restarting, (ready - now) + rules_.restart + log_.load_time());
+  enter(now, State::restarting, (ready - now) + (std::exchange(stranded_, false) ? Seconds{} : rules_.restart) + load_);
   set_step_time(now, step_time, blame_);
 }
 
-void Worker::begin_sync(CampaignTime now, Blame blame) {
+void Worker::begin_sync(CampaignTime now, Seconds usual, Blame blame) {
   in_transfer_ = true;
   if (state_ == State::awaiting_peers) {
+    blame_.reset();
+    book_until(std::min(now, after(booked_, usual)));
     blame_ = blame;
     enter(now, State::syncing);
     blame_.reset();
@@ -156,13 +184,13 @@ void Worker::close(CampaignTime now) {
 void Worker::book_until(CampaignTime now) {
   if (now == booked_) return;
   if (state_ == State::training && !is_stalled()) {
-    const double steps = log_.steps() + (Seconds(now - booked_) / log_.period(pace_));
+    const double steps = log_.steps() + (Seconds(now - booked_) / pace_.period());
     log_.train(booked_, now, pace_, std::min(steps, goal_));
   } else {
     const bool routine = state_ == State::checkpointing || state_ == State::syncing || state_ == State::done;
-    ledger_.book(account_of(state_), booked_, now, 1, routine ? Blame{} : blame_);
+    page_.book(account_of(state_), booked_, now, 1, routine ? Blame{} : blame_);
     if (!routine && state_ != State::awaiting_peers && blame_ && blame_->in_network)
-      ledger_.note_network_outage(booked_, now);
+      page_.note_network_outage(booked_, now);
   }
   booked_ = now;
 }
@@ -176,6 +204,7 @@ void Worker::enter(CampaignTime now, State state, Seconds length) {
 void Worker::interrupt(CampaignTime now, State state, Blame blame) {
   enter(now, state);
   blame_ = blame;
+  stranded_ = false;
   offer_.reset();
   checkpoint_step_ = no_step;
   timeout_ = never<Nanoseconds>;
@@ -203,7 +232,7 @@ void Worker::train(CampaignTime now) {
   if (is_stalled()) return;
   checkpoint_step_ = log_.next_checkpoint(pace_);
   goal_ = std::min({checkpoint_step_, offer_ ? barrier_ : next_offer(), target().value_or(no_step)});
-  deadline_ = after(now, (goal_ - log_.steps()) * log_.period(pace_));
+  deadline_ = after(now, (goal_ - log_.steps()) * pace_.period());
 }
 
 }  // namespace lightcone

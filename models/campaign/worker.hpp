@@ -4,7 +4,7 @@
 
 namespace lightcone {
 
-/// Sites that train, stop and roll back together: one site under DiLoCo, and otherwise all. Between two events a
+/// Crews that train, stop and roll back together: one under DiLoCo, and otherwise all. Between two events a
 /// worker advances in closed form. Job control tells it of everything that involves nodes, links or other workers.
 class Worker {
  public:
@@ -24,10 +24,13 @@ class Worker {
     restarting,
   };
 
-  Worker(const Rules& rules, Ledger& ledger);
+  /// A synchronous job waits for `each_sync` in every step.
+  Worker(const Rules& rules, Ledger::Page page, Seconds each_sync);
 
   State state() const { return state_; }
   double steps() const { return log_.steps(); }
+  double steps_at(CampaignTime now);
+  Seconds healthy_step() const { return rules_.healthy_step; }
   bool is_recovering() const { return state_ >= State::saving; }
   bool is_stalled() const { return std::isinf(pace_.step.count()); }
 
@@ -46,6 +49,7 @@ class Worker {
 
   /// If the step has become longer, `blame` is for that.
   void set_step_time(CampaignTime now, Seconds step_time, Blame blame);
+  void set_sync_time(CampaignTime now, Seconds each_sync);
   void set_share(CampaignTime now, double share, Blame blame);
 
   /// Stops, and rolls back. It is found after `detect`.
@@ -61,6 +65,11 @@ class Worker {
   void shrink(CampaignTime now, Seconds detect, Blame blame);
   void reconfigure(CampaignTime now) { enter(now, State::reconfiguring, rules_.recovery.reconfigure); }
 
+  /// The others have gone on without it. It loses its work since the last sync, and needs their state but no restart.
+  void strand(CampaignTime now, Blame blame);
+  /// Before a restart, with what a peer's state takes to come. False if it needs that, and it cannot.
+  bool find_state(Seconds fetch);
+  bool lacks_peer() const { return std::isinf(load_.count()); }
   /// It can begin once its nodes are `ready`.
   void restart(CampaignTime now, CampaignTime ready, Seconds step_time);
 
@@ -68,8 +77,13 @@ class Worker {
   bool has_offered() const { return offer_.has_value(); }
   bool is_in_transfer() const { return in_transfer_; }
 
-  /// With what it has offered, or else with all its whole steps. If it has waited, that was because of `blame`.
-  void begin_sync(CampaignTime now, Blame blame);
+  /// With what it has offered, or else with all its whole steps. If it has waited for longer than is `usual`, that
+  /// was because of `blame`.
+  void begin_sync(CampaignTime now, Seconds usual, Blame blame);
+  /// It waits for peers that the long haul has cut off.
+  void blame_wait(Blame blame) {
+    if (state_ == State::awaiting_peers) blame_ = blame;
+  }
   void abort_sync(CampaignTime now);
 
   /// Its next offer comes `stride` steps after this one.
@@ -96,7 +110,7 @@ class Worker {
   void train(CampaignTime now);
 
   const Rules& rules_;
-  Ledger& ledger_;
+  Ledger::Page page_;
   WorkLog log_;
   State state_ = State::training;
   CampaignTime booked_{};
@@ -106,6 +120,8 @@ class Worker {
   Seconds unstalled_step_;
   Blame blame_;
   Damage after_saving_ = Damage::software;
+  bool stranded_ = false;
+  Seconds load_{};  // of the state for its next restart
   double stride_;
   std::optional<double> offer_;
   double barrier_ = 0;  // the step at which it waits for the sync of its offer

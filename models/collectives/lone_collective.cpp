@@ -23,10 +23,10 @@ struct SiteWork {
   std::optional<Collective> after;
 };
 
-SiteWork work_of(Collective collective, Bytes size, double sites, double site_ranks, const LongHaul& long_haul) {
+SiteWork work_of(Collective collective, Bytes size, double sites, double site_ranks, const Hop& hop) {
   using enum Collective;
-  const Seconds lap = (sites - 1) * long_haul.hop(size / sites);
-  const Seconds chain = long_haul.hop(size) + ((sites - 2) * long_haul.hop({}));
+  const Seconds lap = (sites - 1) * hop(size / sites);
+  const Seconds chain = hop(size) + ((sites - 2) * hop({}));
   switch (collective) {
     case all_reduce: return {reduce_scatter, 2 * lap, all_gather};
     case all_gather: return {{}, lap, all_gather};
@@ -34,7 +34,7 @@ SiteWork work_of(Collective collective, Bytes size, double sites, double site_ra
     case broadcast: return {{}, chain, broadcast};
     case reduce: return {reduce, chain, {}};
     // A site's ranks send 1 / sites of their buffers to each other site, which is sites / 2 hops away on average.
-    default: return {all_to_all, (sites - 1) * long_haul.hop(size * site_ranks / 2), {}};
+    default: return {all_to_all, (sites - 1) * hop(size * site_ranks / 2), {}};
   }
 }
 
@@ -66,12 +66,11 @@ LoneProgram lone_program(const Fabric& fabric, const Group& group, const LoneCol
   return result;
 }
 
-LoneProgram lone_program(const Fabric& fabric, const Group& group, const LoneCollective& lone,
-                         const LongHaul& long_haul) {
+LoneProgram lone_program(const Fabric& fabric, const Group& group, const LoneCollective& lone, const Hop& hop) {
   std::vector<Group> sites(fabric.cluster().site_of(group.back()) + 1);
   for (const GpuId gpu : group) sites[fabric.cluster().site_of(gpu)].push_back(gpu);
   std::erase(sites, Group{});
-  const SiteWork work = work_of(lone.collective, lone.size, size32(sites), size32(sites[0]), long_haul);
+  const SiteWork work = work_of(lone.collective, lone.size, size32(sites), size32(sites[0]), hop);
   LoneProgram result{};
   for (const Group& site : sites) {
     const Choice choice = add_site(result.program, fabric, site, lone, work);

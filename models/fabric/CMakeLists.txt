@@ -1,6 +1,6 @@
 lightcone_library(fabric
-  SOURCES bill.cpp cluster.cpp costs.cpp fabric.cpp fabric_spec.cpp health.cpp inventory.cpp medium.cpp part.cpp part_name.cpp
-          placement.cpp router.cpp scripted_fault.cpp topology.cpp transport.cpp
+  SOURCES bill.cpp cluster.cpp costs.cpp estate.cpp fabric.cpp fabric_spec.cpp health.cpp inventory.cpp medium.cpp part.cpp part_name.cpp
+          placement.cpp power_cap.cpp router.cpp scripted_fault.cpp topology.cpp transport.cpp
           topologies/clos.cpp topologies/clos_routes.cpp topologies/clos_shape.cpp topologies/dragonfly.cpp
           topologies/graph_topology.cpp topologies/switch_ports.cpp topologies/torus.cpp topologies/torus_all_pairs.cpp
   PUBLIC scenario)

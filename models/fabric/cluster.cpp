@@ -23,9 +23,12 @@ GpuModel read_gpu(const Settings& gpu) {
 
 }  // namespace
 
+std::uint32_t read_site_count(const Settings& settings) { return settings.get("sites", 1).count(1, 1000); }
+
 Cluster read_cluster(const Settings& settings) {
   Cluster cluster{};
-  cluster.sites = settings.get("sites", 1).count(1, 1000);
+  cluster.sites = read_site_count(settings);
+  if (const auto workers = settings.find("workers")) cluster.workers_per_site = workers->count(1, 1000 / cluster.sites);
   const Value nodes = settings.need("nodes");
   cluster.nodes_per_site = nodes.count(1, most_gpus);
   cluster.gpus_per_node = settings.get("gpus_per_node", 8).count(1, 256);
@@ -37,9 +40,9 @@ Cluster read_cluster(const Settings& settings) {
   if (usual_rate) settings.get("scale_up_rate", usual_rate->text());
   if (settings.find("scale_up_rate") || cluster.scale_up_gpus > 1)
     cluster.scale_up_rate = settings.need("scale_up_rate").rate();
-  // The fabric reads these.
+  // The fabric and the power cap read these.
   for (const char* key : {"scale_up_medium", "scale_up_link_rate", "scale_up_cable_length", "racks_per_power_domain",
-                          "racks_per_cooling_domain"})
+                          "racks_per_cooling_domain", "power_cap", "gpu_power_cap"})
     settings.find(key);
   settings.finish();
 

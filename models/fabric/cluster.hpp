@@ -29,8 +29,11 @@ struct Cluster {
   std::uint32_t scale_up_gpus;
   Rate scale_up_rate;
   GpuModel gpu;
+  std::uint32_t workers_per_site = 1;  // each trains a copy of the model, on an equal run of the job's nodes
 
   std::uint32_t nodes() const { return sites * nodes_per_site; }
+  std::uint32_t workers() const { return sites * workers_per_site; }
+  std::uint32_t site_of_worker(std::uint32_t worker) const { return worker / workers_per_site; }
   std::uint32_t gpus() const { return nodes() * gpus_per_node; }
   std::uint32_t gpus_per_site() const { return nodes_per_site * gpus_per_node; }
 
@@ -38,6 +41,11 @@ struct Cluster {
   std::uint32_t site_of(NodeId node) const { return node.index / nodes_per_site; }
   std::uint32_t site_of(GpuId id) const { return id.index / gpus_per_site(); }
   IdRange<NodeId> nodes_of(std::uint32_t site) const { return {{site * nodes_per_site}, nodes_per_site}; }
+  /// A worker's part of its site's first `job_nodes`.
+  IdRange<NodeId> homes_of(std::uint32_t worker, std::uint32_t job_nodes) const {
+    const std::uint32_t count = job_nodes / workers_per_site;
+    return {nodes_of(site_of_worker(worker))[worker % workers_per_site * count], count};
+  }
   IdRange<GpuId> gpus_of(IdRange<NodeId> range) const {
     return {{range.first.index * gpus_per_node}, range.count * gpus_per_node};
   }
@@ -51,5 +59,6 @@ inline constexpr std::uint32_t most_gpus = 4'000'000;
 
 /// Reads [cluster].
 Cluster read_cluster(const Settings& settings);
+std::uint32_t read_site_count(const Settings& settings);
 
 }  // namespace lightcone

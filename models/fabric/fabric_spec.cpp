@@ -139,6 +139,9 @@ FabricSpec read_fabric(const Settings& scenario, const Cluster& cluster, std::ui
   spec.spare_rails = fabric.get("spare_rails", 0).count(0, 1);
   spec.planes = fabric.get("planes", 1).count(1, 8);
   spec.hash_key = stream_key(seed, "ecmp");
+  if (const auto draw = fabric.find("hash_draw"); draw && draw->count(0, 1'000'000) > 0) {
+    spec.hash_key = mix(spec.hash_key, draw->count(0, 1'000'000));
+  }
   spec.transport = read_transport(fabric.get("transport", "roce"));
   spec.gpudirect = fabric.get("gpudirect", true).boolean();
   spec.switch_reduction = fabric.get("switch_reduction", false).boolean();

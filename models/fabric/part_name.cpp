@@ -154,6 +154,14 @@ std::string name_of(const Fabric& fabric, Part part) {
   }
 }
 
+std::uint32_t count_named(const Fabric& fabric, std::string_view word) {
+  if (word == "node") return fabric.cluster().nodes();
+  if (word == "leaf") return size32(fabric.inventory().leaves);
+  if (word == "switch") return size32(fabric.inventory().switches);
+  const auto* const plain = std::ranges::find(plain_kinds, word, &decltype(plain_kinds)::value_type::first);
+  return plain == plain_kinds.end() ? 0 : count_parts(fabric, plain->second);
+}
+
 Part find_part(const Fabric& fabric, const std::string& name, const Refusal& refusal) {
   NameReader reader(name, refusal);
   const std::optional<Part> part = take_part(fabric, reader);

@@ -12,6 +12,9 @@ namespace lightcone {
 /// Such as "node/3/gpu/0" or "leaf/0/uplink/1/transceiver/0".
 std::string name_of(const Fabric& fabric, Part part);
 
+/// How many parts have names that begin with a word, such as "node".
+std::uint32_t count_named(const Fabric& fabric, std::string_view word);
+
 /// The part that a name stands for. A NIC stands for its first link.
 Part read_part(const Fabric& fabric, const Value& name);
 

@@ -2,31 +2,48 @@
 
 #include <limits>
 
-#include "fabric/part_name.hpp"
-
 namespace lightcone {
 
-std::vector<ScriptedFault> read_scripted_faults(const Settings& scenario, const Fabric& fabric) {
+std::vector<Settings> fault_entries(const Settings& scenario) {
+  std::vector<Settings> entries;
+  if (const std::optional<Value> list = scenario.find("fault")) {
+    for (const Value& entry : list->list()) entries.push_back(entry.table());
+  }
+  return entries;
+}
+
+bool is_between_sites(const Settings& entry) {
+  const std::string target = entry.need("target").text();
+  return target.starts_with("route/") || target.starts_with("duct/");
+}
+
+ScriptedFault read_scripted_fault(const Settings& entry) {
+  const std::optional<Value> duration = entry.find("duration");
+  ScriptedFault fault{{{}, static_cast<float>(entry.get("capacity", 0).number(0, 1))},
+                      entry.need("at").time(),
+                      duration ? duration->time() : Seconds{std::numeric_limits<double>::infinity()}};
+  if (const auto cause = entry.find("cause")) fault.cause = cause->text();
+  if (const auto planned = entry.find("planned")) fault.planned = planned->boolean();
+  if (const auto every = entry.find("every")) {
+    fault.every = every->time();
+    if (every->time() < std::chrono::seconds(1)) every->refuse("must be at least 1 s");
+    if (every->time() < entry.need("duration").time()) every->refuse("must be at least the duration");
+  }
+  entry.finish();
+  return fault;
+}
+
+std::vector<ScriptedFault> read_scripted_faults(const Settings& scenario, const Estate& estate) {
   std::vector<ScriptedFault> faults;
-  const std::optional<Value> list = scenario.find("fault");
-  if (!list) return faults;
-  for (const Value& entry : list->list()) {
-    const Settings settings = entry.table();
-    const Part part = read_part(fabric, settings.need("target"));
-    const Value capacity = settings.get("capacity", 0);
-    const std::optional<Value> duration = settings.find("duration");
-    faults.push_back({{part, static_cast<float>(capacity.number(0, 1))},
-                      settings.need("at").time(),
-                      duration ? duration->time() : Seconds{std::numeric_limits<double>::infinity()}});
-    if (const auto cause = settings.find("cause")) faults.back().cause = cause->text();
-    if (const auto planned = settings.find("planned")) faults.back().planned = planned->boolean();
-    if (const auto every = settings.find("every")) {
-      faults.back().every = every->time();
-      if (every->time() < std::chrono::seconds(1)) every->refuse("must be at least 1 s");
-      if (every->time() < settings.need("duration").time()) every->refuse("must be at least the duration");
-    }
-    settings.finish();
-    if (part.kind == PartKind::job && capacity.number(0, 1) > 0) capacity.refuse("a job can only crash; leave it out");
+  for (const Settings& entry : fault_entries(scenario)) {
+    if (is_between_sites(entry)) continue;
+    const Value target = entry.need("target");
+    const auto [group, part] = estate.find(target.text(), [&](std::string_view cause) { target.refuse(cause); });
+    ScriptedFault& fault = faults.emplace_back(read_scripted_fault(entry));
+    fault.impairment.part = part;
+    fault.group = group;
+    if (part.kind == PartKind::job && fault.impairment.capacity > 0)
+      entry.need("capacity").refuse("a job can only crash; leave it out");
   }
   return faults;
 }

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "fabric/part.hpp"
+#include "fabric/scripted_fault.hpp"
 #include "reliability/life_law.hpp"
 #include "reliability/time_law.hpp"
 
@@ -60,6 +60,10 @@ struct Cause {
 /// The causes under which [[fault]] entries are counted, unless they name one.
 inline constexpr std::string_view scripted_cause = "scripted";
 inline constexpr std::string_view planned_cause = "maintenance";
+
+inline std::string cause_name_of(const ScriptedFault& fault) {
+  return fault.cause.empty() ? std::string(fault.planned ? planned_cause : scripted_cause) : fault.cause;
+}
 
 /// The preset's causes with the scenario's own laid over them, by name. It leaves [failures] unfinished.
 std::vector<Cause> read_causes(const Settings& failures);

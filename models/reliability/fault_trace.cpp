@@ -6,9 +6,7 @@
 #include <map>
 #include <nlohmann/json.hpp>
 
-#include "fabric/part_name.hpp"
 #include "lightcone/error.hpp"
-#include "lightcone/random.hpp"
 #include "lightcone/table.hpp"
 #include "lightcone/text_file.hpp"
 
@@ -21,15 +19,16 @@ constexpr std::string_view unnamed_cause = "trace";
 /// Faults, some of whose nodes have no place in the cluster yet.
 class Trace {
  public:
-  std::size_t add(Part part, Seconds start, const std::string& cause) {
-    faults_.push_back({{part}, start, for_ever, cause.empty() ? std::string(unnamed_cause) : cause});
+  std::size_t add(Estate::Found target, Seconds start, const std::string& cause) {
+    faults_.push_back({{target.part}, start, for_ever, cause.empty() ? std::string(unnamed_cause) : cause});
     faults_.back().recorded = true;
+    faults_.back().group = target.group;
     return faults_.size() - 1;
   }
 
   std::size_t add(const std::string& host, Seconds start, const std::string& cause) {
     on_hosts_.push_back(faults_.size());
-    return add({PartKind::node, hosts_.try_emplace(host, size32(hosts_)).first->second}, start, cause);
+    return add({0, {PartKind::node, hosts_.try_emplace(host, size32(hosts_)).first->second}}, start, cause);
   }
 
   /// False if it would end before it starts.
@@ -38,12 +37,15 @@ class Trace {
     return time >= faults_[fault].at;
   }
 
-  std::vector<ScriptedFault> place(const Value& file, std::uint64_t nodes) && {
+  std::vector<ScriptedFault> place(const Value& file, const Estate& estate) && {
+    const std::uint64_t nodes = estate.nodes();
     if (hosts_.size() > nodes)
       file.refuse(fmt::format("has faults of {} nodes, but the cluster has only {}", hosts_.size(), nodes));
     for (const std::size_t fault : on_hosts_) {
-      std::uint32_t& node = faults_[fault].impairment.part.index;
-      node = static_cast<std::uint32_t>(node * nodes / hosts_.size());
+      Part& node = faults_[fault].impairment.part;
+      const Estate::Found found = estate.find(fmt::format("node/{}", node.index * nodes / hosts_.size()), {});
+      node = found.part;
+      faults_[fault].group = found.group;
     }
     return std::move(faults_);
   }
@@ -95,7 +97,7 @@ Trace read_events(const std::string& text, const std::string& file) {
   return trace;
 }
 
-Trace read_rows(const std::filesystem::path& file, const Fabric& fabric) {
+Trace read_rows(const std::filesystem::path& file, const Estate& estate) {
   enum Column : std::uint8_t { start, end, part, cause };
   const Table table(file, {Table::time_column("start"), Table::time_column("end"), "part", "cause"});
   // Dates count from the earliest.
@@ -116,8 +118,8 @@ Trace read_rows(const std::filesystem::path& file, const Fabric& fabric) {
     if (name.empty()) table.refuse(row, part, "expected a part such as node/3, or a host's name");
     const bool is_number = name.find_first_not_of("0123456789") == std::string::npos;
     const auto known = [&] {
-      return find_part(fabric, is_number ? "node/" + name : name,
-                       [&](std::string_view why) { table.refuse(row, part, why); });
+      return estate.find(is_number ? "node/" + name : name,
+                         [&](std::string_view why) { table.refuse(row, part, why); });
     };
     const std::size_t fault = is_number || name.find('/') != std::string::npos
                                   ? trace.add(known(), time_of(row, start), table.text(row, cause))
@@ -130,19 +132,12 @@ Trace read_rows(const std::filesystem::path& file, const Fabric& fabric) {
 
 }  // namespace
 
-std::vector<ScriptedFault> read_fault_trace(const Settings& failures, const Fabric& fabric) {
+std::vector<ScriptedFault> read_fault_trace(const Settings& failures, const Estate& estate) {
   const std::optional<Value> name = failures.find("trace");
   if (!name) return {};
-  const std::filesystem::path file = name->file();
-  const std::string text = read_text_file(file);
-
-  // A study's folder knows its scenario, and by this the trace too.
-  const std::string digest = fmt::format("{:016x}", stream_key(0, text));
-  if (const Value known = failures.get("trace_digest", digest); known.text() != digest) {
-    known.refuse(fmt::format("{} has changed since this was written", file.string()));
-  }
+  const std::filesystem::path file = watched_file(failures, "trace");
   const bool is_json = file.extension() == ".json" || file.extension() == ".JSON";
-  return (is_json ? read_events(text, file.string()) : read_rows(file, fabric)).place(*name, fabric.cluster().nodes());
+  return (is_json ? read_events(read_text_file(file), file.string()) : read_rows(file, estate)).place(*name, estate);
 }
 
 }  // namespace lightcone

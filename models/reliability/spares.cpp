@@ -161,25 +161,26 @@ Staffing staff_site(const Fabric& fabric, const Placement& placement, std::uint3
   return Staffer(placement, nodes, job_nodes, 1, unfit).staff(1);
 }
 
-Staffing staff_site_freely(const Fabric& fabric, const Placement& placement, std::uint32_t site,
+Staffing staff_site_freely(const Fabric& fabric, const Placement& placement, IdRange<NodeId> own,
                            std::uint32_t job_nodes, const Ailments& unfit) {
+  const std::uint32_t site = fabric.cluster().site_of(own.first);
   if (fabric.swapped_nodes() > 1) return staff_site(fabric, placement, site, job_nodes, unfit);
   const IdRange<NodeId> homes{fabric.cluster().nodes_of(site).first, job_nodes};
   Placement wanted = placement;
   for (const auto& [home, host] : placement.moves()) {
     const NodeId usual = placement.usual_host_of(home);
-    if (homes.contains(home) && !unfit.contains(usual) && !has_work(wanted, usual, homes)) wanted.move({home, usual});
+    if (own.contains(home) && !unfit.contains(usual) && !has_work(wanted, usual, homes)) wanted.move({home, usual});
   }
   bool complete = true;
   std::multimap<Ailment, NodeId> by_urgency;
   for (const auto& [host, ailment] : unfit) by_urgency.emplace(ailment, host);
   for (const auto& [ailment, host] : by_urgency) {
-    if (!has_work(wanted, host, homes)) continue;
+    if (!has_work(wanted, host, own)) continue;
     const Staffing one = staff_homes(fabric, wanted, std::array{wanted.home_of(host).value()}, job_nodes, unfit);
     for (const Placement::Move& move : one.moves) wanted.move(move);
     complete &= one.complete;
   }
-  return {moves_between(placement, wanted, homes), complete};
+  return {moves_between(placement, wanted, own), complete};
 }
 
 Staffing staff_homes(const Fabric& fabric, const Placement& placement, std::span<const NodeId> homes,

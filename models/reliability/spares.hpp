@@ -16,8 +16,8 @@ struct Staffing {
 Staffing staff_site(const Fabric& fabric, const Placement& placement, std::uint32_t site, std::uint32_t job_nodes,
                     const Ailments& unfit);
 
-/// The same for a job whose work may be on any node, as `staff_homes` leaves it.
-Staffing staff_site_freely(const Fabric& fabric, const Placement& placement, std::uint32_t site,
+/// The same for a job whose work may be on any node, as `staff_homes` leaves it. Only its `own` homes move.
+Staffing staff_site_freely(const Fabric& fabric, const Placement& placement, IdRange<NodeId> own,
                            std::uint32_t job_nodes, const Ailments& unfit);
 
 /// Moves the work of some homes of one site off unfit nodes, while all other work stays where it is. It takes any node

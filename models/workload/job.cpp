@@ -14,10 +14,10 @@ namespace {
 constexpr std::uint64_t most_passes = 100'000'000;
 
 /// Under ZeRO-3 each layer of a pass is simulated by itself.
-void check_size(const TrainingSpec& spec, const RankGrid& grid, std::uint32_t sites, const Settings& job) {
+void check_size(const TrainingSpec& spec, const RankGrid& grid, std::uint32_t workers, const Settings& job) {
   const Pipeline pipeline = spec.pipeline();
   const std::uint32_t pieces = std::max(pipeline.virtual_stages(), spec.zero_stage >= 2 ? spec.model.layers : 0);
-  const double passes = 2.0 * std::max(pipeline.micro_batches, spec.pp) * pieces * grid.pipelines() * sites;
+  const double passes = 2.0 * std::max(pipeline.micro_batches, spec.pp) * pieces * grid.pipelines() * workers;
   if (passes <= most_passes) return;
   job.need("global_batch")
       .refuse(
@@ -43,8 +43,8 @@ Replicas replicas_of(const TrainingSpec& spec, const RankGrid& grid, const Clust
 Replicas replicas_of(const Settings& job, const Cluster& cluster, std::uint32_t nodes) {
   const std::optional<Value> dp = job.find("dp");
   const std::uint32_t gpus = nodes * cluster.gpus_per_node;
-  const std::uint32_t count = dp ? dp->count(1, most_gpus) / cluster.sites : 1;
-  if (!dp || count == 0 || count * cluster.sites != dp->count(1, most_gpus) || gpus % count != 0) return {};
+  const std::uint32_t count = dp ? dp->count(1, most_gpus) / cluster.workers() : 1;
+  if (!dp || count == 0 || count * cluster.workers() != dp->count(1, most_gpus) || gpus % count != 0) return {};
   std::vector<std::pair<std::uint32_t, std::uint32_t>> pairs;
   pairs.reserve(gpus);
   for (std::uint32_t gpu = 0; gpu < gpus; ++gpu) pairs.emplace_back(gpu / (gpus / count), gpu / cluster.gpus_per_node);
@@ -52,10 +52,10 @@ Replicas replicas_of(const Settings& job, const Cluster& cluster, std::uint32_t 
 }
 
 Job place(const TrainingSpec& spec, const Settings& settings, const NodeChoice& choice, const Fabric& fabric,
-          std::uint64_t seed) {
+          std::uint64_t seed, double clock) {
   const Cluster& cluster = fabric.cluster();
   const RankGrid grid(spec, cluster, settings);
-  check_size(spec, grid, cluster.sites, settings);
+  check_size(spec, grid, cluster.workers(), settings);
   const double peak = peak_flops(cluster.gpu, spec.precision);
   if (peak == 0) settings.need("precision").refuse("this GPU has no fp8; use bf16, or a later GPU");
   const MemoryUse memory = peak_memory(spec, grid);
@@ -64,14 +64,16 @@ Job place(const TrainingSpec& spec, const Settings& settings, const NodeChoice& 
   }
   const auto gpus = static_cast<std::uint32_t>(spec.gpus());
   const std::uint32_t nodes = ceil_div(gpus / cluster.sites, cluster.gpus_per_node);
-  const ModelFacts facts{.parameters = spec.model.parameters(),
-                         .gradients = spec.gradient_size() * spec.model.parameters(),
-                         .state = (spec.value_size() + spec.optimizer_size()) * spec.model.parameters(),
-                         .tokens_per_step = 1.0 * spec.global_batch * spec.sequence_length,
-                         .flops_per_step = model_flops(spec),
-                         .peak_flops = peak,
-                         .memory = memory,
-                         .measured_step = spec.measured_step};
+  const ModelFacts facts{
+      .parameters = spec.model.parameters(),
+      .layers = spec.model.layers,
+      .gradients = spec.gradient_size() * spec.model.parameters(),
+      .state = (spec.value_size() + spec.optimizer_size()) * spec.model.parameters(),
+      .tokens_per_step = 1.0 * spec.global_batch * spec.sequence_length,
+      .flops_per_step = model_flops(spec),
+      .peak_flops = peak,
+      .memory = memory,
+      .measured_step = spec.measured_step ? std::optional(*spec.measured_step / clock) : std::nullopt};
   if (const Seconds least{facts.flops_per_step / gpus / peak}; spec.measured_step.value_or(least) < least) {
     settings.need("step_time")
         .refuse(fmt::format("is less than the {} that its FLOPs take at the GPUs' peak", to_text(least)));
@@ -83,26 +85,35 @@ Job place(const TrainingSpec& spec, const Settings& settings, const NodeChoice& 
   if (const std::uint32_t domain = domain_gpus(cluster, placement, nodes); domain != cluster.scale_up_gpus) {
     as_met = fabric.with_domains_of(domain);
   }
-  Job job{training_step(spec, grid, as_met ? *as_met : fabric),
+  Job job{training_step(spec, grid, as_met ? *as_met : fabric, clock),
           nodes,
           gpus,
           facts,
           std::move(placement),
-          replicas_of(spec, grid, cluster, nodes)};
+          replicas_of(spec, grid, cluster, nodes / cluster.workers_per_site),
+          cluster.workers()};
   job.step.set_stragglers(Stragglers(spec.stragglers, seed));
   return job;
 }
 
 Job place(const MeasuredSpec& spec, const Settings& settings, const NodeChoice& choice, const Fabric& fabric,
-          std::uint64_t seed) {
+          std::uint64_t seed, double clock) {
   const Cluster& cluster = fabric.cluster();
   const std::uint32_t nodes = spec.nodes.value_or(cluster.nodes_per_site);
   if (nodes > cluster.nodes_per_site) {
     settings.need("nodes").refuse(fmt::format("a site has only {} nodes", with_commas(cluster.nodes_per_site)));
   }
-  return {measured_step(spec.step_time, nodes, fabric),  nodes,
-          nodes * cluster.sites * cluster.gpus_per_node, {},
-          choice.place(fabric, nodes, seed, 1),          replicas_of(settings, cluster, nodes)};
+  if (nodes % cluster.workers_per_site != 0) {
+    settings.refuse(
+        fmt::format("its {} nodes in a site must divide among cluster.workers = {}", nodes, cluster.workers_per_site));
+  }
+  return {measured_step(spec.step_time / clock, nodes, fabric),
+          nodes,
+          nodes * cluster.sites * cluster.gpus_per_node,
+          {},
+          choice.place(fabric, nodes, seed, 1),
+          replicas_of(settings, cluster, nodes / cluster.workers_per_site),
+          cluster.workers()};
 }
 
 }  // namespace
@@ -157,14 +168,15 @@ std::uint64_t JobSpec::gpus_per_site(const Cluster& cluster) const {
   return std::uint64_t{std::get<MeasuredSpec>(kind).nodes.value_or(cluster.nodes_per_site)} * cluster.gpus_per_node;
 }
 
-Job place_job(const JobSpec& spec, const Fabric& fabric, std::uint64_t seed) {
-  return std::visit([&](const auto& kind) { return place(kind, spec.settings, spec.nodes, fabric, seed); }, spec.kind);
+Job place_job(const JobSpec& spec, const Fabric& fabric, std::uint64_t seed, double clock) {
+  return std::visit([&](const auto& kind) { return place(kind, spec.settings, spec.nodes, fabric, seed, clock); },
+                    spec.kind);
 }
 
-std::vector<Seconds> site_step_times(const Job& job, const Cluster& cluster, const Outcome& outcome) {
-  std::vector<Seconds> times(cluster.sites);
+std::vector<Seconds> worker_step_times(const Job& job, const Outcome& outcome) {
+  std::vector<Seconds> times(job.workers);
   for (const ActorId actor : job.step.actors().ids()) {
-    Seconds& time = times[cluster.site_of(job.step.actors()[actor].gpus.first)];
+    Seconds& time = times[job.worker_of(actor)];
     time = std::max(time, outcome.finishes[actor]);
   }
   return times;

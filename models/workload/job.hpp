@@ -30,6 +30,7 @@ JobSpec read_job(const Settings& job);
 /// What is known only of a job that has a model.
 struct ModelFacts {
   double parameters;
+  std::uint32_t layers;
   Bytes gradients;  // of all parameters,
   Bytes state;      // and their weights with the optimizer's state
   double tokens_per_step;
@@ -47,13 +48,21 @@ struct Job {
   std::optional<ModelFacts> model;
   Placement placement;
   Replicas replicas;
+  std::uint32_t workers = 1;  // in all sites; each has an equal run of the step's actors
+
+  std::uint32_t worker_of(ActorId actor) const { return actor.index / (size32(step.actors()) / workers); }
+  IdRange<ActorId> actors_of(std::uint32_t first_worker, std::uint32_t count) const {
+    const std::uint32_t each = size32(step.actors()) / workers;
+    return {{first_worker * each}, count * each};
+  }
 };
 
-/// Refuses a job that does not divide, or does not fit the cluster or its GPUs' memory.
-Job place_job(const JobSpec& spec, const Fabric& fabric, std::uint64_t seed);
+/// Refuses a job that does not divide, or does not fit the cluster or its GPUs' memory. The GPUs keep the share
+/// `clock` of their FLOP rate, and a measured step is taken to be all FLOPs.
+Job place_job(const JobSpec& spec, const Fabric& fabric, std::uint64_t seed, double clock = 1);
 
-/// When the last actor of each site is done with a step.
-std::vector<Seconds> site_step_times(const Job& job, const Cluster& cluster, const Outcome& outcome);
+/// When the last actor of each worker is done with a step.
+std::vector<Seconds> worker_step_times(const Job& job, const Outcome& outcome);
 
 /// The parts of a step's time, by StepAccount, as means over the job's GPUs.
 std::vector<Seconds> step_breakdown(const Outcome& outcome);

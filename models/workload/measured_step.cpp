@@ -10,11 +10,11 @@ Program measured_step(Seconds step_time, std::uint32_t nodes, const Fabric& fabr
   Program program;
   const ScriptId script =
       program.add_script({{.kind = compute, .account = compute_account, .time = step_time}, {call, data_account}});
-  for (std::uint32_t site = 0; site < cluster.sites; ++site) {
-    const IdRange<NodeId> used{cluster.nodes_of(site).first, nodes};
+  for (std::uint32_t worker = 0; worker < cluster.workers(); ++worker) {
+    const IdRange<NodeId> used = cluster.homes_of(worker, nodes);
     Pattern ring;
     for (const NodeId node : used) {
-      const NodeId next = used[(node - used.first + 1) % nodes];
+      const NodeId next = used[(node - used.first + 1) % used.count];
       for (std::uint32_t nic = 0; nic < fabric.spec().nics_per_node; ++nic) {
         ring.transfers.push_back({cluster.gpus_of(node).first, cluster.gpus_of(next).first, fabric.nics_of(node)[nic],
                                   fabric.nics_of(next)[nic], true});

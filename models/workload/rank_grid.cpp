@@ -8,7 +8,13 @@ namespace lightcone {
 namespace {
 
 void check_degrees(const TrainingSpec& spec, const Cluster& cluster, const Settings& job) {
-  if (spec.dp % cluster.sites != 0) job.need("dp").refuse(fmt::format("must divide among {} sites", cluster.sites));
+  const bool split = cluster.workers_per_site > 1;
+  if (spec.dp % cluster.workers() != 0)
+    job.need("dp").refuse(fmt::format("must divide among {} {}", cluster.workers(), split ? "workers" : "sites"));
+  if (const std::uint64_t gpus = spec.gpus() / cluster.workers(); split && gpus % cluster.gpus_per_node != 0) {
+    job.need("dp").refuse(
+        fmt::format("gives each worker {} GPUs, but workers cannot share a node of {}", gpus, cluster.gpus_per_node));
+  }
   if (spec.gpus() > cluster.gpus()) {
     job.need("dp").refuse(fmt::format("tp × cp × pp × dp = {} × {} × {} × {} needs {} GPUs, but the cluster has {}",
                                       spec.tp, spec.cp, spec.pp, spec.dp, with_commas(spec.gpus()),
@@ -55,9 +61,12 @@ std::uint32_t count_shards(const TrainingSpec& spec, std::uint32_t replicas, con
 }  // namespace
 
 RankGrid::RankGrid(const TrainingSpec& spec, const Cluster& cluster, const Settings& job)
-    : stages_(spec.pp), site_gpus_(cluster.gpus_per_site()), stages_outermost_(spec.stages_outermost) {
+    : stages_(spec.pp),
+      site_gpus_(cluster.gpus_per_site()),
+      workers_per_site_(cluster.workers_per_site),
+      stages_outermost_(spec.stages_outermost) {
   check_degrees(spec, cluster, job);
-  const std::uint32_t replicas = spec.dp / cluster.sites;
+  const std::uint32_t replicas = spec.dp / cluster.workers();
   check_experts(spec, replicas, job);
 
   const std::uint32_t ranks = spec.tp * spec.cp * replicas;
@@ -81,17 +90,18 @@ RankGrid::RankGrid(const TrainingSpec& spec, const Cluster& cluster, const Setti
   if (expert_tp < cluster.scale_up_gpus) expert_domains_ = ceil_div(expert_ranks, cluster.scale_up_gpus);
 }
 
-IdRange<GpuId> RankGrid::cell(std::uint32_t site, std::uint32_t pipeline, std::uint32_t stage) const {
+IdRange<GpuId> RankGrid::cell(std::uint32_t worker, std::uint32_t pipeline, std::uint32_t stage) const {
   const std::uint32_t place = stages_outermost_ ? (stage * pipelines_) + pipeline : (pipeline * stages_) + stage;
-  return {{(site * site_gpus_) + (place * cell_gpus_)}, cell_gpus_};
+  const std::uint32_t before = worker % workers_per_site_ * pipelines_ * stages_;
+  return {{(worker / workers_per_site_ * site_gpus_) + ((before + place) * cell_gpus_)}, cell_gpus_};
 }
 
-std::vector<Group> RankGrid::groups(Axis axis, std::uint32_t site, std::uint32_t stage, std::uint32_t first,
+std::vector<Group> RankGrid::groups(Axis axis, std::uint32_t worker, std::uint32_t stage, std::uint32_t first,
                                     std::uint32_t count) const {
   const auto [stride, members] = shapes_[static_cast<std::size_t>(axis)];
   std::vector<Group> groups(count * cell_gpus_ / members);
   for (std::uint32_t rank = 0; rank < count * cell_gpus_; ++rank) {
-    const GpuId gpu = cell(site, first + (rank / cell_gpus_), stage)[rank % cell_gpus_];
+    const GpuId gpu = cell(worker, first + (rank / cell_gpus_), stage)[rank % cell_gpus_];
     groups[(rank / (stride * members) * stride) + (rank % stride)].push_back(gpu);
   }
   return groups;

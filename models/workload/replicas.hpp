@@ -6,7 +6,7 @@
 
 namespace lightcone {
 
-/// The data-parallel replicas of one site, as elastic recovery drops them. Nodes are numbered within the site.
+/// The data-parallel replicas of one worker, as elastic recovery drops them. Nodes are numbered within the worker.
 /// There are none if a measured job does not say how it divides.
 struct Replicas {
   Replicas() = default;

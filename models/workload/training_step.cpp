@@ -16,12 +16,14 @@ class StepBuilder {
         to_experts_(spec.expert_skew()),
         from_experts_{to_experts_.loads, !to_experts_.loads.empty()} {}
 
-  Program build() && {
+  Program build(double clock) && {
+    GpuModel gpu = fabric_.cluster().gpu;
+    gpu.peak_flops *= clock;
     for (std::uint32_t stage = 0; stage < spec_.pp; ++stage) {
-      StagePlan& plan = plans_.emplace_back(plan_stage(spec_, grid_, fabric_.cluster().gpu, stage));
+      StagePlan& plan = plans_.emplace_back(plan_stage(spec_, grid_, gpu, stage));
       scripts_.push_back(program_.add_script(std::move(plan.script)));
     }
-    for (site_ = 0; site_ < fabric_.cluster().sites; ++site_) {
+    for (worker_ = 0; worker_ < fabric_.cluster().workers(); ++worker_) {
       std::vector<ChannelId> data_channels;
       data_channels.reserve(spec_.pp);
       for (std::uint32_t stage = 0; stage < spec_.pp; ++stage) {
@@ -46,7 +48,7 @@ class StepBuilder {
         std::optional<Communicator>& communicator = communicators[static_cast<std::size_t>(exchange.axis)];
         if (!communicator) {
           const Algorithm algorithm = exchange.axis >= Axis::shards ? spec_.algorithm : Algorithm::automatic;
-          communicator.emplace(fabric_, grid_.groups(exchange.axis, site_, stage, first, count), algorithm, patterns);
+          communicator.emplace(fabric_, grid_.groups(exchange.axis, worker_, stage, first, count), algorithm, patterns);
         }
         std::ranges::copy(schedule_of(exchange, *communicator), std::back_inserter(schedule));
       }
@@ -62,7 +64,7 @@ class StepBuilder {
   }
 
   void add_pipeline(std::uint32_t pipeline, const std::vector<ChannelId>& data_channels) {
-    const auto cell = [&](std::uint32_t stage) { return grid_.cell(site_, pipeline, stage); };
+    const auto cell = [&](std::uint32_t stage) { return grid_.cell(worker_, pipeline, stage); };
     const Bytes activations = spec_.size_of_tokens(spec_.group_tokens() / spec_.tp);
     std::vector channels(spec_.pp, std::vector<ChannelId>(slots));
     const auto connect = [&](std::uint32_t from, Slot out, std::uint32_t to, Slot in) {
@@ -90,13 +92,13 @@ class StepBuilder {
   Program program_;
   std::vector<StagePlan> plans_;
   std::vector<ScriptId> scripts_;  // of each stage
-  std::uint32_t site_ = 0;         // in hand
+  std::uint32_t worker_ = 0;       // in hand
 };
 
 }  // namespace
 
-Program training_step(const TrainingSpec& spec, const RankGrid& grid, const Fabric& fabric) {
-  return StepBuilder(spec, grid, fabric).build();
+Program training_step(const TrainingSpec& spec, const RankGrid& grid, const Fabric& fabric, double clock) {
+  return StepBuilder(spec, grid, fabric).build(clock);
 }
 
 }  // namespace lightcone

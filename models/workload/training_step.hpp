@@ -5,7 +5,8 @@
 
 namespace lightcone {
 
-/// One training step in every site, with an actor for each cell. Gradients are reduced within each site.
-Program training_step(const TrainingSpec& spec, const RankGrid& grid, const Fabric& fabric);
+/// One training step of every worker, with an actor for each cell. Gradients are reduced within each worker.
+/// The GPUs keep the share `clock` of their FLOP rate.
+Program training_step(const TrainingSpec& spec, const RankGrid& grid, const Fabric& fabric, double clock);
 
 }  // namespace lightcone

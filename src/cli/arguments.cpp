@@ -62,6 +62,10 @@ void add_options(CLI::App& app, ScenarioSource& source) {
       ->allow_extra_args(false);
 }
 
+void add_site(CLI::App& app, std::optional<std::uint32_t>& site) {
+  add_number(app, "--site", site, 0U, most, "Where the sites differ, the one to simulate");
+}
+
 void add_options(CLI::App& app, RunCommand& run) {
   add_options(app, run.scenario);
   app.add_option("-o,--output", run.output, "The folder for the results; the same command resumes")
@@ -82,6 +86,7 @@ void add_options(CLI::App& app, StepCommand& step) {
                  "The GPUs of the timeline, such as 0,8-15 (default: one of each stage)")
       ->type_name("LIST")
       ->needs(output);
+  add_site(app, step.site);
 }
 
 void add_options(CLI::App& app, CheckCommand& check) { add_options(app, check.scenario); }
@@ -95,6 +100,7 @@ void add_options(CLI::App& app, CollectiveCommand& collective) {
   add_number(app, "--gpus", collective.gpus, 1U, most, "Use only the first N GPUs");
   add_number(app, "--gpus-per-node", collective.gpus_per_node, 1U, most, "Use only the first N GPUs of each node");
   app.add_flag("--unfolded", collective.unfolded, "Simulate every step by itself");
+  add_site(app, collective.site);
 }
 
 void add_options(CLI::App& app, TrafficCommand& traffic) {
@@ -102,6 +108,15 @@ void add_options(CLI::App& app, TrafficCommand& traffic) {
   app.add_option("flows", traffic.flows, "CSV with the columns src, dst, bytes and start_s")
       ->required()
       ->type_name("FILE");
+  add_site(app, traffic.site);
+}
+
+void add_options(CLI::App& app, SyncCommand& sync) {
+  add_options(app, sync.scenario);
+  add_number(app, "--utilisation", sync.utilisation, 0.0001, 1.0, "Find the least rate for this share of compute");
+  app.add_option("--against", sync.against, "Find the rate that breaks even with another method, or other settings")
+      ->type_name("METHOD|KEY=VALUE")
+      ->allow_extra_args(false);
 }
 
 void add_options(CLI::App& app, FabricCommand& fabric) {
@@ -135,6 +150,7 @@ Request parse_arguments(int argc, const char* const* argv) {
   add_command<StepCommand>(app, request, "step", "Simulate one training step");
   add_command<CollectiveCommand>(app, request, "collective", "Time one collective, as nccl-tests would");
   add_command<TrafficCommand>(app, request, "traffic", "Time a list of point-to-point flows");
+  add_command<SyncCommand>(app, request, "sync", "Time the sync between sites, and find the long-haul rate it needs");
   add_command<FabricCommand>(app, request, "fabric", "List the fabric's parts, power and cost");
   add_command<CheckCommand>(app, request, "check", "Validate a scenario, and show it with its defaults");
   add_command<PholdCommand>(app, request, "phold", "Run the engine's benchmark");

@@ -41,13 +41,32 @@ void describe_job(const Job& job, const Cluster& cluster, Findings& findings) {
                                job.model->parameters / 1e9, to_text(job.model->memory.total()));
 }
 
-void describe_campaign(const Design& design, const Job& job, Findings& findings) {
-  const Hazards hazards = design.hazards();
-  const FailureClocks& clocks = hazards.clocks();
-  check_campaign(design.campaign, design.fabric, job, hazards);
-  double faults = 0;
-  for (std::uint32_t cause = 0; cause < clocks.causes().size(); ++cause)
-    faults += clocks.faults_per_second(cause) * 86400;
+Findings describe_sites(const SiteGroup& sites, const Job* job) {
+  Findings findings;
+  describe_fabric(sites.fabric, findings);
+  if (job == nullptr) return findings;
+  describe_job(*job, sites.fabric.cluster(), findings);
+  findings.json["job"]["clock"] = sites.clock();
+  if (sites.clock() < 1)
+    findings.text += fmt::format("# Power cap: GPUs keep {:.1f}% of their FLOP rate\n", 100 * sites.clock());
+  return findings;
+}
+
+Findings describe_sites(const Design& design, const std::vector<Job>& jobs) {
+  Findings all;
+  for (std::size_t group = 0; group < design.groups.size(); ++group) {
+    Findings one = describe_sites(design.groups[group], jobs.empty() ? nullptr : &jobs[group]);
+    if (design.site_documents.empty()) return one;
+    if (one.json.contains("parameters")) all.json["parameters"] = one.json["parameters"];
+    all.json["sites"].push_back(one.json);
+    all.text += fmt::format("# Site {}\n{}", group, one.text);
+  }
+  return all;
+}
+
+void describe_campaign(const Design& design, const std::vector<Job>& jobs, Findings& findings) {
+  check_campaign(design.campaign, design.groups, jobs);
+  const double faults = Hazards(design.campaign, design.groups).faults_per_second() * 86400;
   findings.json["campaign"] = {{"replicas", read_study(design.settings).replicas}, {"faults_per_day", faults}};
   findings.text += fmt::format("# Campaign: {} replicas, about {:.3g} random faults a day\n",
                                with_commas(read_study(design.settings).replicas), faults);
@@ -57,13 +76,11 @@ void describe_campaign(const Design& design, const Job& job, Findings& findings)
 
 void execute(const CheckCommand& command, const Invocation& invocation) {
   const Design design(command.scenario.load());
-  Findings findings;
-  describe_fabric(design.fabric, findings);
-  if (design.job) {
-    const Job job = design.place_job();
-    describe_job(job, design.fabric.cluster(), findings);
-    if (design.campaign.has_end()) describe_campaign(design, job, findings);
-  }
+  const std::vector<Job> jobs = design.groups.front().job ? design.place_jobs() : std::vector<Job>();
+  Findings findings = describe_sites(design, jobs);
+  if (!jobs.empty()) plan_sync(design.campaign.across, design.groups, jobs);
+  if (!jobs.empty() && design.campaign.has_end()) describe_campaign(design, jobs, findings);
+
   if (invocation.wants_json()) {
     findings.json["scenario"] = Json::parse(design.document.to_json());
     print_json(invocation, findings.json, {});

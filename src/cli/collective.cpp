@@ -1,15 +1,17 @@
 #include <fmt/format.h>
 
 #include <cmath>
+#include <numeric>
 
 #include "cli/commands.hpp"
 #include "cli/json_output.hpp"
+#include "cli/site_choice.hpp"
 #include "collectives/algorithms.hpp"
 #include "collectives/lone_collective.hpp"
 #include "lightcone/error.hpp"
 #include "network/flow_model.hpp"
 #include "network/load.hpp"
-#include "study/design.hpp"
+#include "scale_across/sync_algorithm.hpp"
 
 namespace lightcone {
 namespace {
@@ -80,6 +82,19 @@ std::vector<Bytes> read_sizes(const std::vector<std::string>& texts) {
   return sizes;
 }
 
+/// Between the first sites, with the long haul as it is at time zero.
+Hop ring_hop(const ScaleAcross& across, std::uint32_t count) {
+  std::vector<std::uint32_t> sites(count);
+  std::iota(sites.begin(), sites.end(), 0);
+  const RouteGraph& graph = across.graph;
+  LongHaulFlows flows(graph, rates_during(graph, outages_at_start(across.outages)), std::vector<Gateways>(graph.sites));
+  return [=](Bytes size) mutable {
+    const Seconds time = ring_step(flows, sites, size).time;
+    if (std::isinf(time.count())) throw SimulationError("the faults of the long haul leave no way between the sites");
+    return time;
+  };
+}
+
 /// The rows, for programs and for people.
 struct Report {
   Report(Collective collective, std::uint32_t ranks)
@@ -112,8 +127,9 @@ struct Report {
 void execute(const CollectiveCommand& command, const Invocation& invocation) {
   const std::vector<Bytes> sizes = read_sizes(command.sizes);
   const Design design(command.scenario.load(), Design::Slice::whole_site);
-  const Group group = choose_gpus(command, design.fabric);
-  const Fabric& fabric = design.fabric;
+  const SiteGroup& sites = design.groups[choose_group(design, command.site)];
+  const Fabric& fabric = sites.fabric;
+  const Group group = choose_gpus(command, fabric);
   const bool across_sites = fabric.cluster().site_of(group.back()) > 0;
   check_algorithm(command, across_sites);
   LoneCollective lone{
@@ -124,11 +140,13 @@ void execute(const CollectiveCommand& command, const Invocation& invocation) {
   for (const Bytes size : sizes) {
     lone.size = size;
     const auto [program, choice] =
-        across_sites ? lone_program(fabric, group, lone, design.campaign.long_haul) : lone_program(fabric, group, lone);
+        across_sites ? lone_program(fabric, group, lone,
+                                    ring_hop(design.campaign.across, fabric.cluster().site_of(group.back()) + 1))
+                     : lone_program(fabric, group, lone);
     if (const auto warning = routing_warning(program, fabric.spec()); warning && !std::exchange(warned, true)) {
       fmt::print(stderr, "warning: {}\n", *warning);
     }
-    const Outcome outcome = simulate_flows(invocation.team(), program, fabric, Placement(fabric), design.faults);
+    const Outcome outcome = simulate_flows(invocation.team(), program, fabric, Placement(fabric), sites.faults);
     counts += outcome.counts;
     report.add(size, choice, outcome.duration);
   }

@@ -33,6 +33,7 @@ struct StepCommand {
   ScenarioSource scenario;
   std::optional<std::filesystem::path> output;
   std::optional<std::string> timeline_gpus;
+  std::optional<std::uint32_t> site;
 };
 
 struct CollectiveCommand {
@@ -44,11 +45,19 @@ struct CollectiveCommand {
   std::optional<std::uint32_t> gpus;
   std::optional<std::uint32_t> gpus_per_node;
   bool unfolded = false;
+  std::optional<std::uint32_t> site;
 };
 
 struct TrafficCommand {
   ScenarioSource scenario;
   std::filesystem::path flows;
+  std::optional<std::uint32_t> site;
+};
+
+struct SyncCommand {
+  ScenarioSource scenario;
+  std::optional<double> utilisation;
+  std::vector<std::string> against;  // a method's name, or "KEY=VALUE"
 };
 
 struct FabricCommand {
@@ -73,7 +82,7 @@ struct PrintCommand {
 
 struct Request {
   std::variant<PrintCommand, RunCommand, StepCommand, CollectiveCommand, TrafficCommand, FabricCommand, CheckCommand,
-               PholdCommand>
+               PholdCommand, SyncCommand>
       command;
   bool json = false;
 };
@@ -86,6 +95,7 @@ void execute(const RunCommand& command, const Invocation& invocation);
 void execute(const StepCommand& command, const Invocation& invocation);
 void execute(const CollectiveCommand& command, const Invocation& invocation);
 void execute(const TrafficCommand& command, const Invocation& invocation);
+void execute(const SyncCommand& command, const Invocation& invocation);
 void execute(const FabricCommand& command, const Invocation& invocation);
 void execute(const CheckCommand& command, const Invocation& invocation);
 void execute(const PholdCommand& command, const Invocation& invocation);

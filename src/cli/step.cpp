@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "cli/commands.hpp"
+#include "cli/site_choice.hpp"
 #include "cli/step_answer.hpp"
 #include "lightcone/error.hpp"
 #include "network/load.hpp"
@@ -30,17 +31,24 @@ void write_files(const std::filesystem::path& folder, const StepAnswer& answer, 
 
 void execute(const StepCommand& command, const Invocation& invocation) {
   const Design design(command.scenario.load());
-  const Job job = design.place_job();
-  const SyncPlan sync = plan_sync(design.campaign, design.fabric, job);
-  const std::vector<TracedGpu> gpus = timeline_gpus(command, job, design.fabric.cluster());
+  const std::vector<Job> jobs = design.place_jobs();
+  const SyncPlan sync = plan_sync(design.campaign.across, design.groups, jobs);
+  const bool takes_slowest = jobs.size() > 1 && !command.site;
+  const std::vector<Seconds> by_site =
+      takes_slowest ? healthy_steps(invocation.team(), design.groups, jobs) : std::vector<Seconds>();
+  const std::size_t group =
+      takes_slowest ? std::ranges::max_element(by_site) - by_site.begin() : choose_group(design, command.site);
+  const SiteGroup& sites = design.groups[group];
+  const Job& job = jobs[group];
+  const std::vector<TracedGpu> gpus = timeline_gpus(command, job, sites.fabric.cluster());
   if (command.output) make_output_folder(*command.output);
-  if (const auto warning = routing_warning(job.step, design.fabric.spec()); warning && invocation.team().is_root()) {
+  if (const auto warning = routing_warning(job.step, sites.fabric.spec()); warning && invocation.team().is_root()) {
     fmt::print(stderr, "warning: {}\n", *warning);
   }
 
-  const StepTrial trial(invocation.team(), job, design.fabric, design.faults);
+  const StepTrial trial(invocation.team(), job, sites.fabric, sites.faults);
   const StepReport report = explain(trial);
-  const StepAnswer answer{design, job, sync, report};
+  const StepAnswer answer{design, sites, job, sync, report, by_site};
   if (command.output) write_files(*command.output, answer, replay(trial, report, gpus), invocation);
   if (invocation.wants_json()) {
     print_json(invocation, to_json(answer), trial.outcome().counts);

@@ -68,18 +68,36 @@ std::string model_text(const StepAnswer& answer, const ModelFacts& model) {
   std::string text = fmt::format(
       "MFU {:.1f}%, {} tokens a second\n{} of {} on the fullest GPU: {}\n", 100 * mfu_of(answer, model),
       with_commas(std::llround(model.tokens_per_step / answer.report.time.count())), to_text(model.memory.total()),
-      to_text(answer.design.fabric.cluster().gpu.memory), fmt::join(parts, ", "));
+      to_text(answer.sites.fabric.cluster().gpu.memory), fmt::join(parts, ", "));
   if (!model.measured_step) return text;
   return text + fmt::format("Times are scaled to job.step_time; the prediction is {:.6g} s\n",
                             answer.report.predicted_time.count());
 }
 
+/// With the long haul as it is at time zero.
+Seconds round_time(const SyncPlan& sync) {
+  LongHaulFlows flows = sync.flows_during(outages_at_start(sync.spec().outages));
+  return sync.round(flows, sync.worker_sites()).time;
+}
+
 std::string sync_text(const SyncPlan& sync, Seconds step) {
-  if (sync.all_reduce == Seconds{}) return {};
-  const Seconds each_step = sync.exposed(step);
+  const Seconds round = round_time(sync);
+  if (round == Seconds{}) return {};
+  if (std::isinf(round.count())) return "The faults of the long haul leave no way between the sites\n";
+  const SyncMethod& method = sync.method();
   return fmt::format("The sites also take {} for their all-reduce every {}, which leaves {:.1f}% of that pace\n",
-                     to_text(sync.all_reduce), sync.inner_steps ? fmt::format("{} steps", *sync.inner_steps) : "step",
-                     100 * step / (step + each_step));
+                     to_text(round * method.fragments),
+                     method.inner_steps ? fmt::format("{} steps", *method.inner_steps) : "step",
+                     100 * step / (step + sync.exposed(round, step)));
+}
+
+std::string site_text(const StepAnswer& answer) {
+  if (answer.design.site_documents.empty()) return {};
+  std::vector<std::string> steps;
+  steps.reserve(answer.by_site.size());
+  for (const Seconds step : answer.by_site) steps.push_back(to_text(step));
+  return fmt::format("This is site {}, with its parts numbered from 0{}\n", answer.sites.first_site,
+                     steps.empty() ? "" : fmt::format("; the sites' healthy steps take {}", fmt::join(steps, ", ")));
 }
 
 }  // namespace
@@ -107,7 +125,9 @@ Json to_json(const StepAnswer& answer) {
     json["mfu"] = mfu_of(answer, *model);
     json["tokens_per_second"] = model->tokens_per_step / report.time.count();
   }
-  json["sync_time_s"] = answer.sync.all_reduce.count();
+  json["sync_time_s"] = round_time(answer.sync).count() * answer.sync.method().fragments;
+  if (!answer.design.site_documents.empty()) json["site"] = answer.sites.first_site;
+  for (const Seconds step : answer.by_site) json["site_step_times_s"].push_back(step.count());
   return json;
 }
 
@@ -116,8 +136,8 @@ std::string to_text(const StepAnswer& answer) {
   return fmt::format("{}: one step on {} GPUs takes {:.6g} s\n", answer.design.name, with_commas(answer.job.gpus),
                      report.time.count()) +
          breakdown_text(report) + "\n" + communication_text(report) + links_text(report) +
-         (answer.job.model ? model_text(answer, *answer.job.model) : "") + sync_text(answer.sync, report.time) +
-         report.limit.sentence + "\n";
+         (answer.job.model ? model_text(answer, *answer.job.model) : "") + site_text(answer) +
+         sync_text(answer.sync, report.time) + report.limit.sentence + "\n";
 }
 
 }  // namespace lightcone

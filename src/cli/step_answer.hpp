@@ -10,9 +10,11 @@ namespace lightcone {
 /// What `step` prints.
 struct StepAnswer {
   const Design& design;
+  const SiteGroup& sites;
   const Job& job;
   const SyncPlan& sync;
   const StepReport& report;
+  std::vector<Seconds> by_site;  // healthy steps, if the slowest was looked for
 };
 
 Json to_json(const StepAnswer& answer);

@@ -4,14 +4,15 @@
 
 #include "cli/commands.hpp"
 #include "cli/json_output.hpp"
-#include "study/design.hpp"
+#include "cli/site_choice.hpp"
 
 namespace lightcone {
 
 void execute(const TrafficCommand& command, const Invocation& invocation) {
   const Design design(command.scenario.load(), Design::Slice::whole_site);
-  const std::vector<Flow> flows = read_flows(command.flows, design.fabric);
-  const Outcome outcome = simulate_traffic(invocation.team(), design.fabric, flows, design.faults);
+  const SiteGroup& sites = design.groups[choose_group(design, command.site)];
+  const std::vector<Flow> flows = read_flows(command.flows, sites.fabric);
+  const Outcome outcome = simulate_traffic(invocation.team(), sites.fabric, flows, sites.faults);
   std::vector<double> finishes;
   for (const Seconds finish : outcome.finishes) finishes.push_back(finish.count());
   if (invocation.wants_json()) {

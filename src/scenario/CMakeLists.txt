@@ -8,5 +8,5 @@ endforeach()
 configure_file(catalogue.cpp.in catalogue.cpp @ONLY)
 
 lightcone_library(scenario
-  SOURCES document.cpp number_ranges.cpp settings.cpp spelling.cpp table.cpp text_file.cpp units.cpp ${CMAKE_CURRENT_BINARY_DIR}/catalogue.cpp
-  PRIVATE tomlplusplus::tomlplusplus)
+  SOURCES change.cpp document.cpp number_ranges.cpp settings.cpp spelling.cpp table.cpp text_file.cpp units.cpp ${CMAKE_CURRENT_BINARY_DIR}/catalogue.cpp
+  PRIVATE nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus)

@@ -19,14 +19,16 @@ using OriginOf = std::function<std::string(const toml::node&)>;
 
 constexpr int most_bases = 32;
 
-SettingNode from_toml(const toml::node& source, const OriginOf& origin_of) {
+SettingNode from_toml(const toml::node& source, const OriginOf& origin_of, std::uint32_t layer) {
   SettingNode node{Map{}, origin_of(source), {}};
+  if (layer > 0) node.place = {layer, source.source().begin.line, source.source().begin.column};
   source.visit([&]<class Source>(const Source& item) {
     if constexpr (toml::is_table<Source>) {
-      for (const auto& [key, child] : item) std::get<Map>(node.value).emplace(key.str(), from_toml(child, origin_of));
+      for (const auto& [key, child] : item)
+        std::get<Map>(node.value).emplace(key.str(), from_toml(child, origin_of, layer));
     } else if constexpr (toml::is_array<Source>) {
       List& list = node.value.emplace<List>();
-      for (const toml::node& child : item) list.push_back(from_toml(child, origin_of));
+      for (const toml::node& child : item) list.push_back(from_toml(child, origin_of, layer));
     } else if constexpr (toml::is_date<Source> || toml::is_time<Source> || toml::is_date_time<Source>) {
       node.value = (std::ostringstream() << item).str();
     } else {
@@ -36,10 +38,11 @@ SettingNode from_toml(const toml::node& source, const OriginOf& origin_of) {
   return node;
 }
 
-SettingNode parse_toml(std::string_view text, const std::string& name) {
+SettingNode parse_toml(std::string_view text, const std::string& name, std::uint32_t layer = 0) {
   try {
-    return from_toml(toml::parse(text),
-                     [&](const toml::node& node) { return fmt::format("{}:{}", name, node.source().begin.line); });
+    return from_toml(
+        toml::parse(text), [&](const toml::node& node) { return fmt::format("{}:{}", name, node.source().begin.line); },
+        layer);
   } catch (const toml::parse_error& error) {
     std::istringstream lines{std::string(text)};
     std::string line;
@@ -50,19 +53,8 @@ SettingNode parse_toml(std::string_view text, const std::string& name) {
   }
 }
 
-/// Tables merge key by key; anything else is replaced.
-void lay_over(SettingNode& base, SettingNode top) {
-  Map* const below = std::get_if<Map>(&base.value);
-  Map* const above = std::get_if<Map>(&top.value);
-  if (below == nullptr || above == nullptr || below->empty()) {
-    base = std::move(top);
-    return;
-  }
-  for (auto& [key, child] : *above) lay_over((*below)[key], std::move(child));
-}
-
 SettingNode with_bases(std::string_view text, const std::filesystem::path& file, int depth) {
-  SettingNode root = parse_toml(text, file.string());
+  SettingNode root = parse_toml(text, file.string(), most_bases + 1 - depth);
   auto entry = std::get<Map>(root.value).extract("base");
   if (entry.empty()) return root;
   const Value base(entry.mapped(), root, "base");
@@ -75,7 +67,7 @@ SettingNode with_bases(std::string_view text, const std::filesystem::path& file,
   return merged;
 }
 
-SettingNode parse_override(const std::string& assignment) {
+SettingNode parse_override(const std::string& assignment, std::uint32_t layer) {
   const OriginOf origin = [](const toml::node&) { return "--set"; };
   const std::size_t equals = assignment.find('=');
   if (equals != std::string::npos) {
@@ -84,7 +76,7 @@ SettingNode parse_override(const std::string& assignment) {
     const std::string quoted = (std::ostringstream() << toml::value<std::string>(value)).str();
     for (const std::string& spelling : {value, quoted}) {
       try {
-        return from_toml(toml::parse(fmt::format("{} = {}", key, spelling)), origin);
+        return from_toml(toml::parse(fmt::format("{} = {}", key, spelling)), origin, layer);
       } catch (const toml::parse_error&) {
         continue;
       }
@@ -124,6 +116,18 @@ void convert(const SettingNode& node, const Add& add) {
       node.value);
 }
 
+/// Calls `visit` with every text that was written in a scenario.
+template <class Node, class Visit>
+void for_each_text(Node& node, const Visit& visit) {
+  if (auto* map = std::get_if<Map>(&node.value)) {
+    for (auto& [key, child] : *map) for_each_text(child, visit);
+  } else if (auto* list = std::get_if<List>(&node.value)) {
+    for (auto& child : *list) for_each_text(child, visit);
+  } else if (auto* text = std::get_if<std::string>(&node.value); text != nullptr && node.place[0] > 0) {
+    visit(node.place, *text);
+  }
+}
+
 }  // namespace
 
 Document::Document(SettingNode root)
@@ -133,14 +137,38 @@ Document::Document(SettingNode root)
   }
 }
 
+Document::Document(const SettingNode& root, const SettingNode& catalogue)
+    : root_(std::make_unique<SettingNode>(root)), catalogue_(std::make_unique<SettingNode>(catalogue)) {}
+
 Document Document::load(const std::filesystem::path& file, const std::vector<std::string>& overrides) {
   return parse(read_text_file(file), file.string(), overrides);
 }
 
 Document Document::parse(std::string_view text, const std::string& name, const std::vector<std::string>& overrides) {
   SettingNode root = with_bases(text, name, 0);
-  for (const std::string& assignment : overrides) lay_over(root, parse_override(assignment));
+  std::uint32_t layer = most_bases + 1;
+  for (const std::string& assignment : overrides) lay_over(root, parse_override(assignment, ++layer));
   return Document(std::move(root));
+}
+
+Document Document::with(const std::vector<Change>& changes) const {
+  Document copy(*root_, *catalogue_);
+  for (const Change& change : changes) apply(change, *copy.root_);
+  return copy;
+}
+
+Document Document::without(std::string_view key) const {
+  Document copy(*root_, *catalogue_);
+  std::get<Map>(copy.root_->value).erase(std::string(key));
+  return copy;
+}
+
+void Document::take_paths_from(const Document& resolved) {
+  std::map<SettingNode::Place, std::string> texts;
+  for_each_text(resolved.root(), [&](const auto& place, const std::string& text) { texts.emplace(place, text); });
+  for_each_text(*root_, [&](const auto& place, std::string& text) {
+    if (const auto found = texts.find(place); found != texts.end()) text = found->second;
+  });
 }
 
 std::string Document::to_toml() const {

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "lightcone/settings.hpp"
-#include "scenario/setting_node.hpp"
+#include "scenario/change.hpp"
 
 namespace lightcone {
 
@@ -23,12 +23,22 @@ class Document {
   /// A view that lasts as long as the document.
   Settings settings() const { return {*root_, *catalogue_, ""}; }
 
+  const SettingNode& root() const { return *root_; }
+
+  /// Copies. Defaults that were taken are copied too, so change a document before anything reads it.
+  Document with(const std::vector<Change>& changes) const;
+  Document without(std::string_view key) const;
+
+  /// Gives the files that it names the full paths that they got in a copy.
+  void take_paths_from(const Document& resolved);
+
   /// With every default that readers have taken, and no base.
   std::string to_toml() const;
   std::string to_json() const;
 
  private:
   explicit Document(SettingNode root);
+  Document(const SettingNode& root, const SettingNode& catalogue);
 
   std::unique_ptr<SettingNode> root_;
   std::unique_ptr<SettingNode> catalogue_;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <functional>
 #include <map>
@@ -14,10 +15,13 @@ namespace lightcone {
 struct SettingNode {
   using List = std::vector<SettingNode>;
   using Map = std::map<std::string, SettingNode, std::less<>>;
+  /// Layer (bases, then the file, then each override), line and column. It gives the order of writing.
+  using Place = std::array<std::uint32_t, 3>;
 
   std::variant<Map, List, bool, std::int64_t, double, std::string> value;
   std::string origin;                        // "file:line", or the option that set it
   std::set<std::string, std::less<>> asked;  // of a table: the keys that a reader has looked for
+  Place place{};                             // zero for defaults and the catalogue
 };
 
 }  // namespace lightcone

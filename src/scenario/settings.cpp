@@ -4,8 +4,7 @@
 
 #include <cmath>
 
-#include "lightcone/error.hpp"
-#include "scenario/setting_node.hpp"
+#include "scenario/change.hpp"
 #include "scenario/spelling.hpp"
 
 namespace lightcone {
@@ -32,6 +31,14 @@ std::string shown(const SettingNode& node) {
       node.value);
 }
 
+std::string refusal(const SettingNode& node, std::string_view path, std::string_view cause) {
+  return fmt::format("{}: {} = {}: {}", node.origin, path, shown(node), cause);
+}
+
+[[noreturn]] void refuse_form(const SettingNode& node, std::string_view path, std::string_view cause) {
+  throw MalformedInput(refusal(node, path, cause));
+}
+
 std::optional<double> as_number(const SettingNode& node) {
   if (const auto* whole = std::get_if<std::int64_t>(&node.value)) return static_cast<double>(*whole);
   if (const auto* real = std::get_if<double>(&node.value)) return *real;
@@ -56,25 +63,25 @@ bool Value::is(std::string_view word) const {
 
 bool Value::boolean() const {
   if (const auto* flag = std::get_if<bool>(&node_->value)) return *flag;
-  refuse("expected true or false, without quotes");
+  refuse_form(*node_, path_, "expected true or false, without quotes");
 }
 
 std::string Value::text() const {
   if (const auto* text = std::get_if<std::string>(&node_->value)) return *text;
-  refuse("expected text in quotes");
+  refuse_form(*node_, path_, "expected text in quotes");
 }
 
 std::filesystem::path Value::file() const {
   const std::filesystem::path scenario = node_->origin.substr(0, node_->origin.rfind(':'));
   std::filesystem::path file = absolute(scenario.parent_path() / text()).lexically_normal();
-  if (std::error_code ignored; !exists(file, ignored)) refuse("there is no file " + file.string());
+  if (std::error_code ignored; !exists(file, ignored)) refuse_form(*node_, path_, "there is no file " + file.string());
   node_->value = file.string();
   return file;
 }
 
 double Value::number(double least, double most) const {
   const std::optional<double> number = as_number(*node_);
-  if (!number) refuse("expected a number, without quotes");
+  if (!number) refuse_form(*node_, path_, "expected a number, without quotes");
   if (std::isnan(*number) || *number < least || *number > most)
     refuse(fmt::format("must be {:g} to {:g}", least, most));
   return *number;
@@ -82,7 +89,7 @@ double Value::number(double least, double most) const {
 
 std::int64_t Value::integer(std::int64_t least, std::int64_t most) const {
   const std::optional<double> number = as_number(*node_);
-  if (!number || *number != std::floor(*number)) refuse("expected a whole number, without quotes");
+  if (!number || *number != std::floor(*number)) refuse_form(*node_, path_, "expected a whole number, without quotes");
   const auto* written = std::get_if<std::int64_t>(&node_->value);
   const auto whole = written != nullptr ? *written : static_cast<std::int64_t>(std::clamp(*number, -9e18, 9e18));
   if (whole < least || whole > most) refuse(fmt::format("must be {} to {}", least, with_commas(most)));
@@ -95,7 +102,7 @@ double Value::quantity(Dimension dimension, Zero zero) const {
   try {
     amount = parse_quantity(text != nullptr ? *text : shown(*node_), dimension);
   } catch (const InputError& error) {
-    refuse(error.what());
+    refuse_form(*node_, path_, error.what());
   }
   if (amount == 0 && zero == Zero::refused) refuse("must be more than zero");
   return amount;
@@ -107,7 +114,8 @@ std::size_t Value::position(const std::vector<std::string_view>& names,
   const auto found = std::ranges::find(names, name);
   if (found != names.end()) return found - names.begin();
   const bool planned = std::ranges::find(unbuilt, name) != unbuilt.end();
-  refuse(fmt::format("{}; use one of: {}", planned ? "not built yet" : "unknown", fmt::join(names, ", ")));
+  refuse_form(*node_, path_,
+              fmt::format("{}; use one of: {}", planned ? "not built yet" : "unknown", fmt::join(names, ", ")));
 }
 
 Settings Value::catalogue_entry(std::string_view section) const {
@@ -127,13 +135,13 @@ Settings Value::entry_or_table(std::string_view section) const {
 }
 
 Settings Value::table() const {
-  if (!is_table()) refuse("expected a table");
+  if (!is_table()) refuse_form(*node_, path_, "expected a table");
   return {*node_, *catalogue_, path_};
 }
 
 std::vector<Value> Value::list() const {
-  if (is_table()) refuse(fmt::format("expected a list; a list of tables is written [[{}]]", path_));
-  if (!is_list()) refuse("expected a list, in square brackets");
+  if (is_table()) refuse_form(*node_, path_, fmt::format("expected a list; a list of tables is written [[{}]]", path_));
+  if (!is_list()) refuse_form(*node_, path_, "expected a list, in square brackets");
   std::vector<Value> items;
   for (SettingNode& item : std::get<List>(node_->value)) {
     items.emplace_back(item, *catalogue_, fmt::format("{}[{}]", path_, items.size()));
@@ -141,9 +149,7 @@ std::vector<Value> Value::list() const {
   return items;
 }
 
-void Value::refuse(std::string_view cause) const {
-  throw InputError(fmt::format("{}: {} = {}: {}", node_->origin, path_, shown(*node_), cause));
-}
+void Value::refuse(std::string_view cause) const { throw InputError(refusal(*node_, path_, cause)); }
 
 std::optional<Value> Settings::find(std::string_view key) const {
   node_->asked.emplace(key);
@@ -157,7 +163,7 @@ Value Settings::need(std::string_view key) const {
   if (std::optional<Value> value = find(key)) return *value;
   for (const auto& [written, child] : std::get<Map>(node_->value)) {
     if (!node_->asked.contains(written) && edit_distance(written, key) <= std::min(written.size(), key.size()) / 4) {
-      throw InputError(fmt::format("{}: {}: unknown key; did you mean {}?", child.origin, path_of(written), key));
+      throw MalformedInput(fmt::format("{}: {}: unknown key; did you mean {}?", child.origin, path_of(written), key));
     }
   }
   throw InputError(fmt::format("{}: {} is missing", node_->origin, path_of(key)));
@@ -192,7 +198,7 @@ void Settings::unbuilt(std::string_view key, const std::optional<Default>& only)
 void Settings::finish() const {
   for (const auto& [key, child] : std::get<Map>(node_->value)) {
     if (node_->asked.contains(key)) continue;
-    throw InputError(
+    throw MalformedInput(
         fmt::format("{}: {}: unknown key; did you mean {}?", child.origin, path_of(key), nearest(key, node_->asked)));
   }
 }

@@ -8,6 +8,7 @@
 #include <sstream>
 
 #include "lightcone/error.hpp"
+#include "lightcone/random.hpp"
 
 namespace lightcone {
 
@@ -18,6 +19,15 @@ std::string read_text_file(const std::filesystem::path& file) {
   std::ostringstream text;
   text << stream.rdbuf();
   return std::move(text).str();
+}
+
+std::filesystem::path watched_file(const Settings& settings, const std::string& key) {
+  std::filesystem::path file = settings.need(key).file();
+  const std::string digest = fmt::format("{:016x}", stream_key(0, read_text_file(file)));
+  if (const Value known = settings.get(key + "_digest", digest); known.text() != digest) {
+    known.refuse(fmt::format("{} has changed since this was written", file.string()));
+  }
+  return file;
 }
 
 }  // namespace lightcone

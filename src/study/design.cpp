@@ -1,9 +1,11 @@
 #include "study/design.hpp"
 
+#include <limits>
+
+#include "campaign/campaign.hpp"
 #include "reliability/fault_trace.hpp"
 #include "study/study_spec.hpp"
-
-#include <limits>
+#include "study/unlike_sites.hpp"
 
 namespace lightcone {
 namespace {
@@ -12,8 +14,8 @@ namespace {
 Settings top_level(const Document& document) {
   const Settings settings = document.settings();
   for (const char* key :
-       {"base", "name", "seed", "cluster", "fabric", "media", "job", "campaign", "checkpoint", "recovery", "failures",
-        "fault", "scale_across", "study", "output", "costs", "repair", "thermal"}) {
+       {"base", "name", "seed", "cluster", "sites", "fabric", "media", "job", "campaign", "checkpoint", "recovery",
+        "failures", "fault", "scale_across", "study", "output", "costs", "repair", "thermal"}) {
     settings.find(key);
   }
   settings.finish();
@@ -22,13 +24,19 @@ Settings top_level(const Document& document) {
   return settings;
 }
 
-std::optional<JobSpec> read_job_if_any(const Settings& job) {
-  return job.keys().empty() ? std::nullopt : std::optional(read_job(job));
-}
+std::vector<SiteGroup> read_groups(const Design& design, Design::Slice slice) {
+  std::vector<SiteGroup> groups;
+  groups.reserve(design.site_documents.size());
+  for (const Document& site : design.site_documents)
+    groups.emplace_back(site.settings(), design.campaign, size32(groups), design.seed, slice);
+  if (groups.empty()) groups.emplace_back(design.settings, design.campaign, 0, design.seed, slice);
 
-FabricSpec fabric_for(const Settings& settings, std::uint64_t seed, const std::optional<JobSpec>& job) {
-  const Cluster cluster = read_cluster(settings.table("cluster"));
-  return read_fabric(settings, cluster, seed, job ? std::optional(job->gpus_per_site(cluster)) : std::nullopt);
+  const Estate estate = estate_of(groups);
+  for (const ScriptedFault& fault : read_scripted_faults(design.settings, estate))
+    groups[fault.group].faults.push_back(fault);
+  for (const ScriptedFault& fault : read_fault_trace(design.settings.table("failures"), estate))
+    groups[fault.group].trace.push_back(fault);
+  return groups;
 }
 
 }  // namespace
@@ -38,32 +46,16 @@ Design::Design(Document source, Slice slice)
       settings(top_level(document)),
       name(settings.get("name", "unnamed").text()),
       seed(settings.get("seed", 1).integer(0, std::numeric_limits<std::int64_t>::max())),
-      job(read_job_if_any(settings.table("job"))),
+      site_documents(split_sites(document)),
       campaign(read_campaign(settings)),
-      fabric(fabric_for(settings, seed, slice == Slice::of_job ? job : std::nullopt)),
-      faults(read_scripted_faults(settings, fabric)),
-      trace(read_fault_trace(settings.table("failures"), fabric)),
-      costs(read_costs(settings.table("costs"), fabric.cluster())) {}
+      groups(read_groups(*this, slice)),
+      fabric(groups.front().fabric) {}
 
-FailureClocks Design::failure_clocks() const {
-  const std::uint64_t gpus = job ? job->gpus_per_site(fabric.cluster()) : most_gpus;
-  return {fabric,
-          campaign.causes,
-          campaign.climate,
-          static_cast<std::uint32_t>(std::min<std::uint64_t>(gpus, fabric.cluster().gpus_per_site())),
-          campaign.horizon(),
-          seed};
-}
-
-Hazards Design::hazards() const {
-  std::vector<ScriptedFault> scripted = faults;
-  scripted.insert(scripted.end(), trace.begin(), trace.end());
-  return {failure_clocks(), std::move(scripted)};
-}
-
-Job Design::place_job() const {
-  if (!job) settings.table("job").refuse("needs a model, or a measured step_time");
-  return lightcone::place_job(*job, fabric, seed);
+std::vector<Job> Design::place_jobs() const {
+  std::vector<Job> jobs;
+  jobs.reserve(groups.size());
+  for (const SiteGroup& group : groups) jobs.push_back(group.place_job());
+  return jobs;
 }
 
 }  // namespace lightcone

@@ -4,41 +4,31 @@
 #include <string>
 #include <vector>
 
-#include "campaign/campaign_spec.hpp"
-#include "campaign/hazards.hpp"
-#include "fabric/costs.hpp"
-#include "fabric/scripted_fault.hpp"
-#include "reliability/failure_clocks.hpp"
+#include "campaign/site_group.hpp"
 #include "scenario/document.hpp"
-#include "workload/job.hpp"
 
 namespace lightcone {
 
-/// One design point: a scenario with every key checked, and its fabric built. Whether the job fits the cluster is
+/// One design point: a scenario with every key checked, and its fabrics built. Whether the job fits the cluster is
 /// left to the commands that run it.
 struct Design {
-  /// What circuit switches join into a torus, unless the scenario states a slice.
-  enum class Slice : bool { of_job, whole_site };
+  using Slice = SiteGroup::Slice;
 
   explicit Design(Document source, Slice slice = Slice::of_job);
 
-  /// Refuses a scenario that has no job, or one that does not fit.
-  Job place_job() const;
-
-  /// With no job, software faults scale with the whole cluster.
-  FailureClocks failure_clocks() const;
-  Hazards hazards() const;
+  /// Each group's part of the job. Refuses a scenario that has no job, or one that does not fit.
+  std::vector<Job> place_jobs() const;
+  /// The first group's.
+  Job place_job() const { return groups.front().place_job(); }
 
   Document document;
   Settings settings;
   std::string name;
   std::uint64_t seed;
-  std::optional<JobSpec> job;
+  std::vector<Document> site_documents;  // none if the sites are alike
   CampaignSpec campaign;
-  Fabric fabric;
-  std::vector<ScriptedFault> faults;
-  std::vector<ScriptedFault> trace;
-  Costs costs;
+  std::vector<SiteGroup> groups;
+  const Fabric& fabric;  // of the first group, and so of all sites if they are alike
 };
 
 }  // namespace lightcone

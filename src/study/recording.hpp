@@ -9,7 +9,7 @@ namespace lightcone {
 /// Names what a campaign gives, and turns its replicas into records.
 class Recording {
  public:
-  Recording(const Design& design, const Job& job, const Campaign& campaign);
+  Recording(const Design& design, const Campaign& campaign);
 
   const PointHeader& header() const { return header_; }
   ReplicaRecord record(std::uint32_t replica, ReplicaResult result) const;
@@ -17,8 +17,8 @@ class Recording {
  private:
   std::vector<std::pair<Column, double>> metrics_of(const ReplicaResult& result) const;
 
-  const Fabric& fabric_;
-  const Job& job_;
+  std::optional<double> tokens_per_step_;
+  double extra_tokens_;
   PointHeader header_;
 };
 

@@ -5,6 +5,7 @@
 #include <mutex>
 
 #include "lightcone/error.hpp"
+#include "study/baseline.hpp"
 #include "study/progress.hpp"
 #include "study/recording.hpp"
 #include "study/study_spec.hpp"
@@ -80,11 +81,10 @@ Backlog find_work(const Team& world, const Design& design, const StudyFolder& fo
 
 std::optional<StudyResult> run_study(const Team& world, const Design& design, const StudyFolder& folder,
                                      int ranks_per_replica, const std::function<Provenance()>& provenance) {
-  const Job job = design.place_job();
-  Hazards hazards = design.hazards();
-  check_campaign(design.campaign, design.fabric, job, hazards);
+  check_campaign(design);
   const auto [missing, stored_step] = find_work(world, design, folder);
-  const Campaign campaign(world, design.campaign, design.fabric, job, std::move(hazards), design.seed, stored_step);
+  const Baseline baseline(world, {std::shared_ptr<const Design>(), &design});
+  const Campaign campaign = baseline.campaign(design, stored_step);
   if (world.is_root() && stored_step.value_or(campaign.own_step()) != campaign.own_step()) {
     fmt::print(
         stderr,
@@ -92,7 +92,7 @@ std::optional<StudyResult> run_study(const Team& world, const Design& design, co
         "study keeps that step, but faults may slow new replicas differently; a new folder would not mix the two\n",
         to_text(*stored_step), to_text(campaign.own_step()));
   }
-  const Recording recording(design, job, campaign);
+  const Recording recording(design, campaign);
   const std::size_t groups = world.size() / ranks_per_replica;
   const int group = world.rank() / ranks_per_replica;
   const Team team = world.split(group);

@@ -40,6 +40,12 @@ def measured(nodes=8, spares=0, radix=64):
     return ideal_cluster(nodes + spares, radix) | QUIET_CAMPAIGN | {"job.nodes": nodes, "job.step_time": "1 s"}
 
 
+def sites(**keys):
+    """Four sites all-reduce 1 TB in 30 s, three in 26.7 s, and one fetches it in 20 s."""
+    long_haul = {"rate": "50 GB/s", "transport": "ideal", "payload": "1 TB", "inner_steps": 300} | keys
+    return measured(spares=1) | {"cluster.sites": 4, "scale_across": long_haul}
+
+
 LAYERS, HIDDEN, SEQUENCE = 32, 8192, 512
 
 # A layer holds 12 × hidden² weights, beside which attention and the vocabulary cost little.

@@ -5,14 +5,8 @@ import random
 import pytest
 
 from driver import LAYOUTS
-from scenarios import cause, fault, measured
+from scenarios import cause, fault, sites
 from timelines import assert_timeline
-
-
-def sites(**keys):
-    """Four sites all-reduce 1 TB in 30 s, three in 26.7 s, and one fetches it in 20 s."""
-    long_haul = {"rate": "50 GB/s", "transport": "ideal", "payload": "1 TB", "inner_steps": 300} | keys
-    return measured(spares=1) | {"cluster.sites": 4, "scale_across": long_haul}
 
 
 @pytest.mark.parametrize(("overlap", "rounds", "wait"), [(0, 60, 3), (1, 62, 2), (3, 66, 0)])

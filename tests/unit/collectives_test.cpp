@@ -36,7 +36,8 @@ Group all_gpus(const Design& design) {
 
 double time_of(const Design& design, const LoneCollective& lone, const Group& group) {
   const Program program = lone_program(design.fabric, group, lone).program;
-  return simulate_flows(Team(), program, design.fabric, Placement(design.fabric), design.faults).duration.count();
+  return simulate_flows(Team(), program, design.fabric, Placement(design.fabric), design.groups[0].faults)
+      .duration.count();
 }
 
 double time_of(const Design& design, Collective collective, Algorithm algorithm, Bytes size = gigabyte) {

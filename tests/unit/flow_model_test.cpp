@@ -44,7 +44,7 @@ class HandMadeProgram : public testing::Test {
   }
 
   Outcome run() const {
-    return simulate_flows(Team(), program_, design_.fabric, Placement(design_.fabric), design_.faults,
+    return simulate_flows(Team(), program_, design_.fabric, Placement(design_.fabric), design_.groups[0].faults,
                           {.keep_uses = true, .measure_links = true, .watched_links = {first_link()}});
   }
 

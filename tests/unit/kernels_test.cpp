@@ -11,7 +11,7 @@ struct Bench {
   explicit Bench(const Overrides& overrides = {})
       : design(design_of("cluster.nodes = 1\njob = { model = 'llama3-8b', sequence_length = 8192, global_batch = 1 }",
                          overrides)),
-        kernels(std::get<TrainingSpec>(design.job.value().kind), design.fabric.cluster().gpu) {}
+        kernels(std::get<TrainingSpec>(design.groups[0].job.value().kind), design.fabric.cluster().gpu) {}
 
   /// The share of the 16-bit peak that a product reaches.
   double efficiency(double m, double k, double n, Precision precision = Precision::bf16) const {

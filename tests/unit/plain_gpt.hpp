@@ -34,7 +34,8 @@ inline constexpr double small = 1e-4;
 
 inline Outcome step_of(const Overrides& overrides) {
   const Design design = design_of(scenario, overrides);
-  return simulate_flows(Team(), design.place_job().step, design.fabric, Placement(design.fabric), design.faults);
+  return simulate_flows(Team(), design.place_job().step, design.fabric, Placement(design.fabric),
+                        design.groups[0].faults);
 }
 
 inline double step_time(const Overrides& overrides) { return step_of(overrides).duration.count(); }

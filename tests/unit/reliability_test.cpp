@@ -21,7 +21,7 @@ struct Fault {
 
 /// Follows every part's lives to the end of `duration`, in each of some replicas.
 std::vector<Fault> faults_of(const Design& design, Seconds duration, std::uint32_t replicas = 1) {
-  const FailureClocks clocks = design.failure_clocks();
+  const FailureClocks clocks = design.groups[0].failure_clocks(design.campaign);
   std::vector<Fault> faults;
   for (std::uint32_t replica = 0; replica < replicas; ++replica) {
     for (RegionId region = 0; region < design.fabric.inventory().regions; ++region) {
@@ -65,7 +65,7 @@ TEST(FailureClocks, StrikeEachKindOfPartAtItsRate) {
                                               {"bug", 128 / 50.0}};
   std::map<std::string, double> counts;
   for (const Fault& fault : faults_of(design, 10'000 * day)) ++counts[fault.cause];
-  const FailureClocks clocks = design.failure_clocks();
+  const FailureClocks clocks = design.groups[0].failure_clocks(design.campaign);
   ASSERT_EQ(clocks.causes().size(), per_day.size());
   for (std::uint32_t cause = 0; cause < per_day.size(); ++cause) {
     const std::string& name = clocks.causes()[cause].name;
@@ -77,7 +77,7 @@ TEST(FailureClocks, StrikeEachKindOfPartAtItsRate) {
 
 TEST(FailureClocks, ListEachFirstLifeInTheOneStretchThatHoldsItsEnd) {
   const Design design = design_of(own_causes);
-  const FailureClocks clocks = design.failure_clocks();
+  const FailureClocks clocks = design.groups[0].failure_clocks(design.campaign);
   std::size_t listed = 0;
   std::size_t all = 0;
   for (RegionId region = 0; region < design.fabric.inventory().regions; ++region) {

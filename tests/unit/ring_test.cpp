@@ -22,7 +22,8 @@ Group first_gpus(std::uint32_t count) {
 double time_of(const Design& design, Collective collective, std::uint32_t gpus, bool fold = true) {
   const Program program =
       lone_program(design.fabric, first_gpus(gpus), {collective, size, Algorithm::ring, {}, !fold}).program;
-  return simulate_flows(Team(), program, design.fabric, Placement(design.fabric), design.faults).duration.count();
+  return simulate_flows(Team(), program, design.fabric, Placement(design.fabric), design.groups[0].faults)
+      .duration.count();
 }
 
 /// In GB/s, as nccl-tests defines it for an all-reduce.

@@ -94,8 +94,8 @@ fault = [{ at = "1 s", target = "node/1" }]
   EXPECT_EQ(again.document.to_toml(), resolved);
   EXPECT_EQ(again.name, R"(a "µ" \ b)");
   EXPECT_EQ(again.fabric.inventory().leaves.size(), 4);
-  EXPECT_EQ(again.faults.size(), 1);
-  EXPECT_EQ(std::get<TrainingSpec>(again.job->kind).stragglers.jitter, 0.1234567890123);
+  EXPECT_EQ(again.groups[0].faults.size(), 1);
+  EXPECT_EQ(std::get<TrainingSpec>(again.groups[0].job->kind).stragglers.jitter, 0.1234567890123);
 }
 
 }  // namespace

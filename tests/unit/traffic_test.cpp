@@ -237,7 +237,7 @@ TEST(Traffic, AFaultElsewhereLeavesContendedFlowsAloneNearTheirEnd) {
 /// When a flow from the first pod to the last finishes, which alone takes 1 s.
 double finish_under(const std::string& fault) {
   const Design design = design_of(eight_pods, {fmt::format("fault=[{{target='node/31/nic/3', {}}}]", fault)});
-  return simulate_traffic(Team(), design.fabric, {{{0}, {127}, {50e9}, {}}}, design.faults).duration.count();
+  return simulate_traffic(Team(), design.fabric, {{{0}, {127}, {50e9}, {}}}, design.groups[0].faults).duration.count();
 }
 
 TEST(Traffic, AFlowWaitsOutTheLossOfItsPath) { EXPECT_THAT(finish_under("at='0.5 s', duration='2 s'"), close_to(3)); }

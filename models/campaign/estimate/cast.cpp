@@ -7,11 +7,11 @@
 
 namespace lightcone {
 
-Cast::Cast(const Program& program, const StepGraph& graph, std::uint32_t site, std::span<const LaneId> played,
+Cast::Cast(const Program& program, const StepGraph& graph, std::uint32_t crew, std::span<const LaneId> played,
            const LinkIndex& index, const Router& router)
     : roles_(program.patterns().size(), none), extras_(roles_) {
   IndexSet cells(index.cells());
-  for (const ChannelId id : graph.sites[site].channels) {
+  for (const ChannelId id : graph.crews[crew].channels) {
     const Channel& channel = program.channels()[id];
     const bool plays = holds_meetings(channel) || std::ranges::count(played, graph.lane_of[channel.posters[0]]) > 0;
     for (const PatternId pattern : channel.patterns) {

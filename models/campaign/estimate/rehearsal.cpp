@@ -15,11 +15,11 @@ class Rehearsal {
  public:
   Rehearsal(const StepGraph& graph, const Scene& scene, Cast& cast)
       : graph_(graph), cast_(cast), tasks_(graph.meetings.size()), flows_(cast.roles()) {
-    for (const std::uint32_t meeting : graph.sites[scene.site].meetings) {
+    for (const std::uint32_t meeting : graph.crews[scene.crew].meetings) {
       tasks_[meeting].operation = graph.meetings[meeting].operation;
       join(graph.meetings[meeting].previous, meeting, 0);
     }
-    for (const LaneId lane : graph.sites[scene.site].cover) add_lane(lane, scene, true);
+    for (const LaneId lane : graph.crews[scene.crew].cover) add_lane(lane, scene, true);
     for (const LaneId lane : scene.played) add_lane(lane, scene, false);
     followers_ = Lists(tasks_.size(), edges_);
   }
@@ -172,7 +172,7 @@ class Rehearsal {
 }  // namespace
 
 Seconds rehearse(const StepGraph& graph, const Scene& scene, Cast& cast) {
-  return Rehearsal(graph, scene, cast).run(graph.sites[scene.site].meetings.back());
+  return Rehearsal(graph, scene, cast).run(graph.crews[scene.crew].meetings.back());
 }
 
 }  // namespace lightcone

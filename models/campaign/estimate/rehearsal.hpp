@@ -4,9 +4,9 @@
 
 namespace lightcone {
 
-/// What a rehearsal plays: a site's meetings, and a few of its lanes.
+/// What a rehearsal plays: a crew's meetings, and a few of its lanes.
 struct Scene {
-  std::uint32_t site;
+  std::uint32_t crew;
   std::vector<LaneId> played;
   const IdVector<ActorId, double>& slowness;
   const std::vector<double>& leads;  // of the cover over the last lane at each meeting, in the healthy step

@@ -32,17 +32,21 @@ StepEstimate::StepEstimate(const Team& team, const Fabric& fabric, const Job& jo
   };
   const auto time_graph = [&] {
     times_.emplace(job.step, std::make_shared<StepGraph>(job.step, fabric, healthy));
-    for (std::uint32_t site = 0; site < fabric.cluster().sites; ++site) by_graph.push_back(times_->end_of(site));
+    for (std::uint32_t crew = 0; crew < fabric.cluster().workers(); ++crew) by_graph.push_back(times_->end_of(crew));
   };
   team.parallel(2, [&](std::size_t task) { task == 0 ? index_links() : time_graph(); });
-  std::vector<Seconds> rehearsed(fabric.cluster().sites);
-  team.parallel(rehearsed.size(), [&](std::size_t site) { rehearsed[site] = rehearse_site(site, router); });
-  baseline_ = std::make_shared<Baseline>(Baseline{costs_, site_step_times(job, fabric.cluster(), healthy), by_graph,
-                                                  rehearsed, actors_by_node(job.step, fabric.cluster())});
+  std::vector<Seconds> rehearsed(fabric.cluster().workers());
+  team.parallel(rehearsed.size(), [&](std::size_t crew) { rehearsed[crew] = rehearse_crew(crew, router); });
+  baseline_ = std::make_shared<Baseline>(Baseline{costs_, worker_step_times(job, healthy), by_graph, rehearsed,
+                                                  actors_by_node(job.step, fabric.cluster())});
 }
 
-Seconds StepEstimate::step_time(std::uint32_t site, const ClusterState& state, const SiteChanges& changes) {
-  const Router router = state.router();
+Seconds StepEstimate::step_time(std::uint32_t crew, const ClusterState& state, const SiteChanges& changes) {
+  if (crew % state.router().fabric.cluster().workers_per_site == 0) follow(changes, state.router());
+  return baseline_->simulated[crew] + (times_->end_of(crew) - baseline_->by_graph[crew]);
+}
+
+void StepEstimate::follow(const SiteChanges& changes, const Router& router) {
   for (const NodeId home : changes.moved) {
     index_->touch(home);
     update_speeds(home, router);
@@ -67,12 +71,11 @@ Seconds StepEstimate::step_time(std::uint32_t site, const ClusterState& state, c
     costs_[{pattern}] = cost_of({pattern});
     update_operations(program_->channel_of({pattern}));
   });
-  return baseline_->simulated[site] + (times_->end_of(site) - baseline_->by_graph[site]);
 }
 
-Seconds StepEstimate::rehearse_site(std::uint32_t site, const Router& router) const {
-  const Scene scene = times_->scene_of(site);
-  Cast cast(*program_, times_->graph(), site, scene.played, *index_, router);
+Seconds StepEstimate::rehearse_crew(std::uint32_t crew, const Router& router) const {
+  const Scene scene = times_->scene_of(crew);
+  Cast cast(*program_, times_->graph(), crew, scene.played, *index_, router);
   return rehearse(times_->graph(), scene, cast);
 }
 
@@ -80,8 +83,8 @@ std::uint32_t StepEstimate::affordable_rehearsals() const {
   constexpr std::size_t allowance = 30'000'000;  // entries of the index
   constexpr std::size_t entries_a_vertex = 100;
   const StepGraph& graph = times_->graph();
-  std::size_t work = 1 + (index_->entries() / graph.sites.size());
-  for (const LaneId lane : graph.sites.front().cover) work += entries_a_vertex * graph.lanes[lane].vertices.size();
+  std::size_t work = 1 + (index_->entries() / graph.crews.size());
+  for (const LaneId lane : graph.crews.front().cover) work += entries_a_vertex * graph.lanes[lane].vertices.size();
   return std::max<std::uint32_t>(4, allowance / work);
 }
 

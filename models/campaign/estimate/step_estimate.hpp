@@ -18,11 +18,11 @@ class StepEstimate final : public StepModel {
   /// `healthy` must have kept its uses.
   StepEstimate(const Team& team, const Fabric& fabric, const Job& job, const Outcome& healthy);
 
-  Seconds step_time(std::uint32_t site, const ClusterState& state, const SiteChanges& changes) override;
+  Seconds step_time(std::uint32_t crew, const ClusterState& state, const SiteChanges& changes) override;
 
   /// A finer estimate of the state that `step_time` was last asked for.
-  Seconds rehearsed_time(std::uint32_t site, const Router& router) const {
-    return baseline_->simulated[site] + (rehearse_site(site, router) - baseline_->rehearsed[site]);
+  Seconds rehearsed_time(std::uint32_t crew, const Router& router) const {
+    return baseline_->simulated[crew] + (rehearse_crew(crew, router) - baseline_->rehearsed[crew]);
   }
 
   /// So many of those take about half a second.
@@ -36,14 +36,15 @@ class StepEstimate final : public StepModel {
 
   struct Baseline {
     IdVector<PatternId, Cost> costs;
-    std::vector<Seconds> simulated;  // by site
+    std::vector<Seconds> simulated;  // by crew
     std::vector<Seconds> by_graph;   // the same but for rounding
     std::vector<Seconds> rehearsed;
     Lists<ActorId> actors;  // on each home node
   };
 
   Cost cost_of(PatternId pattern) { return {pace_->seconds_per_byte(pattern), index_->latency_of(pattern)}; }
-  Seconds rehearse_site(std::uint32_t site, const Router& router) const;
+  void follow(const SiteChanges& changes, const Router& router);
+  Seconds rehearse_crew(std::uint32_t crew, const Router& router) const;
   void update_speeds(NodeId home, const Router& router);
   void update_operations(ChannelId channel);
 

@@ -34,11 +34,11 @@ class Replay {
         walk(id);
       }
     }
-    for (StepGraph::Site& site : graph.sites) {
-      site.meetings.push_back(size32(graph.meetings));
+    for (StepGraph::Crew& crew : graph.crews) {
+      crew.meetings.push_back(size32(graph.meetings));
       graph.meetings.emplace_back();
     }
-    for (const Walker& walker : walkers_) add(walker.way, Vertex::Kind::arrives, site_of(walker).meetings.back());
+    for (const Walker& walker : walkers_) add(walker.way, Vertex::Kind::arrives, crew_of(walker).meetings.back());
   }
 
  private:
@@ -90,8 +90,8 @@ class Replay {
     return SampleRange::between(from, history.busy_seconds / history.sample_seconds);
   }
 
-  StepGraph::Site& site_of(const Walker& walker) {
-    return graph_.sites[graph_.lanes[graph_.lane_of[walker.way.actor]].site];
+  StepGraph::Crew& crew_of(const Walker& walker) {
+    return graph_.crews[graph_.lanes[graph_.lane_of[walker.way.actor]].crew];
   }
 
   std::uint32_t add(Vertex vertex, Vertex::Kind kind, std::uint32_t other) {
@@ -136,7 +136,7 @@ class Replay {
       add(walker.way, Vertex::Kind::arrives, place);
       if (++arrived_[place] < channel.posters.size()) return;
       graph_.meetings[place] = {previous, operation, seconds_between(use.start, use.end), pass(history, use)};
-      site_of(walker).meetings.push_back(place);
+      crew_of(walker).meetings.push_back(place);
     } else {
       Vertex vertex = walker.way;
       const bool follows_inert = use.number > (history.ends.empty() ? 0 : history.ends.back().use + 1);
@@ -175,7 +175,7 @@ class Replay {
   std::vector<ActorId> ready_;
 };
 
-void find_lanes(const Program& program, const Cluster& cluster, StepGraph& graph) {
+void find_lanes(const Program& program, StepGraph& graph) {
   boost::disjoint_sets_with_storage<> joined(program.actors().size());
   for (const Channel& channel : program.channels()) {
     if (channel.posters.size() != 1) continue;
@@ -186,7 +186,7 @@ void find_lanes(const Program& program, const Cluster& cluster, StepGraph& graph
     std::optional<LaneId>& lane = lanes[joined.find_set(id.index)];
     if (!lane) {
       lane = graph.lanes.next_id();
-      graph.lanes.push_back({cluster.site_of(program.actors()[id].gpus.first)});
+      graph.lanes.push_back({id.index / (size32(program.actors()) / size32(graph.crews))});
     }
     graph.lane_of.push_back(*lane);
   }
@@ -207,22 +207,22 @@ void find_covers(StepGraph& graph) {
       if (vertex.kind != Vertex::Kind::arrives || covered[vertex.other]) continue;
       covered[vertex.other] = needed = true;
     }
-    if (needed) graph.sites[graph.lanes[id].site].cover.push_back(id);
+    if (needed) graph.crews[graph.lanes[id].crew].cover.push_back(id);
     graph.lanes[id].vertices.shrink_to_fit();
   }
 }
 
 void find_twins(const Program& program, StepGraph& graph) {
-  const auto site_of = [&](ActorId id) { return graph.lanes[graph.lane_of[id]].site; };
+  const auto crew_of = [&](ActorId id) { return graph.lanes[graph.lane_of[id]].crew; };
   std::map<std::pair<std::uint32_t, ScriptId>, ActorId> in_cover;
   for (const ActorId id : program.actors().ids()) {
-    if (std::ranges::count(graph.sites[site_of(id)].cover, graph.lane_of[id]) > 0)
-      in_cover.try_emplace({site_of(id), program.actors()[id].script}, id);
+    if (std::ranges::count(graph.crews[crew_of(id)].cover, graph.lane_of[id]) > 0)
+      in_cover.try_emplace({crew_of(id), program.actors()[id].script}, id);
   }
   graph.twins.resize(program.patterns().size());
   for (const ActorId id : program.actors().ids()) {
     const Actor& actor = program.actors()[id];
-    const auto found = in_cover.find({site_of(id), actor.script});
+    const auto found = in_cover.find({crew_of(id), actor.script});
     if (found == in_cover.end()) continue;
     for (std::size_t slot = 0; slot < actor.channels.size(); ++slot) {
       const Channel& own = program.channels()[actor.channels[slot]];
@@ -236,18 +236,18 @@ void find_twins(const Program& program, StepGraph& graph) {
 }  // namespace
 
 StepGraph::StepGraph(const Program& program, const Fabric& fabric, const Outcome& healthy)
-    : sites(fabric.cluster().sites) {
+    : crews(fabric.cluster().workers()) {
   for (const Channel& channel : program.channels()) {
     first_operations.push_back(size32(operations));
     for (const Schedule& schedule : channel.operations) operations.push_back(&schedule);
   }
-  find_lanes(program, fabric.cluster(), *this);
+  find_lanes(program, *this);
   const Replay replay(program, fabric, healthy, *this);
   find_covers(*this);
   find_twins(program, *this);
   for (const ChannelId id : program.channels().ids()) {
     const std::vector<ActorId>& posters = program.channels()[id].posters;
-    if (!posters.empty()) sites[lanes[lane_of[posters[0]]].site].channels.push_back(id);
+    if (!posters.empty()) crews[lanes[lane_of[posters[0]]].crew].channels.push_back(id);
   }
 }
 

@@ -10,7 +10,7 @@ namespace lightcone {
 using LaneId = Id<struct LaneTag>;
 
 /// The dependencies of a step, cut into lanes. A **lane** is the actors that sends join, such as a pipeline. Lanes
-/// touch only in **meetings**: the operations that have several posters, and the end of a site's step.
+/// touch only in **meetings**: the operations that have several posters, and the end of a crew's step.
 struct StepGraph {
   static constexpr std::uint32_t no_operation = 0;
 
@@ -35,7 +35,7 @@ struct StepGraph {
   };
 
   struct Lane {
-    std::uint32_t site;
+    std::uint32_t crew;
     std::vector<Vertex> vertices{1};
   };
 
@@ -47,18 +47,19 @@ struct StepGraph {
     SampleRange when;
   };
 
-  struct Site {
+  struct Crew {
     std::vector<std::uint32_t> meetings;  // each after those that it depends on; the last is the end
     std::vector<LaneId> cover;            // a few lanes, of which at least one comes to each meeting
     std::vector<ChannelId> channels;
   };
 
+  /// Each crew has an equal run of the program's actors.
   StepGraph(const Program& program, const Fabric& fabric, const Outcome& healthy);
 
   IdVector<LaneId, Lane> lanes;
   IdVector<ActorId, LaneId> lane_of;
   std::vector<Meeting> meetings{1};
-  std::vector<Site> sites;
+  std::vector<Crew> crews;
   IdVector<ChannelId, std::uint32_t> first_operations;  // the operations of all channels are numbered from 1
   std::vector<const Schedule*> operations{nullptr};
   IdVector<PatternId, std::optional<PatternId>> twins;  // that have the same place in the same script, in the cover

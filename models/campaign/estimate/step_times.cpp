@@ -36,19 +36,19 @@ StepTimes::StepTimes(const Program& program, std::shared_ptr<const StepGraph> gr
       extras_(graph_->operations.size()),
       slowness_(graph_->lane_of.size(), 1),
       lateness_(graph_->lanes.size()),
-      sites_(graph_->sites.size()),
+      crews_(graph_->crews.size()),
       meetings_{std::vector<double>(graph_->meetings.size()), std::vector<double>(graph_->meetings.size())} {
-  std::vector<std::vector<LaneId>> lanes(sites_.size());
-  for (const LaneId lane : graph_->lanes.ids()) lanes[graph_->lanes[lane].site].push_back(lane);
-  for (std::uint32_t site = 0; site < sites_.size(); ++site) {
-    for (std::size_t run = 0; run < lanes[site].size(); ++run) start(run, lanes[site][run], false);
-    run_together(site, lanes[site].size());
+  std::vector<std::vector<LaneId>> lanes(crews_.size());
+  for (const LaneId lane : graph_->lanes.ids()) lanes[graph_->lanes[lane].crew].push_back(lane);
+  for (std::uint32_t crew = 0; crew < crews_.size(); ++crew) {
+    for (std::size_t run = 0; run < lanes[crew].size(); ++run) start(run, lanes[crew][run], false);
+    run_together(crew, lanes[crew].size());
   }
   runs_ = {};
 
   Healthy healthy{meetings_, meetings_.arrivals};
-  for (const StepGraph::Site& site : graph_->sites) {
-    for (const LaneId lane : site.cover) {
+  for (const StepGraph::Crew& crew : graph_->crews) {
+    for (const LaneId lane : crew.cover) {
       start(0, lane, true);
       advance(runs_[0], meetings_.ends, [&](std::uint32_t meeting, double time) {
         healthy.leads[meeting] = std::min(healthy.leads[meeting], meetings_.arrivals[meeting] - time);
@@ -62,7 +62,7 @@ void StepTimes::set_extra(ChannelId channel, std::uint32_t operation, const BySa
   if (std::exchange(extras_[graph_->first_operations[channel] + operation], extra) == extra) return;
   const LaneId lane = graph_->lane_of[program_->channels()[channel].posters.front()];
   if (holds_meetings(program_->channels()[channel])) {
-    sites_[graph_->lanes[lane].site].end.reset();
+    crews_[graph_->lanes[lane].crew].end.reset();
   } else {
     note_change(lane);
   }
@@ -72,8 +72,8 @@ void StepTimes::set_speed(ActorId actor, double speed) {
   if (std::exchange(slowness_[actor], 1 / speed) != 1 / speed) note_change(graph_->lane_of[actor]);
 }
 
-Seconds StepTimes::end_of(std::uint32_t site) {
-  Site& state = sites_[site];
+Seconds StepTimes::end_of(std::uint32_t crew) {
+  Crew& state = crews_[crew];
   for (const LaneId lane : std::exchange(state.changed, {})) {
     state.late.erase({lateness_[lane], lane});
     lateness_[lane] = lateness_of(lane);
@@ -88,14 +88,14 @@ Seconds StepTimes::end_of(std::uint32_t site) {
 
   state.chosen = std::move(latest);
   std::size_t count = 0;
-  for (const LaneId lane : graph_->sites[site].cover) start(count++, lane, true);
+  for (const LaneId lane : graph_->crews[crew].cover) start(count++, lane, true);
   for (const LaneId lane : state.chosen) start(count++, lane, false);
-  return state.end.emplace(run_together(site, count));
+  return state.end.emplace(run_together(crew, count));
 }
 
-Scene StepTimes::scene_of(std::uint32_t site) const {
-  Scene scene{site, graph_->sites[site].cover, slowness_, healthy_->leads};
-  for (const LaneId lane : sites_[site].chosen) {
+Scene StepTimes::scene_of(std::uint32_t crew) const {
+  Scene scene{crew, graph_->crews[crew].cover, slowness_, healthy_->leads};
+  for (const LaneId lane : crews_[crew].chosen) {
     if (std::ranges::count(scene.played, lane) == 0) scene.played.push_back(lane);
   }
   return scene;
@@ -117,9 +117,9 @@ void StepTimes::start(std::size_t run, LaneId lane, bool is_cover) {
   runs_[run].times.assign(1, 0);
 }
 
-Seconds StepTimes::run_together(std::uint32_t site, std::size_t count) {
+Seconds StepTimes::run_together(std::uint32_t crew, std::size_t count) {
   auto& [arrivals, ends] = meetings_;
-  const std::vector<std::uint32_t>& order = graph_->sites[site].meetings;
+  const std::vector<std::uint32_t>& order = graph_->crews[crew].meetings;
   for (const std::uint32_t meeting : order) {
     arrivals[meeting] = 0;
     ends[meeting] = -1;

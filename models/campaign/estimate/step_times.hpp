@@ -9,7 +9,7 @@ namespace lightcone {
 
 /// The length of a step whose operations and actors have become slower.
 ///
-/// A changed lane is first run by itself, against the healthy meetings, to see how late it is. The site's step is then
+/// A changed lane is first run by itself, against the healthy meetings, to see how late it is. The crew's step is then
 /// run with only its few latest lanes, and with its cover, which stands for all the others: the cover keeps its healthy
 /// pace, and comes to each meeting as late as the last lane did in the healthy step.
 class StepTimes {
@@ -20,11 +20,11 @@ class StepTimes {
   void set_extra(ChannelId channel, std::uint32_t operation, const BySample& extra);
   void set_speed(ActorId actor, double speed);
 
-  Seconds end_of(std::uint32_t site);
+  Seconds end_of(std::uint32_t crew);
 
   const StepGraph& graph() const { return *graph_; }
   /// With the cover, and the lanes that were the latest in `end_of`.
-  Scene scene_of(std::uint32_t site) const;
+  Scene scene_of(std::uint32_t crew) const;
 
  private:
   /// By meeting, in seconds.
@@ -45,14 +45,14 @@ class StepTimes {
     std::vector<double> times;  // of its vertices so far
   };
 
-  struct Site {
+  struct Crew {
     std::set<LaneId> changed;
     std::set<std::pair<double, LaneId>, std::greater<>> late;
     std::vector<LaneId> chosen;  // the latest lanes, when `end` was worked out
     std::optional<Seconds> end;
   };
 
-  void note_change(LaneId lane) { sites_[graph_->lanes[lane].site].changed.insert(lane); }
+  void note_change(LaneId lane) { crews_[graph_->lanes[lane].crew].changed.insert(lane); }
   double lateness_of(LaneId lane);
   void start(std::size_t run, LaneId lane, bool is_cover);
 
@@ -60,8 +60,8 @@ class StepTimes {
   template <class Arrive>
   void advance(Run& run, const std::vector<double>& ends, Arrive arrive) const;
 
-  /// Runs the first `count` runs through a site's meetings.
-  Seconds run_together(std::uint32_t site, std::size_t count);
+  /// Runs the first `count` runs through a crew's meetings.
+  Seconds run_together(std::uint32_t crew, std::size_t count);
 
   const Program* program_;
   std::shared_ptr<const StepGraph> graph_;
@@ -69,7 +69,7 @@ class StepTimes {
   std::vector<BySample> extras_;
   IdVector<ActorId, double> slowness_;
   IdVector<LaneId, double> lateness_;
-  std::vector<Site> sites_;
+  std::vector<Crew> crews_;
   Meetings meetings_;
   std::vector<Run> runs_;
 };

@@ -1,0 +1,51 @@
+#include "campaign/live_long_haul.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace lightcone {
+
+void LiveLongHaul::change(const Outage& outage, bool begins) {
+  if (begins) {
+    outages_.push_back(&outage);
+  } else {
+    outages_.erase(std::ranges::find(outages_, &outage));
+  }
+  flows_ = plan_.flows_during(outages_);
+  rounds_.clear();
+  fetches_.clear();
+}
+
+bool LiveLongHaul::cuts(const Outage& outage, const Haul& haul) const {
+  std::vector<const Outage*> all = outages_;
+  all.push_back(&outage);
+  const IdVector<RouteId, Rate> rates = rates_during(plan_.spec().graph, all);
+  return std::ranges::any_of(outage.routes, [&](RouteId route) {
+    return rates[route].value == 0 && plan_.use_of(route, haul, Seconds{1}) > 0;
+  });
+}
+
+const Haul& LiveLongHaul::round(const std::vector<std::uint32_t>& sites) {
+  const auto [entry, is_new] = rounds_.try_emplace(sites);
+  if (is_new) entry->second = plan_.round(flows_, sites);
+  return entry->second;
+}
+
+Seconds LiveLongHaul::fetch_time(std::uint32_t from_site, std::uint32_t to_site) {
+  const auto [entry, is_new] = fetches_.try_emplace({from_site, to_site});
+  if (is_new) entry->second = plan_.fetch(flows_, from_site, to_site).time;
+  return entry->second;
+}
+
+void LiveLongHaul::count(const Haul& round, double times) {
+  if (std::isinf(round.time.count())) return;
+  sent_.add(round, times);
+  counted_ += times;
+}
+
+LongHaulTraffic LiveLongHaul::traffic(Seconds duration) const {
+  return {sent_.bytes, plan_.busiest_use(sent_, duration),
+          counted_ > 0 ? sent_.time / counted_ * plan_.method().fragments : plan_.all_reduce()};
+}
+
+}  // namespace lightcone

@@ -1,0 +1,48 @@
+#include "campaign/site_group.hpp"
+
+namespace lightcone {
+namespace {
+
+std::optional<JobSpec> read_job_if_any(const Settings& job) {
+  return job.keys().empty() ? std::nullopt : std::optional(read_job(job));
+}
+
+FabricSpec fabric_for(const Settings& scenario, const SyncMethod& sync, std::uint64_t seed,
+                      const std::optional<JobSpec>& job) {
+  Cluster cluster = read_cluster(scenario.table("cluster"));
+  if (!sync.inner_steps) cluster.workers_per_site = 1;
+  return read_fabric(scenario, cluster, seed, job ? std::optional(job->gpus_per_site(cluster)) : std::nullopt);
+}
+
+}  // namespace
+
+SiteGroup::SiteGroup(const Settings& scenario, const CampaignSpec& campaign, std::uint32_t first,
+                     std::uint64_t common_seed, Slice slice)
+    : settings(scenario),
+      first_site(first),
+      seed(first == 0 ? common_seed : mix(common_seed, first)),
+      job(read_job_if_any(scenario.table("job"))),
+      power_cap(scenario.table("cluster")),
+      fabric(fabric_for(scenario, campaign.across.method, seed, slice == Slice::of_job ? job : std::nullopt)),
+      costs(read_costs(scenario.table("costs"), fabric.cluster())) {
+  if (fabric.cluster().workers_per_site > 1 && fabric.swapped_nodes() > 1) {
+    scenario.table("cluster").need("workers").refuse(
+        "circuit switches build one slice a site; make each worker a site");
+  }
+}
+
+Job SiteGroup::place_job() const {
+  if (!job) settings.table("job").refuse("needs a model, or a measured step_time");
+  return lightcone::place_job(*job, fabric, seed, clock());
+}
+
+FailureClocks SiteGroup::failure_clocks(const CampaignSpec& campaign) const {
+  return {fabric, campaign.causes, campaign.climate, job_gpus(), campaign.horizon(), seed};
+}
+
+std::uint32_t SiteGroup::job_gpus() const {
+  const std::uint64_t all = fabric.cluster().gpus_per_site();
+  return static_cast<std::uint32_t>(job ? std::min(job->gpus_per_site(fabric.cluster()), all) : all);
+}
+
+}  // namespace lightcone

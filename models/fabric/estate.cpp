@@ -1,0 +1,60 @@
+#include "fabric/estate.hpp"
+
+#include <fmt/core.h>
+
+#include <charconv>
+
+namespace lightcone {
+namespace {
+
+/// "node/3/gpu/0" as "node", 3 and "/gpu/0".
+struct Name {
+  explicit Name(const std::string& text) : word(text.substr(0, text.find('/'))) {
+    const char* const digits = text.data() + std::min(word.size() + 1, text.size());
+    const auto [end, error] = std::from_chars(digits, text.data() + text.size(), number);
+    is_numbered = error == std::errc{};
+    rest = end;
+  }
+
+  std::string text() const { return fmt::format("{}/{}{}", word, number, rest); }
+
+  std::string word;
+  std::uint32_t number = 0;
+  bool is_numbered = false;
+  std::string rest;
+};
+
+}  // namespace
+
+std::string Estate::name_of(std::uint32_t group, Part part) const {
+  Name name(lightcone::name_of(*fabrics_[group], part));
+  for (const Fabric* before : std::span(fabrics_).first(group)) name.number += count_named(*before, name.word);
+  return name.text();
+}
+
+Estate::Found Estate::find(const std::string& text, const Refusal& refusal) const {
+  Name name(text);
+  std::uint32_t passed = 0;
+  for (std::uint32_t group = 0; name.is_numbered && group < fabrics_.size(); ++group) {
+    const std::uint32_t count = count_named(*fabrics_[group], name.word);
+    if (name.number < count) return {group, find_part(*fabrics_[group], name.text(), refusal)};
+    name.number -= count;
+    passed += count;
+  }
+  if (passed > 0) refusal(fmt::format("the {} must be 0 to {}", name.word, passed - 1));
+  return {0, find_part(*fabrics_[0], text, refusal)};
+}
+
+std::uint32_t Estate::cables() const {
+  std::uint32_t cables = 0;
+  for (const Fabric* fabric : fabrics_) cables += size32(fabric->inventory().cables);
+  return cables;
+}
+
+std::uint32_t Estate::nodes() const {
+  std::uint32_t nodes = 0;
+  for (const Fabric* fabric : fabrics_) nodes += fabric->cluster().nodes();
+  return nodes;
+}
+
+}  // namespace lightcone

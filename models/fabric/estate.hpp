@@ -1,0 +1,26 @@
+#pragma once
+
+#include "fabric/part_name.hpp"
+
+namespace lightcone {
+
+/// The fabrics of all sites: one, unless the sites differ. In the names of parts, numbers run on from one to the next.
+class Estate {
+ public:
+  struct Found {
+    std::uint32_t group;  // the fabric's place
+    Part part;
+  };
+
+  explicit Estate(std::vector<const Fabric*> fabrics) : fabrics_(std::move(fabrics)) {}
+
+  std::string name_of(std::uint32_t group, Part part) const;
+  Found find(const std::string& name, const Refusal& refusal) const;
+  std::uint32_t nodes() const;
+  std::uint32_t cables() const;
+
+ private:
+  std::vector<const Fabric*> fabrics_;
+};
+
+}  // namespace lightcone

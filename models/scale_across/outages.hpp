@@ -1,0 +1,31 @@
+#pragma once
+
+#include "fabric/scripted_fault.hpp"
+#include "reliability/time_law.hpp"
+#include "scale_across/route_graph.hpp"
+
+namespace lightcone {
+
+/// One way in which the long haul loses capacity: at random, or as the scenario scripts it.
+struct Outage {
+  std::string target;  // such as "duct/river" or "route/north/wavelength/3"
+  std::string cause;
+  std::vector<RouteId> routes;
+  std::optional<std::uint32_t> wavelength;  // or else all of them
+  float capacity = 0;                       // what is left
+  FailureRate rate;
+  TimeLaw repair;
+  std::optional<ScriptedFault> script;
+};
+
+/// Cuts of each route and shared duct, failures of each module, and the [[fault]] entries for routes and ducts.
+/// With the preset of no failures, only the rates that the scenario states count.
+std::vector<Outage> read_outages(const Settings& scenario, const RouteGraph& graph);
+
+/// The scripted ones that hold at time zero.
+std::vector<const Outage*> outages_at_start(const std::vector<Outage>& outages);
+
+/// The line rate that each route has left.
+IdVector<RouteId, Rate> rates_during(const RouteGraph& graph, std::span<const Outage* const> outages);
+
+}  // namespace lightcone

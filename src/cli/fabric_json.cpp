@@ -1,0 +1,182 @@
+#include <fmt/format.h>
+
+#include "cli/fabric_findings.hpp"
+#include "results/csv.hpp"
+
+namespace lightcone {
+namespace {
+
+Json tier_rows(const SiteFindings& findings) {
+  Json rows = Json::array();
+  for (const CableTier& tier : findings.sites.fabric.spec().tiers) {
+    const TierBill& bill = findings.bill.tiers[rows.size()];
+    rows.push_back({{"tier", tier.name},
+                    {"medium", tier.medium.name},
+                    {"form_factor", tier.medium.form_factor},
+                    {"rate_bps", 8 * tier.line_rate.value},
+                    {"length_m", tier.length.value},
+                    {"switches", bill.switches},
+                    {"spare_ports", bill.spare_ports},
+                    {"links", bill.cables},
+                    {"transceivers", bill.modules},
+                    {"engines", bill.engines},
+                    {"lasers", bill.lasers},
+                    {"switch_power_w", bill.of_switches.power.value},
+                    {"optics_power_w", bill.of_optics.power.value},
+                    {"power_w", bill.total().power.value},
+                    {"switch_cost", bill.of_switches.price},
+                    {"optics_cost", bill.of_optics.price},
+                    {"cable_cost", bill.of_cables.price},
+                    {"cost", bill.total().price},
+                    {"failures_per_day", findings.faults.by_tier[rows.size()]}});
+  }
+  return rows;
+}
+
+Json to_json(const SiteFindings& findings) {
+  const Bill& bill = findings.bill;
+  const TierBill& all = bill.scale_out;
+  const Fabric& fabric = findings.sites.fabric;
+  const Ownership& ownership = findings.ownership;
+  Json answer{{"gpus", fabric.cluster().gpus()},
+              {"tiers", fabric.topology().facts().switch_tiers.size()},
+              {"switches", all.switches},
+              {"spare_ports", all.spare_ports},
+              {"links", all.cables},
+              {"transceivers", all.modules},
+              {"engines", all.engines},
+              {"lasers", all.lasers},
+              {"nics", bill.nics},
+              {"bisection_bps", 8 * bill.bisection.value},
+              {"optics_power_w", all.of_optics.power.value},
+              {"optics_cost", all.of_optics.price},
+              {"nic_power_w", bill.of_nics.power.value},
+              {"nic_cost", bill.of_nics.price},
+              {"power_w", bill.total.power.value},
+              {"cost", bill.total.price},
+              {"by_tier", tier_rows(findings)},
+              {"distances", Json::array()},
+              {"failures_per_day", findings.faults_per_day()},
+              {"network_failures_per_day", findings.faults.network.count},
+              {"failures_by_cause", Json::object()},
+              {"node_availability", findings.faults.node_availability},
+              {"slices", Json::array()},
+              {"node_rack_heat_w", bill.node_rack_heat.value},
+              {"switch_rack_heat_w", bill.switch_rack_heat.value},
+              {"ownership",
+               {{"life_s", findings.sites.costs.life.count()},
+                {"purchase", ownership.purchase},
+                {"energy", ownership.energy},
+                {"repairs", ownership.repairs},
+                {"total", ownership.total()}}}};
+  for (const auto& [hops, nics, fewest, most] : bill.distances) {
+    answer["distances"].push_back({{"hops", hops}, {"nics", nics}, {"fewest_paths", fewest}, {"most_paths", most}});
+  }
+  for (std::size_t cause = 0; const double faults : findings.faults.by_cause) {
+    answer["failures_by_cause"][findings.clocks.causes()[cause++].name] = faults;
+  }
+  for (const auto& [gpus, share] : findings.slices)
+    answer["slices"].push_back({{"gpus", gpus}, {"machine_use", share}});
+  return answer;
+}
+
+Json route_rows(const LongHaulBill& bill) {
+  Json rows = Json::array();
+  for (const RouteBill& route : bill.routes) {
+    rows.push_back({{"tier", "route/" + route.route->name},
+                    {"medium", route.route->module.name},
+                    {"form_factor", route.route->module.form_factor},
+                    {"rate_bps", 8 * route.route->rate.value / route.route->wavelengths},
+                    {"length_m", route.route->length.value},
+                    {"switches", 0},
+                    {"spare_ports", 0},
+                    {"links", route.route->wavelengths},
+                    {"transceivers", route.modules},
+                    {"engines", 0},
+                    {"lasers", 0},
+                    {"switch_power_w", route.of_ports.power.value},
+                    {"optics_power_w", route.of_modules.power.value},
+                    {"power_w", route.total().power.value},
+                    {"switch_cost", route.of_ports.price},
+                    {"optics_cost", route.of_modules.price},
+                    {"cable_cost", route.of_line.price},
+                    {"cost", route.total().price},
+                    {"failures_per_day", route.faults_per_day}});
+  }
+  return rows;
+}
+
+/// Adds to each number in `sum` its like in `part`.
+void add_numbers(Json& sum, const Json& part) {
+  for (const auto& [key, value] : part.items()) {
+    if (value.is_object()) {
+      add_numbers(sum[key], value);
+    } else if (value.is_number_integer()) {
+      sum[key] = sum.value(key, std::uint64_t{0}) + value.get<std::uint64_t>();
+    } else if (value.is_number()) {
+      sum[key] = sum.value(key, 0.0) + value.get<double>();
+    }
+  }
+}
+
+Json unlike_sites(const std::vector<SiteFindings>& groups) {
+  Json all{{"by_tier", Json::array()}, {"failures_by_cause", Json::object()}, {"ownership", Json::object()}};
+  std::size_t tiers = 0;
+  for (const SiteFindings& site : groups) {
+    Json one = to_json(site);
+    all["sites"].push_back(one);
+    for (Json& row : one["by_tier"]) {
+      row["tier"] = fmt::format("site/{}/{}", site.sites.first_site, row["tier"].get<std::string>());
+      all["by_tier"].push_back(row);
+    }
+    tiers = std::max<std::size_t>(tiers, one["tiers"]);
+    for (const char* key : {"node_availability", "node_rack_heat_w", "switch_rack_heat_w"}) one.erase(key);
+    add_numbers(all, one);
+  }
+  all["tiers"] = tiers;
+  all["ownership"]["life_s"] = groups.front().sites.costs.life.count();
+  return all;
+}
+
+}  // namespace
+
+Json to_json(const FabricFindings& findings) {
+  Json all = findings.design.site_documents.empty() ? to_json(findings.groups.front()) : unlike_sites(findings.groups);
+  const LongHaulBill& bill = findings.long_haul;
+  if (bill.routes.empty()) return all;
+
+  const Ownership& ownership = findings.long_haul_ownership;
+  const Json sums{{"power_w", bill.total.power.value},
+                  {"cost", bill.total.price},
+                  {"failures_per_day", bill.repairs.count},
+                  {"network_failures_per_day", bill.repairs.count},
+                  {"ownership",
+                   {{"purchase", ownership.purchase},
+                    {"energy", ownership.energy},
+                    {"repairs", ownership.repairs},
+                    {"total", ownership.total()}}}};
+  add_numbers(all, sums);
+  Json& own = all["long_haul"] = sums;
+  for (const RouteBill& route : bill.routes)
+    add_numbers(own, {{"transceivers", route.modules}, {"amplifiers", route.amplifiers}});
+  own["routes"] = route_rows(bill);
+  return all;
+}
+
+std::string to_csv(const FabricFindings& findings) {
+  Json rows = to_json(findings)["by_tier"];
+  for (const Json& row : route_rows(findings.long_haul)) rows.push_back(row);
+
+  std::vector<std::string> cells;
+  for (const auto& [name, value] : rows.front().items()) cells.push_back(name);
+  std::string text = fmt::format("{}\n", fmt::join(cells, ","));
+  for (const Json& row : rows) {
+    cells.clear();
+    for (const Json& value : row)
+      cells.push_back(value.is_string() ? csv_text(value) : fmt::format("{}", value.get<double>()));
+    text += fmt::format("{}\n", fmt::join(cells, ","));
+  }
+  return text;
+}
+
+}  // namespace lightcone

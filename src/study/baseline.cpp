@@ -1,0 +1,31 @@
+#include "study/baseline.hpp"
+
+#include <nlohmann/json.hpp>
+
+namespace lightcone {
+
+void check_campaign(const Design& design) { check_campaign(design.campaign, design.groups, design.place_jobs()); }
+
+Baseline::Baseline(const Team& team, std::shared_ptr<const Design> design) : design_(std::move(design)) {
+  std::vector<Job> jobs = design_->place_jobs();
+  check_campaign(design_->campaign, design_->groups, jobs);
+  for (Job& job : jobs)
+    steps_.emplace_back(team, design_->groups[steps_.size()].fabric, std::move(job), !design_->campaign.exact_steps);
+}
+
+std::string Baseline::key_of(const Design& design) {
+  const nlohmann::json scenario = nlohmann::json::parse(design.document.to_json());
+  nlohmann::json key{{"exact", design.campaign.exact_steps}};
+  for (const char* table : {"seed", "cluster", "sites", "fabric", "job", "media"})
+    key[table] = scenario.value(table, nlohmann::json());
+  for (nlohmann::json& medium : key["media"]) {
+    for (const char* unfelt : {"failure_rate", "laser_failure_rate", "engine_swap", "price", "power"})
+      medium.erase(unfelt);
+  }
+  for (const SiteGroup& group : design.groups) {
+    key["groups"].push_back({group.clock(), group.fabric.cluster().workers_per_site, group.fabric.spec().nic_failover});
+  }
+  return key.dump();
+}
+
+}  // namespace lightcone
