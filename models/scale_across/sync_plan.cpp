@@ -82,7 +82,7 @@ Haul SyncPlan::fetch(LongHaulFlows& flows, std::uint32_t from_site, std::uint32_
 
 Seconds SyncPlan::after_overlap(Seconds round, Seconds step) const {
   if (method_.overlap == 0 || std::isinf(round.count())) return round;
-  return std::max(round - (method_.overlap * step), round / std::max(1.0, layers_ / method_.fragments));
+  return std::max(round - (method_.overlap * step), round / layers_);
 }
 
 Seconds SyncPlan::exposed(Seconds round, Seconds step) const {

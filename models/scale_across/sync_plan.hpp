@@ -38,7 +38,8 @@ class SyncPlan {
   const Haul& healthy_round() const { return healthy_round_; }
   Seconds all_reduce() const { return method_.fragments * healthy_round_.time; }
 
-  /// What is left of a round when its last step ends. The last of its layers cannot go sooner.
+  /// What is left of a round when its last step ends. The model's last layer cannot go sooner, and that wait is
+  /// spread over the fragments.
   Seconds after_overlap(Seconds round, Seconds step) const;
   /// What each step waits on average, with no faults.
   Seconds exposed(Seconds round, Seconds step) const;

@@ -3,6 +3,7 @@
 import csv
 import json
 import os
+import re
 import subprocess
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
@@ -32,6 +33,19 @@ def answer(command, scenario, *options):
         words = [str(word) for word in (PROGRAM, command, file.name, "--json", *options)]
         alone = {"OMP_NUM_THREADS": "1", "OMPI_MCA_ess_singleton_isolated": "1", "OMPI_MCA_pml": "ob1"}
         return json.loads(subprocess.check_output(words, env=os.environ | alone))
+
+
+def table(*rows):
+    lines = [" | ".join(map(str, row)) for row in (rows[0], ["---"] * len(rows[0]), *rows[1:])]
+    return "".join(f"| {line} |\n" for line in lines)
+
+
+def write_tables(tables):
+    path = ROOT / "docs/validation.md"
+    text = path.read_text()
+    for name, lines in tables.items():
+        text = re.sub(rf"(?s)(<!-- {name} -->\n).*?(<!-- end -->)", rf"\g<1>\n{lines}\n\g<2>", text)
+    path.write_text(text)
 
 
 def in_parallel(function, *arguments):

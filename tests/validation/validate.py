@@ -9,7 +9,7 @@ from statistics import mean
 import numpy as np
 
 from fit import CONSTANTS, LinearModel, predict
-from published import ROOT, collective_times, read
+from published import ROOT, collective_times, read, table, write_tables
 
 FAMILIES = ["Llama3", "Grok1", "Qwen3", "MPT"]  # all other rows are of GPTs
 LARGE_BYTES = 256e6
@@ -22,11 +22,6 @@ def family_of(row):
 def is_fitted(row):
     """One run is far slower than its settings explain."""
     return not (family_of(row) == "Qwen3" and row["tp"] == 4)
-
-
-def table(*rows):
-    lines = [" | ".join(map(str, row)) for row in (rows[0], ["---"] * len(rows[0]), *rows[1:])]
-    return "".join(f"| {line} |\n" for line in lines)
 
 
 def layout_of(row):
@@ -100,14 +95,6 @@ def write_constants(values):
         path = ROOT / f"inputs/catalogue/{constant.section}.toml"
         place = rf'(?ms)(^\[{constant.entry}\].*?^{constant.key} = "?)[\d.]+'
         path.write_text(re.sub(place, rf"\g<1>{value:.3g}", path.read_text(), count=1))
-
-
-def write_tables(tables):
-    path = ROOT / "docs/validation.md"
-    text = path.read_text()
-    for name, lines in tables.items():
-        text = re.sub(rf"(?s)(<!-- {name} -->\n).*?(<!-- end -->)", rf"\g<1>\n{lines}\n\g<2>", text)
-    path.write_text(text)
 
 
 def main():
