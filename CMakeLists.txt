@@ -51,6 +51,11 @@ add_subdirectory(src/study)
 add_subdirectory(src/cli)
 add_subdirectory(postprocess)
 
+# A batch job that is told only the build folder finds what the job scripts share through this link.
+if(NOT EXISTS ${CMAKE_BINARY_DIR}/jobscripts)
+  file(CREATE_LINK ${PROJECT_SOURCE_DIR}/jobscripts ${CMAKE_BINARY_DIR}/jobscripts SYMBOLIC)
+endif()
+
 option(BUILD_TESTING "Build the tests" ON)
 if(BUILD_TESTING)
   enable_testing()

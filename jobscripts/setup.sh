@@ -23,6 +23,14 @@ die() {
   exit 1
 }
 
+# Module systems read variables that are not set.
+load_site() {
+  set +u
+  # shellcheck source=jobscripts/site.sh
+  source "${LIGHTCONE_SITE:-$root/jobscripts/site.sh}"
+  set -u
+}
+
 install_missing() {
   if ! have dpkg-query || ! have apt-get; then
     echo "There is no apt here, so these Debian packages or their equivalents must be installed already: $*" >&2
@@ -75,6 +83,7 @@ configure() {
 }
 
 set_up() {
+  load_site
   install_missing "${packages[@]}"
   configure
   cmake --build "$root/build" --parallel "$(job_count)" --target "${@:-all}"

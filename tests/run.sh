@@ -11,6 +11,6 @@ cd "$root"
 
 failed=()
 ctest --test-dir build --output-on-failure --no-tests=error || failed+=(ctest)
-# Another python3 on the PATH would not see Debian's packages.
-/usr/bin/python3 -m pytest tests || failed+=(pytest)
+# Another python3 on the PATH would not see Debian's packages. The summary says why a test was skipped.
+/usr/bin/python3 -m pytest -rfEs tests || failed+=(pytest)
 ((${#failed[@]} == 0)) || die "Tests failed: ${failed[*]}"

@@ -41,9 +41,15 @@ CLI::Option* add_choice(CLI::App& app, const std::string& name, Enum& target, st
 
 constexpr std::uint32_t most = 10'000'000;
 
-void add_unbuilt(CLI::App& app, const std::string& names) {
-  const auto refuse = [names](const std::string&) { throw InputError(names + ": not built yet; leave it out"); };
-  app.add_option_function<std::string>(names, refuse)->group("");
+Shard read_shard(const std::string& text) {
+  Shard shard;
+  const char* const last = text.data() + text.size();
+  const auto [slash, error] = std::from_chars(text.data(), last, shard.index);
+  if (error == std::errc{} && *slash == '/') {
+    const std::from_chars_result rest = std::from_chars(slash + 1, last, shard.count);
+    if (rest.ec == std::errc{} && rest.ptr == last && shard.index < shard.count) return shard;
+  }
+  throw InputError(fmt::format("--shard {}: expected I/N with I from 0 to N - 1, such as 0/16", text));
 }
 
 /// The first word must be a command, unless it asks for help or the version.
@@ -51,7 +57,7 @@ void check_command(const CLI::App& app, std::string_view word) {
   std::vector<std::string> names;
   for (const CLI::App* command : app.get_subcommands({})) names.push_back(command->get_name());
   if (word.starts_with('-') || std::ranges::count(names, word) > 0) return;
-  if (word == "merge" || word == "calibrate") throw InputError(fmt::format("{}: not built yet", word));
+  if (word == "calibrate") throw InputError(fmt::format("{}: not built yet", word));
   throw InputError(fmt::format("{}: unknown command; did you mean {}?", word, nearest(word, names)));
 }
 
@@ -66,14 +72,33 @@ void add_site(CLI::App& app, std::optional<std::uint32_t>& site) {
   add_number(app, "--site", site, 0U, most, "Where the sites differ, the one to simulate");
 }
 
+void add_share(CLI::App& app, ScenarioSource& source, std::optional<Shard>& shard) {
+  add_number(app, "--replicas", source.replicas, 1U, most, "Override study.replicas");
+  app.add_option_function<std::string>(
+         "--shard", [&shard](const std::string& text) { shard = read_shard(text); },
+         "Only share I of N, counted from 0; lightcone merge joins them")
+      ->type_name("I/N");
+}
+
+void add_folder(CLI::App& app, std::filesystem::path& folder) {
+  app.add_option("folder", folder, "The output folder of lightcone run")->required()->type_name("DIR");
+}
+
 void add_options(CLI::App& app, RunCommand& run) {
   add_options(app, run.scenario);
   app.add_option("-o,--output", run.output, "The folder for the results; the same command resumes")
       ->required()
       ->type_name("DIR");
-  add_number(app, "--replicas", run.replicas, 1U, most, "Override study.replicas");
+  add_share(app, run.scenario, run.shard);
   add_number(app, "--ranks-per-replica", run.ranks_per_replica, 1U, most, "Ranks that share each replica (default 1)");
-  add_unbuilt(app, "--shard");
+}
+
+void add_options(CLI::App& app, MergeCommand& merge) { add_folder(app, merge.folder); }
+
+void add_options(CLI::App& app, ReplayCommand& replay) {
+  add_folder(app, replay.folder);
+  add_number(app, "--replica", replay.replica, 0U, most, "The replica, counted from 0")->required();
+  add_number(app, "--point", replay.point, 0U, most, "The design point (default 0)");
 }
 
 void add_options(CLI::App& app, StepCommand& step) {
@@ -89,7 +114,11 @@ void add_options(CLI::App& app, StepCommand& step) {
   add_site(app, step.site);
 }
 
-void add_options(CLI::App& app, CheckCommand& check) { add_options(app, check.scenario); }
+void add_options(CLI::App& app, CheckCommand& check) {
+  add_options(app, check.scenario);
+  add_share(app, check.scenario, check.shard);
+  app.add_flag("--measure", check.measure, "Time a healthy step and some replicas, for a closer estimate");
+}
 
 void add_options(CLI::App& app, CollectiveCommand& collective) {
   add_options(app, collective.scenario);
@@ -141,12 +170,20 @@ void add_command(CLI::App& app, Request& request, const std::string& name, const
 
 }  // namespace
 
+Document ScenarioSource::load() const {
+  std::vector<std::string> all = overrides;
+  if (replicas) all.push_back(fmt::format("study.replicas={}", *replicas));
+  return Document::load(file, all);
+}
+
 Request parse_arguments(int argc, const char* const* argv) {
   Request request;
   CLI::App app("Lightcone simulates large training clusters, from one transfer to months of faults.", "lightcone");
   app.set_version_flag("--version", "lightcone " LIGHTCONE_VERSION);
   app.require_subcommand(0, 1);
   add_command<RunCommand>(app, request, "run", "Simulate a training campaign, many times over");
+  add_command<MergeCommand>(app, request, "merge", "Join the shards of a study into its results");
+  add_command<ReplayCommand>(app, request, "replay", "Run one replica of a study again, and print all its events");
   add_command<StepCommand>(app, request, "step", "Simulate one training step");
   add_command<CollectiveCommand>(app, request, "collective", "Time one collective, as nccl-tests would");
   add_command<TrafficCommand>(app, request, "traffic", "Time a list of point-to-point flows");

@@ -2,9 +2,9 @@
 
 #include "campaign/campaign.hpp"
 #include "cli/commands.hpp"
-#include "cli/json_output.hpp"
+#include "cli/summary_output.hpp"
 #include "study/design.hpp"
-#include "study/study_spec.hpp"
+#include "study/forecast.hpp"
 
 namespace lightcone {
 namespace {
@@ -28,8 +28,7 @@ void describe_fabric(const Fabric& fabric, Findings& findings) {
 }
 
 void describe_job(const Job& job, const Cluster& cluster, Findings& findings) {
-  std::uint64_t operations = 0;
-  for (const Channel& channel : job.step.channels()) operations += channel.uses;
+  const std::uint64_t operations = operations_of(job);
   const std::uint32_t spares = cluster.nodes_per_site - job.nodes_per_site;
   findings.json["job"] = {{"gpus", job.gpus}, {"spare_nodes_per_site", spares}, {"operations_per_step", operations}};
   findings.text += fmt::format("# Job: {} GPUs, {} spare nodes a site, {} collectives and sends a step\n",
@@ -64,29 +63,95 @@ Findings describe_sites(const Design& design, const std::vector<Job>& jobs) {
   return all;
 }
 
-void describe_campaign(const Design& design, const std::vector<Job>& jobs, Findings& findings) {
-  check_campaign(design.campaign, design.groups, jobs);
+Findings describe(const Design& design) {
+  const std::vector<Job> jobs = design.groups.front().job ? design.place_jobs() : std::vector<Job>();
+  Findings findings = describe_sites(design, jobs);
+  if (!jobs.empty()) plan_sync(design.campaign.across, design.groups, jobs);
+  if (jobs.empty() || !design.campaign.has_end()) return findings;
+  const std::uint32_t replicas = read_study(design.settings).replicas;
   const double faults = Hazards(design.campaign, design.groups).faults_per_second() * 86400;
-  findings.json["campaign"] = {{"replicas", read_study(design.settings).replicas}, {"faults_per_day", faults}};
-  findings.text += fmt::format("# Campaign: {} replicas, about {:.3g} random faults a day\n",
-                               with_commas(read_study(design.settings).replicas), faults);
+  findings.json["campaign"] = {{"replicas", replicas}, {"faults_per_day", faults}};
+  findings.text +=
+      fmt::format("# Campaign: {} replicas, about {:.3g} random faults a day\n", with_commas(replicas), faults);
+  return findings;
+}
+
+/// A user's text must not break out of a comment.
+std::string on_one_line(std::string text) {
+  std::ranges::replace_if(text, [](unsigned char letter) { return std::iscntrl(letter) != 0; }, ' ');
+  return text;
+}
+
+void describe_points(const Plan& plan, Findings& findings) {
+  for (const auto& point : plan.points()) {
+    const bool feasible = point.reason.empty();
+    findings.json["points"].push_back(
+        {{"settings", settings_of(point.name, plan.header())}, {"label", point.name.label}, {"feasible", feasible}});
+    if (!feasible) findings.json["points"].back()["reason"] = point.reason;
+    findings.text += on_one_line(fmt::format("# Point {}: {}{}{}", point.name.number, point.name.label,
+                                             feasible ? "" : " is infeasible: ", point.reason)) +
+                     "\n";
+  }
+}
+
+void describe_cost(const Plan& plan, const CheckCommand& command, Findings& findings) {
+  const Forecast cost = command.measure ? measured_forecast(plan) : forecast(plan);
+  const double shards = command.shard.value_or(Shard{}).count;
+  const Seconds time = cost.set_up + (cost.simulation / shards);
+  findings.json["estimate"] = {{"measured", command.measure},
+                               {"replicas", cost.replicas},
+                               {"healthy_steps", cost.healthy_steps},
+                               {"set_up_s", cost.set_up.count()},
+                               {"run_time_s", time.count()},
+                               {"memory_bytes", cost.rank_memory.value},
+                               {"memory_per_thread_bytes", cost.thread_memory.value},
+                               {"output_bytes", cost.output.value}};
+  findings.text += fmt::format(
+      "# Estimate, {}: {}{} replicas on {} healthy step{}\n"
+      "#   run time: {} on one core{}, of which healthy steps take {}\n"
+      "#   memory: {} a rank, and {} for each further thread\n"
+      "#   output: {}\n",
+      command.measure ? "as measured here" : "rough (--measure gives a closer one)",
+      plan.spec().precision ? "at most " : "", with_commas(cost.replicas), with_commas(cost.healthy_steps),
+      cost.healthy_steps == 1 ? "" : "s", to_text(time), command.shard ? " for each shard" : "", to_text(cost.set_up),
+      to_text(cost.rank_memory), to_text(cost.thread_memory), to_text(cost.output));
+}
+
+void print(const Document& scenario, Findings findings, const Invocation& invocation) {
+  if (invocation.wants_json()) {
+    findings.json["scenario"] = Json::parse(scenario.to_json());
+    print_json(invocation, findings.json, {});
+  } else {
+    invocation.print(scenario.to_toml() + "\n" + findings.text);
+  }
+}
+
+/// The fabric and the job that it describes are those of the first feasible point.
+void check_study(Document source, const CheckCommand& command, const Invocation& invocation) {
+  const Plan plan(std::move(source));
+  if (command.shard) check_shardable(plan);
+  const std::uint32_t first = plan.families().front().front();
+  Findings findings = describe(Design(plan.document(first, plan.median_inputs())));
+  if (!plan.header().keys.empty() || plan.points().size() > 1) {
+    findings.text = fmt::format("# In point {}:\n{}", first, findings.text);
+    describe_points(plan, findings);
+  }
+  describe_cost(plan, command, findings);
+  print(Document::parse(plan.header().scenario, command.scenario.file), findings, invocation);
 }
 
 }  // namespace
 
 void execute(const CheckCommand& command, const Invocation& invocation) {
-  const Design design(command.scenario.load());
-  const std::vector<Job> jobs = design.groups.front().job ? design.place_jobs() : std::vector<Job>();
-  Findings findings = describe_sites(design, jobs);
-  if (!jobs.empty()) plan_sync(design.campaign.across, design.groups, jobs);
-  if (!jobs.empty() && design.campaign.has_end()) describe_campaign(design, jobs, findings);
-
-  if (invocation.wants_json()) {
-    findings.json["scenario"] = Json::parse(design.document.to_json());
-    print_json(invocation, findings.json, {});
-  } else {
-    invocation.print(design.document.to_toml() + "\n" + findings.text);
+  Document source = command.scenario.load();
+  if (!varies(source) && !command.measure) {
+    const Design design(source.with({}));
+    if (!design.groups.front().job || !design.campaign.has_end()) {
+      print(design.document, describe(design), invocation);
+      return;
+    }
   }
+  check_study(std::move(source), command, invocation);
 }
 
 }  // namespace lightcone

@@ -9,6 +9,7 @@
 
 #include "collectives/operation.hpp"
 #include "scenario/document.hpp"
+#include "study/shard.hpp"
 
 namespace lightcone {
 
@@ -19,14 +20,26 @@ struct ScenarioSource {
   std::filesystem::path file;
   std::vector<std::string> overrides;
 
-  Document load() const { return Document::load(file, overrides); }
+  std::optional<std::uint32_t> replicas;  // overrides study.replicas
+
+  Document load() const;
 };
 
 struct RunCommand {
   ScenarioSource scenario;
   std::filesystem::path output;
-  std::optional<std::uint32_t> replicas;
   std::uint32_t ranks_per_replica = 1;
+  std::optional<Shard> shard;
+};
+
+struct MergeCommand {
+  std::filesystem::path folder;
+};
+
+struct ReplayCommand {
+  std::filesystem::path folder;
+  std::uint32_t point = 0;
+  std::uint32_t replica = 0;
 };
 
 struct StepCommand {
@@ -67,6 +80,8 @@ struct FabricCommand {
 
 struct CheckCommand {
   ScenarioSource scenario;
+  std::optional<Shard> shard;
+  bool measure = false;
 };
 
 struct PholdCommand {
@@ -82,7 +97,7 @@ struct PrintCommand {
 
 struct Request {
   std::variant<PrintCommand, RunCommand, StepCommand, CollectiveCommand, TrafficCommand, FabricCommand, CheckCommand,
-               PholdCommand, SyncCommand>
+               PholdCommand, SyncCommand, MergeCommand, ReplayCommand>
       command;
   bool json = false;
 };
@@ -92,6 +107,8 @@ Request parse_arguments(int argc, const char* const* argv);
 
 // All are collective.
 void execute(const RunCommand& command, const Invocation& invocation);
+void execute(const MergeCommand& command, const Invocation& invocation);
+void execute(const ReplayCommand& command, const Invocation& invocation);
 void execute(const StepCommand& command, const Invocation& invocation);
 void execute(const CollectiveCommand& command, const Invocation& invocation);
 void execute(const TrafficCommand& command, const Invocation& invocation);

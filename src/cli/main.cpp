@@ -8,6 +8,7 @@
 
 #include "cli/commands.hpp"
 #include "cli/invocation.hpp"
+#include "engine/stop_signal.hpp"
 #include "engine/world.hpp"
 #include "lightcone/error.hpp"
 
@@ -17,6 +18,7 @@ namespace {
 
 constexpr int failed = 1;
 constexpr int bad_input = 2;
+constexpr int stopped = 75;
 
 void execute(const PrintCommand& command, const Invocation& invocation) { invocation.print(command.text); }
 
@@ -49,14 +51,19 @@ int end_with(const World& world, int exit_code, const char* message) {
 
 int main(int argc, char** argv) {
   using namespace lightcone;
+  hold_stop_signal();
   const World world;
   try {
     const Request request = parse_arguments(argc, argv);
+    if (!std::holds_alternative<RunCommand>(request.command)) release_stop_signal();
+    if (!std::holds_alternative<PrintCommand>(request.command)) world.check_launcher();
     const Invocation invocation(world.team(), request.json, command_line({argv, argv + argc}));
     std::visit([&](const auto& command) { execute(command, invocation); }, request.command);
     return 0;
   } catch (const InputError& error) {
     return end_with(world, bad_input, error.what());
+  } catch (const Stopped& stop) {
+    return end_with(world, stopped, stop.what());
   } catch (const std::bad_alloc&) {
     return end_with(world, failed, "out of memory");
   } catch (const std::exception& error) {

@@ -1,1 +1,3 @@
-lightcone_library(engine SOURCES partition.cpp team.cpp world.cpp PRIVATE Boost::mpi MPI::MPI_CXX OpenMP::OpenMP_CXX)
+lightcone_library(engine
+  SOURCES crews.cpp partition.cpp stop_signal.cpp team.cpp world.cpp
+  PRIVATE Boost::mpi MPI::MPI_CXX OpenMP::OpenMP_CXX)

@@ -8,6 +8,7 @@ namespace lightcone {
 
 struct Team::Communicator {
   boost::mpi::communicator mpi;
+  std::function<void()> meanwhile;  // if set, is called before each trade, and so at least once a window
 };
 
 }  // namespace lightcone

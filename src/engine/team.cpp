@@ -97,6 +97,7 @@ void Team::gather_items(const void* mine, void* all, std::span<const int> counts
 }
 
 void Team::trade_items(const void* sent, void* received, std::size_t item_size) const {
+  if (communicator_->meanwhile) communicator_->meanwhile();
   const int size = static_cast<int>(item_size);
   BOOST_MPI_CHECK_RESULT(MPI_Alltoall, (sent, size, MPI_BYTE, received, size, MPI_BYTE, communicator_->mpi));
 }

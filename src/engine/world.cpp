@@ -1,5 +1,6 @@
 #include "engine/world.hpp"
 
+#include <fmt/core.h>
 #include <omp.h>
 
 #include <algorithm>
@@ -9,6 +10,7 @@
 #include <thread>
 
 #include "engine/communicator.hpp"
+#include "lightcone/error.hpp"
 
 namespace lightcone {
 namespace {
@@ -32,7 +34,7 @@ int default_threads(const mpi::communicator& world) {
 }  // namespace
 
 struct World::Mpi {
-  mpi::environment environment{mpi::threading::funneled};
+  mpi::environment environment{mpi::threading::serialized};
   mpi::communicator world;
   mpi::communicator failures{world, mpi::comm_duplicate};  // apart, since other ranks may be in mid-collective
 };
@@ -44,6 +46,21 @@ World::World() : team_(omp_get_max_threads()) {
 }
 
 World::~World() = default;
+
+void World::check_launcher() const {
+  if (team_.size() > 1) return;
+  // The innermost launcher comes first, since mpirun may itself be inside a step of Slurm. So may a user's shell.
+  for (const char* name : {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "MV2_COMM_WORLD_SIZE", "SLURM_STEP_NUM_TASKS"}) {
+    const char* const count = std::getenv(name);
+    if (count == nullptr) continue;
+    const bool in_shell = std::string_view(name).starts_with("SLURM") && std::getenv("SLURM_PTY_PORT") != nullptr;
+    if (in_shell || std::strtol(count, nullptr, 10) <= 1) return;
+    throw InputError(fmt::format(
+        "the launcher started {0} separate copies of rank 0 ({1}={0}, but MPI sees one rank); use srun --mpi=pmix, or "
+        "the mpirun of the MPI that lightcone was built with. If separate copies are meant, start each with env -u {1}",
+        count, name));
+  }
+}
 
 bool World::all_fail(std::chrono::seconds patience) const {
   if (team_.size() == 1) return true;

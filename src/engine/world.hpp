@@ -17,6 +17,9 @@ class World {
 
   const Team& team() const { return team_; }
 
+  /// Throws an InputError if the launcher has started several ranks, and this one takes itself for the only one.
+  void check_launcher() const;
+
   /// Called by a rank that has failed. True if all the others fail too within `patience`, and can end in order.
   bool all_fail(std::chrono::seconds patience) const;
 

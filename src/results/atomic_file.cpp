@@ -17,6 +17,22 @@ namespace {
   throw std::system_error(error, std::generic_category(), path.string() + ": cannot write it");
 }
 
+/// Gives errno, or 0.
+int sync(const std::filesystem::path& path, int flags) {
+  const int descriptor = open(path.c_str(), flags);
+  if (descriptor < 0) return errno;
+  const int error = fsync(descriptor) == 0 ? 0 : errno;
+  close(descriptor);
+  return error;
+}
+
+void write_draft(const AtomicFile& file, const std::filesystem::path& path, std::string_view text) {
+  std::ofstream stream(file.draft(), std::ios::binary);
+  stream << text;
+  stream.close();
+  if (!stream) fail(path, errno);
+}
+
 }  // namespace
 
 AtomicFile::AtomicFile(std::filesystem::path path)
@@ -30,12 +46,17 @@ AtomicFile::~AtomicFile() {
 }
 
 void AtomicFile::publish() {
-  const int descriptor = open(draft_.c_str(), O_WRONLY);
-  if (descriptor < 0) fail(path_, errno);
-  const int error = fsync(descriptor) == 0 ? 0 : errno;
-  close(descriptor);
-  if (error != 0) fail(path_, error);
+  if (const int error = sync(draft_, O_WRONLY)) fail(path_, error);
   std::filesystem::rename(draft_, path_);
+  sync(path_.parent_path(), O_RDONLY);  // for the name to outlast this machine; not every file system can
+}
+
+bool AtomicFile::publish_if_first() {
+  if (const int error = sync(draft_, O_WRONLY)) fail(path_, error);
+  if (link(draft_.c_str(), path_.c_str()) == 0) return true;
+  if (errno == EEXIST || exists(path_)) return false;
+  publish();  // where there are no hard links
+  return true;
 }
 
 void make_output_folder(const std::filesystem::path& path) {
@@ -46,11 +67,23 @@ void make_output_folder(const std::filesystem::path& path) {
 
 void publish_text(const std::filesystem::path& path, std::string_view text) {
   AtomicFile file(path);
-  std::ofstream stream(file.draft(), std::ios::binary);
-  stream << text;
-  stream.close();
-  if (!stream) fail(path, errno);
+  write_draft(file, path, text);
   file.publish();
+}
+
+bool publish_text_if_first(const std::filesystem::path& path, std::string_view text) {
+  AtomicFile file(path);
+  write_draft(file, path, text);
+  return file.publish_if_first();
+}
+
+void remove_stale_drafts(const std::filesystem::path& folder) {
+  const auto yesterday = std::filesystem::file_time_type::clock::now() - std::chrono::days(1);
+  for (const std::filesystem::directory_entry& entry : std::filesystem::directory_iterator(folder)) {
+    if (!entry.path().filename().string().starts_with('.') || entry.path().extension() != ".draft") continue;
+    std::error_code gone;
+    if (entry.last_write_time(gone) < yesterday && !gone) std::filesystem::remove(entry, gone);
+  }
 }
 
 }  // namespace lightcone

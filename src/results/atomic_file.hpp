@@ -18,6 +18,9 @@ class AtomicFile {
   /// Once the draft is closed: syncs it to disk, and renames it.
   void publish();
 
+  /// The same, but gives way to a file that has the name already. False if it did.
+  bool publish_if_first();
+
  private:
   std::filesystem::path path_;
   std::filesystem::path draft_;
@@ -27,5 +30,9 @@ class AtomicFile {
 void make_output_folder(const std::filesystem::path& path);
 
 void publish_text(const std::filesystem::path& path, std::string_view text);
+bool publish_text_if_first(const std::filesystem::path& path, std::string_view text);
+
+/// Removes the drafts that killed processes left over a day ago. A newer one may be another job's.
+void remove_stale_drafts(const std::filesystem::path& folder);
 
 }  // namespace lightcone

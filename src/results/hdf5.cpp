@@ -8,6 +8,7 @@
 #include <cstring>
 #include <limits>
 #include <map>
+#include <numeric>
 #include <stdexcept>
 #include <utility>
 
@@ -51,6 +52,24 @@ auto buffer_of(const std::vector<T>& values) {
     return pointers;
   } else {
     return std::span(values);
+  }
+}
+
+/// The `count` values that `read` puts in a buffer, in HDF5's form.
+template <Cell T, class Read>
+std::vector<T> fetch(std::size_t count, const Read& read) {
+  constexpr bool text = std::is_same_v<T, std::string>;
+  std::vector<std::conditional_t<text, char*, T>> cells(count);
+  if (count > 0) read(static_cast<void*>(cells.data()));
+  if constexpr (text) {
+    std::vector<T> values;
+    for (char* const cell : cells) {
+      values.emplace_back(cell != nullptr ? cell : "");
+      H5free_memory(cell);
+    }
+    return values;
+  } else {
+    return cells;
   }
 }
 
@@ -186,23 +205,55 @@ void File::write(const std::string& path, const std::vector<T>& values, std::ini
 
 template <Cell T>
 std::vector<T> File::read(const std::string& path) const {
-  constexpr bool text = std::is_same_v<T, std::string>;
-  std::vector<std::conditional_t<text, char*, T>> cells(state_->cells(path));
-  if (cells.empty()) return {};
-  state_->check(
-      H5Dread(state_->dataset(path), type_of<T>(), H5S_ALL, H5S_ALL, H5P_DEFAULT, static_cast<void*>(cells.data())));
-  if constexpr (text) {
-    std::vector<T> values;
-    for (char* const cell : cells) {
-      values.emplace_back(cell != nullptr ? cell : "");
-      H5free_memory(cell);
-    }
-    return values;
-  } else {
-    return cells;
-  }
+  return fetch<T>(state_->cells(path), [&](void* cells) {
+    state_->check(H5Dread(state_->dataset(path), type_of<T>(), H5S_ALL, H5S_ALL, H5P_DEFAULT, cells));
+  });
 }
 
+void File::scatter(const std::string& path, const std::vector<double>& values, std::size_t row,
+                   const std::vector<std::size_t>& columns) {
+  if (values.empty()) return;
+  const hid_t dataset = state_->dataset(path);
+  std::vector<hsize_t> places;
+  for (const std::size_t column : columns) places.insert(places.end(), {row, column});
+  const Handle cells(H5Dget_space(dataset));
+  state_->check(H5Sselect_elements(cells, H5S_SELECT_SET, columns.size(), places.data()));
+  state_->check(H5Dwrite(dataset, H5T_NATIVE_DOUBLE, space_of({values.size()}), cells, H5P_DEFAULT, values.data()));
+}
+
+std::vector<double> File::read_block(const std::string& path, std::initializer_list<std::size_t> start,
+                                     std::initializer_list<std::size_t> shape) const {
+  const hid_t dataset = state_->dataset(path);
+  const std::vector<hsize_t> corner(start.begin(), start.end());
+  const std::vector<hsize_t> extent(shape.begin(), shape.end());
+  return fetch<double>(std::reduce(shape.begin(), shape.end(), std::size_t{1}, std::multiplies()), [&](void* values) {
+    const Handle cells(H5Dget_space(dataset));
+    state_->check(H5Sselect_hyperslab(cells, H5S_SELECT_SET, corner.data(), nullptr, extent.data(), nullptr));
+    state_->check(H5Dread(dataset, H5T_NATIVE_DOUBLE, space_of(extent), cells, H5P_DEFAULT, values));
+  });
+}
+
+std::vector<std::string> File::members(const std::string& group) const {
+  std::vector<std::string> names;
+  const auto note = [](hid_t, const char* name, const H5L_info_t*, void* list) -> herr_t {
+    static_cast<std::vector<std::string>*>(list)->emplace_back(name);
+    return 0;
+  };
+  state_->check(
+      H5Literate_by_name(state_->file, group.c_str(), H5_INDEX_NAME, H5_ITER_INC, nullptr, note, &names, H5P_DEFAULT));
+  return names;
+}
+
+template <Cell T>
+std::optional<T> File::attribute(const std::string& path, const std::string& name) const {
+  if (state_->check(H5Aexists_by_name(state_->file, path.c_str(), name.c_str(), H5P_DEFAULT)) == 0) return std::nullopt;
+  const Handle item(state_->check(H5Aopen_by_name(state_->file, path.c_str(), name.c_str(), H5P_DEFAULT, H5P_DEFAULT)));
+  return fetch<T>(1, [&](void* cell) { state_->check(H5Aread(item, type_of<T>(), cell)); }).front();
+}
+
+template std::optional<double> File::attribute(const std::string&, const std::string&) const;
+template std::optional<std::int64_t> File::attribute(const std::string&, const std::string&) const;
+template std::optional<std::string> File::attribute(const std::string&, const std::string&) const;
 template void File::add_scale(const std::string&, const std::vector<double>&, std::string_view);
 template void File::add_scale(const std::string&, const std::vector<std::int64_t>&, std::string_view);
 template void File::add_scale(const std::string&, const std::vector<std::string>&, std::string_view);

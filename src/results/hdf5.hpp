@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <initializer_list>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -49,6 +50,28 @@ class File {
   /// Writes `values` along the last dimension, from the cell at `start`.
   template <Cell T>
   void write(const std::string& path, const std::vector<T>& values, std::initializer_list<std::size_t> start = {0});
+
+  /// A whole dataset over one scale.
+  template <Cell T>
+  void add_column(const std::string& path, std::string_view scale, const std::vector<T>& values,
+                  std::string_view units = "1") {
+    add_dataset<T>(path, {scale}, units);
+    write(path, values);
+  }
+
+  /// Writes `values[i]` to the cell [row, columns[i]].
+  void scatter(const std::string& path, const std::vector<double>& values, std::size_t row,
+               const std::vector<std::size_t>& columns);
+
+  /// The names in a group, in alphabetical order.
+  std::vector<std::string> members(const std::string& group) const;
+
+  template <Cell T>
+  std::optional<T> attribute(const std::string& path, const std::string& name) const;
+
+  /// The block of cells with this corner and shape.
+  std::vector<double> read_block(const std::string& path, std::initializer_list<std::size_t> start,
+                                 std::initializer_list<std::size_t> shape) const;
 
   /// Of an object whose group is there.
   bool has(const std::string& path) const;

@@ -23,6 +23,28 @@ struct PointHeader {
   double series_interval_s;
 };
 
+/// What tells a design point from the others of its study.
+struct PointName {
+  struct Setting {
+    std::string json;
+    std::string shown;
+  };
+
+  std::int64_t number = 0;
+  std::string label;
+  std::string variant;
+  std::vector<Setting> settings;  // for each key of the study; empty where it is left as it is
+};
+
+/// What is the same for all points.
+struct StudyHeader {
+  std::string name;
+  std::string scenario;           // TOML
+  std::vector<std::string> keys;  // that are swept, or that some variant sets
+  std::vector<Column> inputs;     // that are uncertain
+  std::uint32_t routings = 1;
+};
+
 struct EventRecord {
   double time_s;
   std::string kind;
@@ -33,6 +55,7 @@ struct EventRecord {
 struct AuditRecord {
   double estimate_s;
   double simulated_s;
+  double healthy_s = 0;  // of its replica
 };
 
 /// One replica's numbers, in the order of its header's columns.
@@ -45,6 +68,8 @@ struct ReplicaRecord {
   std::vector<std::vector<double>> series;
   std::vector<EventRecord> events;
   std::vector<AuditRecord> audits;
+  std::vector<double> inputs;  // as drawn, in the order of the study's
+  double healthy_step_s = 0;   // which its routing and inputs may change
 };
 
 }  // namespace lightcone

@@ -11,36 +11,92 @@ namespace lightcone {
 
 using Provenance = std::vector<std::pair<std::string, hdf5::Attribute>>;
 
-/// Which replicas a file holds, in ascending order, and how many bins their longest series has.
+struct PointEntry {
+  PointName name;
+  PointHeader header;
+  std::string reason;  // why it is infeasible, if it is
+  std::size_t replicas = 0;
+};
+
+/// What a file holds, which must be known before it is written.
 struct ResultsExtent {
-  std::vector<std::int64_t> replicas;
+  struct Rows {
+    std::size_t events = 0;
+    std::size_t audits = 0;
+  };
+
+  /// Makes room for a record of the point at this place in `points`.
+  void include(std::size_t point, const ReplicaRecord& record);
+
+  /// Those of all its points.
+  PointHeader columns() const;
+
+  std::vector<PointEntry> points;
+  std::vector<std::int64_t> replicas;  // ascending
   std::size_t bins = 0;
+  std::map<std::pair<std::size_t, std::int64_t>, Rows> rows;  // by point and replica, where there are any
 };
 
 class ResultsWriter {
  public:
-  ResultsWriter(const std::filesystem::path& path, const PointHeader& header, ResultsExtent extent);
+  ResultsWriter(const std::filesystem::path& path, const StudyHeader& study, ResultsExtent extent);
 
-  /// The replicas of the extent may come in any order.
-  void write(const ReplicaRecord& record);
+  /// Records with the extent's columns, in any order, of the point at this place in it.
+  void write(std::size_t point, const std::vector<ReplicaRecord>& records);
 
-  /// Only now does the file appear.
-  void publish(const Provenance& provenance);
+  /// To read what is written, and to add to it.
+  hdf5::File& file() { return file_; }
+
+  void close(const Provenance& provenance);
+
+  /// Only now does the closed file appear.
+  void publish() { atomic_.publish(); }
 
  private:
-  void add_replica_group(const std::string& group);
+  void add_group(const std::string& group, bool over_replicas);
+  void add_points(const StudyHeader& study);
+  void add_replicas();
+  void add_inputs(const StudyHeader& study);
+  void add_rows();
+  void write_rows(std::size_t point, const ReplicaRecord& record);
 
-  const PointHeader& header_;
-  ResultsExtent extent_;
+  ResultsExtent extent_;  // from `add_rows` on, its `rows` are where each replica's begin
+  PointHeader columns_;
+  std::uint32_t routings_;
   AtomicFile atomic_;
   hdf5::File file_;
-  std::map<std::int64_t, std::vector<EventRecord>> events_;
-  std::map<std::int64_t, std::vector<AuditRecord>> audits_;
 };
 
-std::string read_scenario(const std::filesystem::path& path);
-double read_fact(const std::filesystem::path& path, const std::string& name);
-ResultsExtent read_extent(const std::filesystem::path& path);
-std::vector<ReplicaRecord> read_replicas(const std::filesystem::path& path, const PointHeader& header);
+/// A file of one point. What an earlier version did not record is NaN.
+class PartReader {
+ public:
+  explicit PartReader(const std::filesystem::path& path) : file_(path, hdf5::File::Mode::read) {}
+
+  /// These two also read a file of several points.
+  std::string study_scenario() const;
+  double fact(const std::string& name) const;
+
+  std::int64_t point() const;
+  std::string point_scenario() const;
+  std::string reason() const;
+  /// Of the run that wrote it.
+  std::int64_t shards() const;
+  std::string command() const;
+
+  std::vector<std::int64_t> replicas() const;
+  std::vector<double> metric(const std::string& name) const;
+  PointHeader header() const;
+
+  /// With these columns and bins, whichever the file has.
+  std::vector<ReplicaRecord> records(const PointHeader& columns) const;
+
+ private:
+  std::vector<Column> columns_of(const std::string& group) const;
+  double series_interval_s() const;
+  void read_causes(const PointHeader& columns, std::vector<ReplicaRecord>& records) const;
+  void read_rows(std::vector<ReplicaRecord>& records) const;
+
+  hdf5::File file_;
+};
 
 }  // namespace lightcone

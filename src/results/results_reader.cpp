@@ -1,69 +1,168 @@
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cmath>
 
+#include "results/columns.hpp"
 #include "results/results_file.hpp"
 
 namespace lightcone {
+namespace {
 
-std::string read_scenario(const std::filesystem::path& path) {
-  return hdf5::File(path, hdf5::File::Mode::read).read<std::string>("scenario").at(0);
+/// Hands each record its cells of a dataset over [point, replica, ...], or none if there is no such dataset.
+template <class Take>
+void deal(const hdf5::File& file, const std::string& name, std::vector<ReplicaRecord>& records, const Take& take) {
+  const bool present = file.has(name.substr(0, name.find('/'))) && file.has(name);
+  const std::vector<double> cells = present ? file.read<double>(name) : std::vector<double>();
+  const std::size_t each = cells.size() / records.size();
+  for (std::size_t row = 0; row < records.size(); ++row) take(records[row], std::span(cells).subspan(row * each, each));
 }
 
-double read_fact(const std::filesystem::path& path, const std::string& name) {
-  return hdf5::File(path, hdf5::File::Mode::read).read<double>("points/" + name).at(0);
+double cell_at(std::span<const double> cells, std::size_t index, double otherwise = std::nan("")) {
+  return index < cells.size() ? cells[index] : otherwise;
 }
 
-ResultsExtent read_extent(const std::filesystem::path& path) {
-  const hdf5::File file(path, hdf5::File::Mode::read);
-  return {file.read<std::int64_t>("replicas/replica"), file.read<double>("series/time").size()};
+/// Files from before there was a quality table have only the plain rates, which are then the effective ones too.
+constexpr std::string_view effective = "effective_";
+
+std::string path_of_metric(const hdf5::File& file, const std::string& name) {
+  const bool is_plain = name.starts_with(effective) && !file.has("replicas/" + name);
+  return "replicas/" + (is_plain ? name.substr(effective.size()) : name);
 }
 
-std::vector<ReplicaRecord> read_replicas(const std::filesystem::path& path, const PointHeader& header) {
-  const hdf5::File file(path, hdf5::File::Mode::read);
+void add_effective_rates(PointHeader& header) {
+  PointHeader rates{};
+  for (const auto& [name, units] : header.metrics) {
+    if (name != "steps_per_second" && name != "tokens_per_second") continue;
+    rates.metrics.push_back({fmt::format("{}{}", effective, name), units});
+  }
+  widen(header, rates);
+}
+
+/// A part pads each series to its longest.
+void trim_series(ReplicaRecord& record) {
+  std::size_t bins = 0;
+  for (std::vector<double>& series : record.series) {
+    while (!series.empty() && std::isnan(series.back())) series.pop_back();
+    bins = std::max(bins, series.size());
+  }
+  for (std::vector<double>& series : record.series) series.resize(bins, std::nan(""));
+}
+
+}  // namespace
+
+std::string PartReader::study_scenario() const { return file_.read<std::string>("scenario").at(0); }
+
+double PartReader::fact(const std::string& name) const { return file_.read<double>("points/" + name).at(0); }
+
+std::int64_t PartReader::point() const { return file_.read<std::int64_t>("points/point").at(0); }
+
+std::string PartReader::point_scenario() const {
+  return file_.has("designs") ? file_.read<std::string>("designs/scenario").at(0) : study_scenario();
+}
+
+std::string PartReader::reason() const {
+  return file_.has("designs") ? file_.read<std::string>("designs/reason").at(0) : "";
+}
+
+std::int64_t PartReader::shards() const { return file_.attribute<std::int64_t>("provenance", "shards").value_or(1); }
+
+std::string PartReader::command() const { return file_.attribute<std::string>("provenance", "command").value_or(""); }
+
+std::vector<std::int64_t> PartReader::replicas() const { return file_.read<std::int64_t>("replicas/replica"); }
+
+std::vector<double> PartReader::metric(const std::string& name) const { return file_.read<double>("replicas/" + name); }
+
+PointHeader PartReader::header() const {
+  PointHeader header{.metrics = columns_of("replicas"),
+                     .time_budget = columns_of("time_budget"),
+                     .causes = file_.read<std::string>("failures/cause"),
+                     .series = columns_of("series"),
+                     .series_interval_s = series_interval_s()};
+  for (const Column& column : columns_of("points")) header.facts.emplace_back(column, fact(column.name));
+  add_effective_rates(header);
+  return header;
+}
+
+std::vector<ReplicaRecord> PartReader::records(const PointHeader& columns) const {
   std::vector<ReplicaRecord> records;
-  for (const std::int64_t replica : file.read<std::int64_t>("replicas/replica")) records.push_back({replica});
-
-  // Hands each record its cells of a dataset over [point, replica, ...]. One that an earlier version lacked is NaN.
-  const auto deal = [&](const std::string& name, auto take, std::size_t width = 1) {
-    const std::vector<double> cells =
-        file.has(name) ? file.read<double>(name) : std::vector(records.size() * width, std::nan(""));
-    const std::size_t each = cells.size() / records.size();
-    for (std::size_t row = 0; row < records.size(); ++row)
-      take(records[row], std::span(cells).subspan(row * each, each));
-  };
-  for (const Column& column : header.metrics) {
-    deal("replicas/" + column.name, [](auto& record, auto cells) { record.metrics.push_back(cells[0]); });
+  for (const std::int64_t replica : replicas()) records.push_back({replica});
+  if (records.empty()) return records;
+  for (const Column& column : columns.metrics) {
+    deal(file_, path_of_metric(file_, column.name), records,
+         [](auto& record, auto cells) { record.metrics.push_back(cell_at(cells, 0)); });
   }
-  for (const Column& column : header.time_budget) {
-    deal("time_budget/" + column.name, [](auto& record, auto cells) { record.time_budget.push_back(cells[0]); });
+  for (const Column& column : columns.time_budget) {
+    deal(file_, "time_budget/" + column.name, records,
+         [](auto& record, auto cells) { record.time_budget.push_back(cell_at(cells, 0)); });
   }
-  deal("failures/count", [](auto& record, auto cells) { record.failures.assign(cells.begin(), cells.end()); });
-  deal(
-      "failures/lost_gpu_hours",
-      [](auto& record, auto cells) { record.lost_gpu_hours.assign(cells.begin(), cells.end()); }, header.causes.size());
-  for (const Column& column : header.series) {
-    deal("series/" + column.name,
+  for (const Column& column : columns.series) {
+    deal(file_, "series/" + column.name, records,
          [](auto& record, auto cells) { record.series.emplace_back(cells.begin(), cells.end()); });
   }
+  deal(file_, "inputs/value", records,
+       [](auto& record, auto cells) { record.inputs.assign(cells.begin(), cells.end()); });
+  const double healthy = fact("healthy_step_time_s");
+  deal(file_, "inputs/healthy_step_time_s", records,
+       [&](auto& record, auto cells) { record.healthy_step_s = cell_at(cells, 0, healthy); });
+  read_causes(columns, records);
+  read_rows(records);
+  const double interval = series_interval_s();
+  for (ReplicaRecord& record : records) {
+    trim_series(record);
+    rebin(record, columns, interval, columns.series_interval_s);
+  }
+  return records;
+}
 
+std::vector<Column> PartReader::columns_of(const std::string& group) const {
+  std::vector<Column> columns;
+  for (const std::string& name : file_.members(group)) {
+    if (name == "point" || name == "replica" || name == "time") continue;
+    columns.push_back({name, file_.attribute<std::string>(fmt::format("{}/{}", group, name), "units").value_or("1")});
+  }
+  return columns;
+}
+
+/// Zero where a single bin leaves it open.
+double PartReader::series_interval_s() const {
+  if (const auto interval = file_.attribute<double>("series", "interval_s")) return *interval;
+  return cell_at(file_.read<double>("series/time"), 1, 0);
+}
+
+void PartReader::read_causes(const PointHeader& columns, std::vector<ReplicaRecord>& records) const {
+  const auto stored = file_.read<std::string>("failures/cause");
+  std::vector<std::size_t> places;
+  places.reserve(columns.causes.size());
+  for (const std::string& cause : columns.causes) places.push_back(std::ranges::find(stored, cause) - stored.begin());
+  const auto into = [&](std::vector<double> ReplicaRecord::* member) {
+    return [&places, member](ReplicaRecord& record, std::span<const double> cells) {
+      for (const std::size_t place : places) (record.*member).push_back(cell_at(cells, place));
+    };
+  };
+  deal(file_, "failures/count", records, into(&ReplicaRecord::failures));
+  deal(file_, "failures/lost_gpu_hours", records, into(&ReplicaRecord::lost_gpu_hours));
+}
+
+void PartReader::read_rows(std::vector<ReplicaRecord>& records) const {
   const auto record_of = [&](std::int64_t replica) -> ReplicaRecord& {
     return records.at(std::ranges::lower_bound(records, replica, {}, &ReplicaRecord::replica) - records.begin());
   };
-  const auto times = file.read<double>("events/time");
-  const auto kinds = file.read<std::string>("events/kind");
-  const auto causes = file.read<std::string>("events/cause");
-  const auto targets = file.read<std::string>("events/target");
-  for (std::size_t row = 0; const std::int64_t replica : file.read<std::int64_t>("events/replica")) {
+  const auto times = file_.read<double>("events/time");
+  const auto kinds = file_.read<std::string>("events/kind");
+  const auto causes = file_.read<std::string>("events/cause");
+  const auto targets = file_.read<std::string>("events/target");
+  for (std::size_t row = 0; const std::int64_t replica : file_.read<std::int64_t>("events/replica")) {
     record_of(replica).events.push_back({times[row], kinds[row], causes[row], targets[row]});
     ++row;
   }
-  const auto estimates = file.read<double>("audits/estimate_s");
-  const auto simulated = file.read<double>("audits/simulated_s");
-  for (std::size_t row = 0; const std::int64_t replica : file.read<std::int64_t>("audits/replica")) {
-    record_of(replica).audits.push_back({estimates[row], simulated[row]});
+  const auto estimates = file_.read<double>("audits/estimate_s");
+  const auto simulated = file_.read<double>("audits/simulated_s");
+  for (std::size_t row = 0; const std::int64_t replica : file_.read<std::int64_t>("audits/replica")) {
+    ReplicaRecord& record = record_of(replica);
+    record.audits.push_back({estimates[row], simulated[row], record.healthy_step_s});
     ++row;
   }
-  return records;
 }
 
 }  // namespace lightcone

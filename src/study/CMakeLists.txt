@@ -1,5 +1,6 @@
 lightcone_library(study
-  SOURCES design.cpp progress.cpp recording.cpp statistics.cpp study.cpp study_folder.cpp summary.cpp
-  PUBLIC campaign results)
-target_sources(study PRIVATE baseline.cpp study_spec.cpp unlike_sites.cpp)
-target_link_libraries(study PRIVATE nlohmann_json::nlohmann_json)
+  SOURCES backlog.cpp baseline.cpp design.cpp forecast.cpp merge.cpp plan.cpp progress.cpp publisher.cpp recording.cpp
+    simulator.cpp statistics.cpp study.cpp study_folder.cpp study_spec.cpp summary.cpp summary_files.cpp sweep.cpp
+    uncertain_inputs.cpp unlike_sites.cpp
+  PUBLIC campaign results
+  PRIVATE nlohmann_json::nlohmann_json)

@@ -49,7 +49,8 @@ void Progress::show(std::size_t done) {
   }
   if (terminal_) {
     constexpr std::size_t width = 30;
-    fmt::print(stderr, "\r[{:.<{}}] {}\033[K", std::string(width * done / total_, '#'), width, line);
+    fmt::print(stderr, "\r[{:.<{}}] {}\033[K", std::string(total_ > 0 ? width * done / total_ : width, '#'), width,
+               line);
   } else {
     fmt::print(stderr, "{}\n", line);
   }

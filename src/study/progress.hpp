@@ -15,6 +15,9 @@ class Progress {
   Progress& operator=(const Progress&) = delete;
   ~Progress();
 
+  /// When a precision turns out to need more.
+  void set_total(std::size_t total) { total_ = total; }
+
   /// False if it is too soon to show anything new.
   bool is_due() const;
   void show(std::size_t done);

@@ -1,30 +1,107 @@
 #include "study/statistics.hpp"
 
 #include <algorithm>
+#include <boost/math/distributions/binomial.hpp>
 #include <boost/math/distributions/students_t.hpp>
 #include <boost/math/statistics/univariate_statistics.hpp>
 #include <cmath>
 #include <limits>
+#include <numeric>
 
 namespace lightcone {
+namespace {
 
-Statistics summarise(std::vector<double> samples) {
-  std::erase_if(samples, [](double sample) { return std::isnan(sample); });
-  if (samples.empty()) samples = {std::numeric_limits<double>::quiet_NaN()};
-  std::ranges::sort(samples);
-  const auto count = static_cast<double>(samples.size());
-  const double mean = boost::math::statistics::mean(samples);
-  double margin = std::numeric_limits<double>::quiet_NaN();
-  if (samples.size() > 1) {
-    const double error = std::sqrt(boost::math::statistics::sample_variance(samples) / count);
-    margin = error * boost::math::quantile(boost::math::students_t(count - 1), 0.975);
+constexpr double unknown = std::numeric_limits<double>::quiet_NaN();
+constexpr double tail = 0.025;
+
+class Sample {
+ public:
+  Sample(const std::vector<double>& values, std::uint32_t routings) : sorted_(values) {
+    std::erase_if(sorted_, [](double value) { return std::isnan(value); });
+    if (sorted_.empty()) sorted_ = {unknown};
+    std::ranges::sort(sorted_);
+    units_ = worth_ = count();
+    mean_ = boost::math::statistics::mean(sorted_);
+    if (sorted_.size() == 1) return;
+    variance_of_mean_ = boost::math::statistics::sample_variance(sorted_) / count();
+    if (routings > 1) group_by_routing(values, routings);
   }
-  const auto quantile = [&](double share) {
-    const double position = share * (count - 1);
+
+  Estimate mean() const {
+    if (units_ < 2) return {mean_, unknown, unknown};
+    const double margin =
+        std::sqrt(variance_of_mean_) * boost::math::quantile(boost::math::students_t(units_ - 1), 1 - tail);
+    return {mean_, mean_ - margin, mean_ + margin};
+  }
+
+  double quantile(double share) const {
+    const double position = share * (count() - 1);
     const auto below = static_cast<std::size_t>(position);
-    return std::lerp(samples[below], samples[std::min(below + 1, samples.size() - 1)], position - std::floor(position));
-  };
-  return {mean, mean - margin, mean + margin, quantile(0.05), quantile(0.5), quantile(0.95)};
+    return std::lerp(sorted_[below], sorted_[std::min(below + 1, sorted_.size() - 1)], position - std::floor(position));
+  }
+
+  Estimate bounded_quantile(double share) const {
+    const std::size_t from_bottom = safe_rank(share);
+    const std::size_t from_top = safe_rank(1 - share);
+    return {quantile(share), from_bottom > 0 ? sorted_[from_bottom - 1] : unknown,
+            from_top > 0 ? sorted_[sorted_.size() - from_top] : unknown};
+  }
+
+ private:
+  double count() const { return static_cast<double>(sorted_.size()); }
+
+  /// The cluster-robust variance: G / (G - 1) × the sum over routings of (its sum of residuals)² / n².
+  void group_by_routing(const std::vector<double>& values, std::uint32_t routings) {
+    std::vector<double> residuals(routings);
+    std::vector<bool> met(routings);
+    for (std::size_t index = 0; index < values.size(); ++index) {
+      if (std::isnan(values[index])) continue;
+      residuals[index % routings] += values[index] - mean_;
+      met[index % routings] = true;
+    }
+    units_ = static_cast<double>(std::count(met.begin(), met.end(), true));
+    if (units_ < 2 || variance_of_mean_ == 0) return;
+    const double squares = std::inner_product(residuals.begin(), residuals.end(), residuals.begin(), 0.0);
+    const double robust = units_ / (units_ - 1) * squares / (count() * count());
+    worth_ = std::clamp(std::round(count() * variance_of_mean_ / robust), units_, count());
+    variance_of_mean_ = robust;
+  }
+
+  /// The highest rank, from 1, whose sample is below the quantile in all but a `tail` of studies, or 0 if none is.
+  /// The number of independent samples below it is binomial.
+  std::size_t safe_rank(double share) const {
+    const boost::math::binomial below(worth_, share);
+    double safe = 0;
+    for (double unsafe = worth_ + 1; unsafe - safe > 1;) {
+      const double rank = std::floor((safe + unsafe) / 2);
+      (cdf(below, rank - 1) <= tail ? safe : unsafe) = rank;
+    }
+    return safe == 0 ? 0 : static_cast<std::size_t>((safe - 1) * count() / worth_) + 1;
+  }
+
+  std::vector<double> sorted_;
+  double mean_;
+  double variance_of_mean_ = unknown;
+  double units_;  // that are independent
+  double worth_;  // the number of independent samples that would give the mean as well
+};
+
+}  // namespace
+
+Estimate mean_of(const std::vector<double>& samples, std::uint32_t routings) {
+  return Sample(samples, routings).mean();
+}
+
+Statistics summarise(const std::vector<double>& samples, std::uint32_t routings) {
+  const Sample sample(samples, routings);
+  Statistics statistics{sample.mean(), sample.quantile(0.05), sample.quantile(0.95)};
+  std::ranges::transform(bounded_quantiles, statistics.quantiles.begin(),
+                         [&](const Quantile& quantile) { return sample.bounded_quantile(quantile.share); });
+  return statistics;
+}
+
+std::size_t samples_to_bound(double share) {
+  return static_cast<std::size_t>(std::ceil(std::log(tail) / std::log(std::max(share, 1 - share))));
 }
 
 }  // namespace lightcone

@@ -2,125 +2,175 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <mutex>
+#include <utility>
 
-#include "lightcone/error.hpp"
-#include "study/baseline.hpp"
+#include "engine/crews.hpp"
+#include "engine/stop_signal.hpp"
 #include "study/progress.hpp"
-#include "study/recording.hpp"
-#include "study/study_spec.hpp"
+#include "study/publisher.hpp"
+#include "study/simulator.hpp"
 
 namespace lightcone {
 namespace {
 
-using Clock = std::chrono::steady_clock;
+/// A point that has work left, and the healthy step of the work that it has.
+struct Opening {
+  std::uint32_t point;
+  std::optional<Seconds> kept_step;
+};
 
-/// Collects one rank's finished replicas from its threads, and publishes them in parts of at most a minute's work
-/// and a twentieth of the study. A kill then costs little.
-class Publisher {
+/// Only the root looks at the folder, and so only it has a backlog and shows progress.
+class Run {
  public:
-  Publisher(const StudyFolder& folder, const PointHeader& header, const std::function<Provenance()>& provenance,
-            std::uint32_t replicas, Progress* progress)
-      : folder_(folder),
-        header_(header),
-        provenance_(provenance),
-        part_size_(std::clamp(replicas / 20, 1U, 1000U)),
-        progress_(progress) {}
-
-  void add(ReplicaRecord record) {
-    const std::scoped_lock lock(mutex_);
-    in_hand_.push_back(std::move(record));
-    if (in_hand_.size() >= part_size_ || Clock::now() - published_ >= std::chrono::minutes(1)) flush();
-    if (progress_ != nullptr && progress_->is_due()) progress_->show(folder_.count_published() + in_hand_.size());
+  Run(const Team& world, const Plan& plan, StudyFolder& folder, const RunOptions& options)
+      : world_(world),
+        plan_(plan),
+        folder_(folder),
+        crews_(world, options.ranks_per_replica),
+        simulator_(world, plan),
+        publisher_(plan, folder, options.provenance,
+                   plan.points().size() * plan.spec().replicas / options.shard.count) {
+    const auto open = [&] {
+      folder.open();
+      backlog_.emplace(plan, folder, options.shard);
+      return std::vector<char>();
+    };
+    from_root(open);
+    if (!world.is_root()) return;
+    for (std::uint32_t point = 0; point < plan.points().size(); ++point) count(point);
+    progress_.emplace(done_, wanted_);
   }
 
-  void flush() {
-    if (!in_hand_.empty()) folder_.publish_part(header_, std::exchange(in_hand_, {}), provenance_());
-    published_ = Clock::now();
+  EngineCounts finish() {
+    const std::size_t done_before = done_;
+    for (const std::vector<std::uint32_t>& family : plan_.families()) {
+      for (const Opening& opening : from_root([&] { return openings(family); })) open(opening, family);
+      for (std::vector<Task> wave; !(wave = next_wave(family)).empty();) run(wave, family);
+      simulator_.close_points();
+    }
+    if (progress_ && done_ > done_before) progress_->show(done_);
+    return simulator_.healthy_counts();
   }
 
  private:
-  const StudyFolder& folder_;
-  const PointHeader& header_;
-  const std::function<Provenance()>& provenance_;
-  std::size_t part_size_;
-  Progress* progress_;
-  std::mutex mutex_;
-  std::vector<ReplicaRecord> in_hand_;
-  Clock::time_point published_ = Clock::now();
-};
-
-struct Backlog {
-  std::vector<std::uint32_t> missing;
-  std::optional<Seconds> healthy_step;
-};
-
-/// The root looks at the folder. If it refuses it, all ranks do.
-Backlog find_work(const Team& world, const Design& design, const StudyFolder& folder) {
-  std::vector<std::uint32_t> missing;
-  std::vector<std::optional<Seconds>> healthy_step(1);
-  std::vector<char> refusal;
-  if (world.is_root()) {
+  /// Gives all ranks what the root finds. If it refuses the folder, all do.
+  template <class Find>
+  std::invoke_result_t<Find> from_root(const Find& find) const {
+    std::invoke_result_t<Find> found;
+    std::vector<char> refusal;
     try {
-      folder.claim(design);
-      missing = folder.missing(read_study(design.settings).replicas);
-      healthy_step = {folder.healthy_step()};
+      if (world_.is_root()) found = find();
     } catch (const InputError& error) {
       const std::string_view message = error.what();
       refusal.assign(message.begin(), message.end());
     }
+    world_.broadcast(refusal);
+    if (!refusal.empty()) throw InputError(std::string(refusal.begin(), refusal.end()));
+    world_.broadcast(found);
+    return found;
   }
-  world.broadcast(refusal);
-  if (!refusal.empty()) throw InputError(std::string(refusal.begin(), refusal.end()));
-  world.broadcast(missing);
-  world.broadcast(healthy_step);
-  return {missing, healthy_step.front()};
-}
+
+  std::vector<Opening> openings(const std::vector<std::uint32_t>& family) const {
+    std::vector<Opening> list;
+    for (const std::uint32_t point : family) {
+      if (backlog_->lacks_any(point)) list.push_back({point, folder_.healthy_step(point)});
+    }
+    return list;
+  }
+
+  /// Some designs prove infeasible only with their healthy step.
+  void open(const Opening& opening, const std::vector<std::uint32_t>& family) {
+    stop_if_signalled();
+    std::string reason;
+    const auto attempt = [&](const std::exception& error) {
+      if (plan_.points().size() == 1 || opening.kept_step) throw;
+      reason = reason_of(error);
+    };
+    try {
+      simulator_.open_point(opening.point, opening.kept_step);
+      return;
+    } catch (const InputError& error) {
+      attempt(error);
+    } catch (const SimulationError& error) {
+      attempt(error);
+    }
+    if (!world_.is_root()) return;
+    publisher_.mark_infeasible(opening.point, reason);
+    look(family);
+  }
+
+  std::vector<Task> next_wave(const std::vector<std::uint32_t>& family) const {
+    return from_root([&] { return backlog_->next_wave(family, crews_.hands()); });
+  }
+
+  void run(const std::vector<Task>& wave, const std::vector<std::uint32_t>& family) {
+    stop_if_signalled();
+    simulator_.route_for(wave.front().point, wave.front().replica);
+    std::mutex mutex;
+    std::size_t reached = 0;
+    const auto run_task = [&](const Team& team, std::size_t number) {
+      const auto [point, replica] = wave[number];
+      std::optional<ReplicaRecord> record = simulator_.run(team, point, replica);
+      if (!record) return;
+      const std::scoped_lock lock(mutex);
+      publisher_.add(point, simulator_.header(point), std::move(*record));
+      reached = std::max(reached, number + 1);  // tasks begin in order
+      if (progress_ && progress_->is_due()) progress_->show(done_ + reached);
+    };
+    crews_.share_out(wave.size(), run_task, stop_is_signalled);
+    publisher_.flush();
+    stop_if_signalled();
+    if (!world_.is_root()) return;
+    look(family);
+    for (const auto [point, replica] : wave) {
+      if (folder_.holding(point).has(replica)) continue;
+      throw std::runtime_error(fmt::format("{}: no part holds replica {}; is the folder shared by all ranks?",
+                                           folder_.path().string(), replica));
+    }
+  }
+
+  /// Also a barrier.
+  void stop_if_signalled() const {
+    if (std::ranges::max(world_.gather(std::vector<int>{stop_is_signalled() ? 1 : 0})) == 0) return;
+    throw Stopped(fmt::format("stopped by SIGUSR1; finished replicas are kept in {}, and the same command resumes",
+                              folder_.path().string()));
+  }
+
+  /// Takes in what has been published, by this job or another.
+  void look(const std::vector<std::uint32_t>& family) {
+    folder_.look();
+    for (const std::uint32_t point : family) {
+      backlog_->update(point);
+      count(point);
+    }
+    progress_->set_total(wanted_);
+  }
+
+  void count(std::uint32_t point) {
+    const Backlog::Tally before = std::exchange(tallies_[point], backlog_->tally(point));
+    done_ += tallies_[point].done - before.done;
+    wanted_ += tallies_[point].wanted - before.wanted;
+  }
+
+  const Team& world_;
+  const Plan& plan_;
+  StudyFolder& folder_;
+  Crews crews_;
+  Simulator simulator_;
+  Publisher publisher_;
+  std::optional<Backlog> backlog_;
+  std::optional<Progress> progress_;
+  std::map<std::uint32_t, Backlog::Tally> tallies_;  // by point
+  std::size_t done_ = 0;
+  std::size_t wanted_ = 0;
+};
 
 }  // namespace
 
-std::optional<StudyResult> run_study(const Team& world, const Design& design, const StudyFolder& folder,
-                                     int ranks_per_replica, const std::function<Provenance()>& provenance) {
-  check_campaign(design);
-  const auto [missing, stored_step] = find_work(world, design, folder);
-  const Baseline baseline(world, {std::shared_ptr<const Design>(), &design});
-  const Campaign campaign = baseline.campaign(design, stored_step);
-  if (world.is_root() && stored_step.value_or(campaign.own_step()) != campaign.own_step()) {
-    fmt::print(
-        stderr,
-        "lightcone: warning: another version began this study, with a healthy step of {} where this one gives {}. The "
-        "study keeps that step, but faults may slow new replicas differently; a new folder would not mix the two\n",
-        to_text(*stored_step), to_text(campaign.own_step()));
-  }
-  const Recording recording(design, campaign);
-  const std::size_t groups = world.size() / ranks_per_replica;
-  const int group = world.rank() / ranks_per_replica;
-  const Team team = world.split(group);
-  std::vector<std::uint32_t> mine;
-  for (std::size_t index = group; index < missing.size(); index += groups) mine.push_back(missing[index]);
-
-  std::optional<Progress> progress;
-  if (world.is_root())
-    progress.emplace(read_study(design.settings).replicas - missing.size(), read_study(design.settings).replicas);
-  Publisher publisher(folder, recording.header(), provenance, read_study(design.settings).replicas,
-                      progress ? &*progress : nullptr);
-  const auto run = [&](const Team& ranks, std::uint32_t replica) {
-    if (auto result = campaign.run_replica(ranks, replica))
-      publisher.add(recording.record(replica, std::move(*result)));
-  };
-  if (team.size() > 1 || mine.size() == 1) {
-    for (const std::uint32_t replica : mine) run(team, replica);
-  } else {
-    team.parallel(mine.size(), [&](std::size_t index) { run(Team(), mine[index]); });
-  }
-  publisher.flush();
-  world.barrier();
-  if (!world.is_root()) return std::nullopt;
-
-  if (!missing.empty()) progress->show(read_study(design.settings).replicas);
-  progress.reset();
-  return StudyResult{folder.merge(recording.header(), read_study(design.settings).replicas, provenance()),
-                     campaign.healthy_counts()};
+EngineCounts run_study(const Team& world, const Plan& plan, StudyFolder& folder, const RunOptions& options) {
+  return Run(world, plan, folder, options).finish();
 }
 
 }  // namespace lightcone

@@ -4,19 +4,19 @@
 #include <optional>
 
 #include "lightcone/engine.hpp"
-#include "study/study_folder.hpp"
+#include "study/backlog.hpp"
 
 namespace lightcone {
 
-struct StudyResult {
-  Summary summary;
-  EngineCounts healthy_step_counts;
+struct RunOptions {
+  int ranks_per_replica = 1;
+  Shard shard;
+  std::function<Provenance()> provenance;
 };
 
-/// Runs the replicas that the folder lacks, and merges all into results.h5. All ranks share the healthy step. Groups of
-/// `ranks_per_replica` then take replicas in turn, and a group of one rank gives a replica to each of its threads.
-/// Collective; the root gets the result.
-std::optional<StudyResult> run_study(const Team& world, const Design& design, const StudyFolder& folder,
-                                     int ranks_per_replica, const std::function<Provenance()>& provenance);
+/// Runs the shard's replicas that the folder lacks, and publishes them there. Family by family, all ranks share the
+/// healthy step, and then crews take replicas as they become free. Gives the counts of the last healthy step.
+/// Collective. After SIGUSR1 it publishes what is in hand, and throws Stopped.
+EngineCounts run_study(const Team& world, const Plan& plan, StudyFolder& folder, const RunOptions& options);
 
 }  // namespace lightcone

@@ -3,131 +3,142 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cmath>
-#include <cstdlib>
-#include <numeric>
-#include <set>
 
-#include "lightcone/error.hpp"
-#include "study/study_spec.hpp"
+#include "lightcone/random.hpp"
+#include "lightcone/text_file.hpp"
 
 namespace lightcone {
 namespace {
 
 namespace fs = std::filesystem;
 
-/// Empty if there is none.
-std::string first_difference(const std::string& theirs, const std::string& ours) {
-  if (theirs == ours) return "";
-  const std::size_t start = theirs.rfind('\n', std::ranges::mismatch(theirs, ours).in1 - theirs.begin() - 1) + 1;
-  const auto line = [&](const std::string& text) { return text.substr(start, text.find('\n', start) - start); };
-  return fmt::format("with `{}` where this one has `{}`", line(theirs), line(ours));
+/// Written before the first part, by whichever job comes first. It keeps two studies that start at once apart.
+fs::path claim_of(const fs::path& folder) { return folder / "parts" / "owner.toml"; }
+
+std::set<fs::path> parts_in(const fs::path& folder) {
+  std::set<fs::path> found;
+  if (!is_directory(folder / "parts")) return found;
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder / "parts")) {
+    if (entry.path().extension() == ".h5") found.insert(entry.path());
+  }
+  return found;
+}
+
+/// Two jobs may group replicas differently, so the name depends on all of them.
+std::string part_name(std::int64_t point, const std::vector<std::int64_t>& replicas) {
+  if (replicas.empty()) return fmt::format("point-{}-infeasible.h5", point);
+  std::uint64_t digest = 0;
+  for (const std::int64_t replica : replicas) digest = mix(digest, replica);
+  return fmt::format("point-{}-first-{}-{:016x}-count-{}.h5", point, replicas.front(), digest, replicas.size());
 }
 
 }  // namespace
 
-void StudyFolder::claim(const Design& design) const {
-  std::error_code error;
-  fs::create_directories(path_ / "parts", error);
-  if (error) throw InputError(fmt::format("{}: cannot make it an output folder: {}", path_.string(), error.message()));
-  std::vector<fs::path> files = parts();
-  if (fs::exists(path_ / "results.h5")) files.push_back(path_ / "results.h5");
-  std::set<std::string> seen;
-  for (const fs::path& file : files) {
-    const auto [stored, is_new] = seen.insert(read_scenario(file));
-    if (!is_new) continue;
-    // Resolving it again gives it the defaults of keys that came after it was written.
-    const Design owner(
-        Document::parse(*stored, file, {fmt::format("study.replicas={}", read_study(design.settings).replicas)}));
-    const std::string difference = first_difference(owner.document.to_toml(), design.document.to_toml());
-    if (difference.empty()) continue;
-    throw InputError(fmt::format("{}: holds another scenario, {}; choose another folder, or remove this one",
-                                 path_.string(), difference));
-  }
+StudyFolder::StudyFolder(fs::path path, const Plan& plan)
+    : path_(std::move(path)), plan_(plan), accepted_studies_{plan.header().scenario} {
+  for (const Plan::Point& point : plan.points()) holdings_.push_back({.reason = point.reason});
 }
 
-std::vector<std::uint32_t> StudyFolder::missing(std::uint32_t replicas) const {
-  std::vector<bool> done(replicas);
-  for (const fs::path& part : parts()) {
-    for (const std::int64_t replica : read_extent(part).replicas) {
-      if (replica < replicas) done[replica] = true;
+Document StudyFolder::stored_study(const fs::path& path) {
+  std::set<fs::path> files = parts_in(path);
+  if (exists(path / "results.h5")) files.insert(path / "results.h5");
+  std::optional<Document> largest;
+  std::set<std::string> seen;
+  // Of equally large ones, that with the finest precision.
+  const auto size = [](const Document& study) {
+    const StudySpec spec = read_study(study.settings());
+    return std::pair(spec.replicas, -spec.precision.value_or(0));
+  };
+  for (const fs::path& file : files) {
+    const auto [scenario, is_new] = seen.insert(PartReader(file).study_scenario());
+    if (!is_new) continue;
+    Document study = Document::parse(*scenario, file);
+    if (!largest || size(study) > size(*largest)) largest = std::move(study);
+  }
+  if (!largest) throw InputError(fmt::format("{}: holds no finished work of lightcone run", path.string()));
+  return std::move(*largest);
+}
+
+void StudyFolder::open() {
+  make_output_folder(path_);
+  make_output_folder(path_ / "parts");
+  if (const fs::path file = path_ / "results.h5"; exists(file)) check_study(PartReader(file).study_scenario(), file);
+  if (const fs::path file = claim_of(path_); exists(file)) check_study(read_text_file(file), file);
+  look();
+  remove_stale_drafts(path_);
+  remove_stale_drafts(path_ / "parts");
+}
+
+void StudyFolder::look() {
+  for (const fs::path& file : parts_in(path_)) {
+    if (!seen_parts_.insert(file.filename()).second) continue;
+    const PartReader part(file);
+    check_study(part.study_scenario(), file);
+    const auto point = static_cast<std::uint32_t>(part.point());
+    check_point(point, part.point_scenario(), file);
+    shards_ = std::max(shards_, part.shards());
+    Holding& holding = holdings_[point];
+    if (const std::string reason = part.reason(); !reason.empty()) {
+      holding.reason = reason;
+      continue;
+    }
+    holding.parts.push_back(file);
+    for (const std::size_t replica : part.replicas()) {
+      if (replica >= plan_.spec().replicas) continue;
+      holding.done.resize(std::max(holding.done.size(), replica + 1));
+      holding.done[replica] = true;
     }
   }
-  std::vector<std::uint32_t> left;
-  for (std::uint32_t replica = 0; replica < replicas; ++replica) {
-    if (!done[replica]) left.push_back(replica);
+}
+
+std::optional<Seconds> StudyFolder::healthy_step(std::uint32_t point) const {
+  const std::vector<fs::path>& parts = holdings_[point].parts;
+  return parts.empty() ? std::nullopt : std::optional(Seconds{PartReader(parts.front()).fact("healthy_step_time_s")});
+}
+
+void StudyFolder::publish(PointEntry point, std::vector<ReplicaRecord> records, const Provenance& provenance) {
+  const fs::path claim = claim_of(path_);
+  if (!claimed_ && (exists(claim) || !publish_text_if_first(claim, plan_.header().scenario))) {
+    check_study(read_text_file(claim), claim);
   }
-  return left;
-}
+  claimed_ = true;
 
-std::optional<Seconds> StudyFolder::healthy_step() const {
-  const std::vector<fs::path> files = parts();
-  return files.empty() ? std::nullopt : std::optional(Seconds{read_fact(files.front(), "healthy_step_time_s")});
-}
-
-std::size_t StudyFolder::count_published() const {
-  std::size_t count = 0;
-  for (const fs::path& part : parts()) {
-    const std::string name = part.stem();
-    count += std::strtoul(name.c_str() + name.rfind('-') + 1, nullptr, 10);
-  }
-  return count;
-}
-
-void StudyFolder::publish_part(const PointHeader& header, std::vector<ReplicaRecord> records,
-                               const Provenance& provenance) const {
   std::ranges::sort(records, {}, &ReplicaRecord::replica);
-  ResultsExtent extent;
+  point.replicas = records.size();
+  ResultsExtent extent{{std::move(point)}};
   for (const ReplicaRecord& record : records) {
     extent.replicas.push_back(record.replica);
-    extent.bins = std::max(extent.bins, record.series.front().size());
+    extent.include(0, record);
   }
-  const std::string name = fmt::format("point-0-first-{}-count-{}.h5", records.front().replica, records.size());
-  ResultsWriter writer(path_ / "parts" / name, header, std::move(extent));
-  for (const ReplicaRecord& record : records) writer.write(record);
-  writer.publish(provenance);
+  const fs::path file = path_ / "parts" / part_name(extent.points.front().name.number, extent.replicas);
+  ResultsWriter writer(file, plan_.header(), std::move(extent));
+  writer.write(0, records);
+  writer.close(provenance);
+  writer.publish();
 }
 
-Summary StudyFolder::merge(const PointHeader& header, std::uint32_t replicas, const Provenance& provenance) const {
-  if (const std::vector<std::uint32_t> left = missing(replicas); !left.empty()) {
-    throw std::runtime_error(
-        fmt::format("{}: no part holds replica {}; is the folder shared by all ranks?", path_.string(), left.front()));
-  }
-  // A series is as long as its replica ran, and a part pads it to its longest.
-  const auto for_each_record = [&](auto use) {
-    for (const fs::path& part : parts()) {
-      for (ReplicaRecord& record : read_replicas(part, header)) {
-        if (record.replica >= replicas) continue;
-        const auto bins = std::ranges::count_if(record.series.front(), [](double mean) { return !std::isnan(mean); });
-        for (std::vector<double>& series : record.series) series.resize(bins);
-        use(record);
-      }
-    }
-  };
-  ResultsExtent extent{std::vector<std::int64_t>(replicas), 0};
-  std::iota(extent.replicas.begin(), extent.replicas.end(), 0);
-  std::vector<ReplicaRecord> scalars(replicas);
-  for_each_record([&](const ReplicaRecord& record) {
-    extent.bins = std::max(extent.bins, record.series.front().size());
-    scalars[record.replica] = {
-        record.replica, record.metrics, record.time_budget, record.failures, record.lost_gpu_hours, {}, {},
-        record.audits};
-  });
-
-  ResultsWriter writer(path_ / "results.h5", header, std::move(extent));
-  for_each_record([&](const ReplicaRecord& record) { writer.write(record); });
-  Summary summary = summarise(header, scalars);
-  publish_text(path_ / "summary.csv", to_csv(summary));
-  writer.publish(provenance);
-  return summary;
+void StudyFolder::check_study(const std::string& scenario, const fs::path& file) {
+  if (accepted_studies_.contains(scenario)) return;
+  refuse_if_unlike(Plan(Document::parse(scenario, file)).identity(), plan_.identity());
+  accepted_studies_.insert(scenario);
 }
 
-std::vector<fs::path> StudyFolder::parts() const {
-  std::vector<fs::path> found;
-  for (const fs::directory_entry& entry : fs::directory_iterator(path_ / "parts")) {
-    if (entry.path().extension() == ".h5") found.push_back(entry.path());
-  }
-  return found;
+/// A study that is stored as written does not show whether a file that it names has changed, but its points do.
+void StudyFolder::check_point(std::uint32_t point, const std::string& scenario, const fs::path& file) {
+  const std::string& ours = plan_.points().at(point).scenario;
+  if (scenario == ours || accepted_points_.contains({point, scenario})) return;
+  refuse_if_unlike(resolve_again(scenario, file), ours);
+  accepted_points_.emplace(point, scenario);
+}
+
+void StudyFolder::refuse_if_unlike(const std::string& theirs, const std::string& ours) const {
+  if (theirs == ours) return;
+  const std::size_t same = std::ranges::mismatch(theirs, ours).in1 - theirs.begin();
+  const std::size_t start = same == 0 ? 0 : theirs.rfind('\n', same - 1) + 1;
+  const auto line = [&](const std::string& text) { return text.substr(start, text.find('\n', start) - start); };
+  throw InputError(fmt::format(
+      "{}: holds another scenario, with `{}` where this one has `{}`; choose another folder, or remove this one",
+      path_.string(), line(theirs), line(ours)));
 }
 
 }  // namespace lightcone

@@ -1,40 +1,63 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
+#include <set>
 #include <vector>
 
 #include "results/results_file.hpp"
-#include "study/design.hpp"
-#include "study/summary.hpp"
+#include "study/plan.hpp"
 
 namespace lightcone {
 
-/// A study's output: the parts that are published as replicas finish, and what they are merged into.
+/// The parts that are published in a study's folder as replicas finish. Any number of jobs may share it: a part appears
+/// whole, is never removed, and is replaced only by one of the same replicas.
 class StudyFolder {
  public:
-  explicit StudyFolder(std::filesystem::path path) : path_(std::move(path)) {}
+  /// What it holds of one design point.
+  struct Holding {
+    std::vector<std::filesystem::path> parts;
+    std::vector<bool> done;  // by replica, of those that the plan asks for
+    std::string reason;      // why the point is infeasible, if the plan or its healthy step has shown that
 
-  /// Makes the folder, and refuses one that holds another design's work. The number of replicas may differ.
-  void claim(const Design& design) const;
+    bool has(std::uint32_t replica) const { return replica < done.size() && done[replica]; }
+  };
 
-  /// Those of the first `replicas` that no part holds.
-  std::vector<std::uint32_t> missing(std::uint32_t replicas) const;
+  StudyFolder(std::filesystem::path path, const Plan& plan);
 
-  /// The healthy step of the work that it holds, if it holds any.
-  std::optional<Seconds> healthy_step() const;
+  /// The scenario of the study in a folder, with the most replicas that any run into it has asked for.
+  static Document stored_study(const std::filesystem::path& path);
 
-  /// Counts by the parts' names alone.
-  std::size_t count_published() const;
+  const std::filesystem::path& path() const { return path_; }
 
-  void publish_part(const PointHeader& header, std::vector<ReplicaRecord> records, const Provenance& provenance) const;
+  /// Makes the folder and looks at it. Refuses one that holds another study's work.
+  void open();
 
-  /// Writes results.h5 and summary.csv from the first `replicas`.
-  Summary merge(const PointHeader& header, std::uint32_t replicas, const Provenance& provenance) const;
+  /// Takes note of the parts that have appeared since.
+  void look();
+
+  const Holding& holding(std::uint32_t point) const { return holdings_[point]; }
+  std::optional<Seconds> healthy_step(std::uint32_t point) const;
+
+  /// The number of shards that the study was last known to be split into.
+  std::int64_t shards() const { return shards_; }
+
+  /// Needs no `open` on this rank. A point with a reason has no records.
+  void publish(PointEntry point, std::vector<ReplicaRecord> records, const Provenance& provenance);
 
  private:
-  std::vector<std::filesystem::path> parts() const;
+  void check_study(const std::string& scenario, const std::filesystem::path& file);
+  void check_point(std::uint32_t point, const std::string& scenario, const std::filesystem::path& file);
+  void refuse_if_unlike(const std::string& theirs, const std::string& ours) const;
 
   std::filesystem::path path_;
+  const Plan& plan_;
+  std::vector<Holding> holdings_;
+  std::set<std::string> seen_parts_;
+  std::set<std::string> accepted_studies_;
+  std::set<std::pair<std::uint32_t, std::string>> accepted_points_;
+  std::int64_t shards_ = 1;
+  bool claimed_ = false;
 };
 
 }  // namespace lightcone

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 
 #include "lightcone/settings.hpp"
 
@@ -8,9 +9,11 @@ namespace lightcone {
 
 inline constexpr std::uint32_t most_replicas = 10'000'000;
 
-/// [study].
+/// [study], but for the keys that `Sweep` and `UncertainInputs` read.
 struct StudySpec {
-  std::uint32_t replicas;
+  std::uint32_t replicas;           // of each point; with a precision, the limit
+  std::optional<double> precision;  // the half-width of goodput's interval at which a point stops
+  std::uint32_t routings = 1;       // replica r has draw r mod routings of the ECMP hash
 };
 
 StudySpec read_study(const Settings& scenario);

@@ -1,64 +1,131 @@
 #include "study/summary.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cmath>
 
+#include "results/columns.hpp"
+
 namespace lightcone {
+namespace {
 
-double Summary::fact(std::string_view name) const {
-  return std::ranges::find(header.facts, name, [](const auto& fact) { return fact.first.name; })->second;
+template <class Value>
+const Value* value_for(const std::vector<Value>& values, const std::vector<Column>& columns, std::string_view name) {
+  const auto found = std::ranges::find(columns, name, &Column::name);
+  return found == columns.end() ? nullptr : &values[found - columns.begin()];
 }
 
-const Statistics* Summary::metric(std::string_view name) const {
-  const auto found = std::ranges::find(header.metrics, name, &Column::name);
-  return found == header.metrics.end() ? nullptr : &metrics[found - header.metrics.begin()];
+/// Pairing can prove a difference that is far too small to choose a design by.
+constexpr double negligible = 1e-5;
+
+std::string verdict_on(const Estimate& difference, double scale) {
+  if (std::isnan(difference.low)) return "undecided";
+  if (std::abs(difference.value) <= negligible * scale) return "tie";
+  if (difference.low > 0) return "better";
+  return difference.high < 0 ? "worse" : "tie";
 }
 
-Summary summarise(const PointHeader& header, const std::vector<ReplicaRecord>& records) {
-  const auto of_columns = [&](std::vector<double> ReplicaRecord::* member) {
-    std::vector<Statistics> columns;
-    for (std::size_t column = 0; column < (records.front().*member).size(); ++column) {
-      std::vector<double> samples;
-      samples.reserve(records.size());
-      for (const ReplicaRecord& record : records) samples.push_back((record.*member)[column]);
-      columns.push_back(summarise(std::move(samples)));
+class Summariser {
+ public:
+  Summariser(const hdf5::File& results, const StudyHeader& study, const ResultsExtent& extent)
+      : results_(results), causes_(extent.columns().causes), summary_{study} {
+    for (const PointEntry& entry : extent.points) summary_.points.push_back({entry});
+    summary_.reference = std::ranges::find_if(summary_.points, &PointSummary::is_feasible) - summary_.points.begin();
+  }
+
+  Summary finish() && {
+    for (PointSummary& point : summary_.points) {
+      if (point.is_feasible()) describe(point);
     }
-    return columns;
-  };
-  Summary summary{header, records.size(), of_columns(&ReplicaRecord::metrics)};
-  for (const Statistics& share : of_columns(&ReplicaRecord::time_budget)) summary.time_budget.push_back(share.mean);
-  for (const Statistics& count : of_columns(&ReplicaRecord::failures)) summary.failures.push_back(count.mean);
-  for (const Statistics& hours : of_columns(&ReplicaRecord::lost_gpu_hours))
-    summary.lost_gpu_hours.push_back(hours.mean);
-  for (const ReplicaRecord& record : records) {
-    summary.audits.insert(summary.audits.end(), record.audits.begin(), record.audits.end());
+    rank();
+    return std::move(summary_);
   }
-  return summary;
+
+ private:
+  std::vector<double> read(const std::string& path, const PointSummary& point) const {
+    return results_.read_block(path, {static_cast<std::size_t>(point.name.number), 0}, {1, point.replicas});
+  }
+
+  Estimate difference(const std::string& metric, const PointSummary& point, const PointSummary& other) const {
+    std::vector<double> ours = read("replicas/" + metric, point);
+    const std::vector<double> theirs = read("replicas/" + metric, other);
+    ours.resize(std::min(ours.size(), theirs.size()));
+    std::ranges::transform(ours, theirs, ours.begin(), std::minus());
+    return mean_of(ours, summary_.study.routings);
+  }
+
+  void describe(PointSummary& point) const {
+    for (const Column& column : point.header.metrics) {
+      point.metrics.push_back(summarise(read("replicas/" + column.name, point), summary_.study.routings));
+      point.differences.push_back(difference(column.name, point, summary_.points[summary_.reference]));
+      if (column.name == "duration_s") allow_for_the_unfinished(point, point.metrics.back());
+    }
+    for (const Column& column : point.header.time_budget) {
+      point.time_budget.push_back(mean_of(read("time_budget/" + column.name, point)).value);
+    }
+    for (const std::string& name : point.header.causes) {
+      const std::size_t cause = std::ranges::find(causes_, name) - causes_.begin();
+      const auto mean = [&](const char* path) {
+        const auto row = static_cast<std::size_t>(point.name.number);
+        return mean_of(results_.read_block(path, {row, 0, cause}, {1, point.replicas, 1})).value;
+      };
+      point.failures.push_back(mean("failures/count"));
+      point.lost_gpu_hours.push_back(mean("failures/lost_gpu_hours"));
+    }
+  }
+
+  /// A replica that met its time limit would have finished at some later time, so it bounds no quantile from above.
+  void allow_for_the_unfinished(const PointSummary& point, Statistics& duration) const {
+    std::vector<double> times = read("replicas/duration_s", point);
+    const std::vector<double> finished = read("replicas/finished", point);
+    double limit = INFINITY;
+    for (std::size_t replica = 0; replica < times.size(); ++replica) {
+      if (finished[replica] == 0) limit = std::min(limit, times[replica]);
+    }
+    for (Estimate& quantile : duration.quantiles) {
+      if (quantile.high >= limit) quantile.high = std::nan("");
+    }
+  }
+
+  void rank() {
+    std::vector<PointSummary*> feasible;
+    for (PointSummary& point : summary_.points) {
+      if (point.is_feasible()) feasible.push_back(&point);
+    }
+    const auto has_tokens = [](const PointSummary* point) { return point->metric("tokens_per_second") != nullptr; };
+    summary_.ranked_by =
+        std::ranges::all_of(feasible, has_tokens) ? "effective_tokens_per_second" : "effective_steps_per_second";
+    const std::string& metric = summary_.ranked_by;
+    const auto pace = [&](const PointSummary* point) { return point->metric(metric)->mean.value; };
+    PointSummary* const best = *std::ranges::max_element(feasible, {}, pace);
+    summary_.best = best->name.number;
+    best->standing = "best";
+    for (PointSummary* point : feasible) {
+      point->verdict = point == feasible.front() ? "reference" : verdict_on(*point->difference(metric), pace(point));
+      if (point == best) continue;
+      // Over the replicas that both have, a point may even be ahead of the one with the best mean.
+      const std::string verdict = verdict_on(difference(metric, *point, *best), pace(best));
+      point->standing = verdict == "worse" ? "behind" : verdict == "undecided" ? verdict : "tie";
+      if (verdict != "worse") best->standing = point->standing;
+    }
+  }
+
+  const hdf5::File& results_;
+  std::vector<std::string> causes_;
+  Summary summary_;
+};
+
+}  // namespace
+
+const Statistics* PointSummary::metric(std::string_view column) const {
+  return value_for(metrics, header.metrics, column);
 }
 
-std::string to_csv(const Summary& summary) {
-  std::vector<std::string> names{"point", "replicas"};
-  std::vector<std::string> cells{"0", std::to_string(summary.replicas)};
-  const auto add = [&](std::string name, double value) {
-    names.push_back(std::move(name));
-    cells.push_back(std::isnan(value) ? "" : fmt::format("{}", value));
-  };
-  for (const auto& [column, value] : summary.header.facts) add(column.name, value);
-  for (const Column& column : summary.header.metrics) {
-    const Statistics& metric = *summary.metric(column.name);
-    add(column.name, metric.mean);
-    add(column.name + "_low", metric.low);
-    add(column.name + "_high", metric.high);
-    add(column.name + "_p05", metric.p05);
-    add(column.name + "_p50", metric.p50);
-    add(column.name + "_p95", metric.p95);
-  }
-  for (std::size_t account = 0; account < summary.time_budget.size(); ++account) {
-    add("time_" + summary.header.time_budget[account].name, summary.time_budget[account]);
-  }
-  return fmt::format("{}\n{}\n", fmt::join(names, ","), fmt::join(cells, ","));
+const Estimate* PointSummary::difference(std::string_view column) const {
+  return value_for(differences, header.metrics, column);
+}
+
+Summary summarise(const hdf5::File& results, const StudyHeader& study, const ResultsExtent& extent) {
+  return Summariser(results, study, extent).finish();
 }
 
 }  // namespace lightcone

@@ -64,7 +64,7 @@ def study(scenario: Path, ranks: int, threads: int) -> tuple[Cost, Cost]:
     with tempfile.TemporaryDirectory() as folder:
         first, set_up, more = (
             measure("run", scenario, "-o", folder, "--replicas", replicas, ranks=ranks, threads=threads)
-            for replicas in (AUDITED, AUDITED, AUDITED + FURTHER)
+            for replicas in (AUDITED, AUDITED + 2, AUDITED + 4 + FURTHER)  # each adds to the last
         )
     return first, Cost((more.seconds - set_up.seconds) / FURTHER, more.megabytes)
 

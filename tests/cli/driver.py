@@ -8,8 +8,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-import h5py
 import xarray
+
+from folders import datasets_in, results_in
 
 CHECKOUT = Path(__file__).resolve().parents[2]
 INPUTS = CHECKOUT / "inputs"
@@ -61,11 +62,16 @@ def messages(stderr):
 
 
 class Study(NamedTuple):
-    """A finished `lightcone run` of one design point."""
+    """A finished `lightcone run`."""
 
     folder: Path
-    point: dict
+    points: list
     provenance: dict
+
+    @property
+    def point(self):
+        (only,) = self.points
+        return only
 
     @property
     def mean(self):
@@ -79,19 +85,11 @@ class Study(NamedTuple):
         return xarray.load_dataset(self.results, group=name, engine="h5netcdf")
 
     def datasets(self):
-        with h5py.File(self.results) as file:
-            names = []
-            file.visit(names.append)
-            return {name: file[name][...] for name in names if isinstance(file[name], h5py.Dataset)}
+        return datasets_in(self.results)
 
     def fingerprint(self):
-        """All that must not depend on how the study was run, in a form that compares bit by bit."""
-        data = {
-            name: values.tolist() if values.dtype == object else (values.shape, values.tobytes())
-            for name, values in self.datasets().items()
-            if not name.startswith("provenance/")
-        }
-        return data | {"json": self.point, "csv": (self.folder / "summary.csv").read_text()}
+        """All that must not depend on how the study was run."""
+        return results_in(self.folder) | {"json": self.points}
 
 
 class Driver:
@@ -156,5 +154,4 @@ class Driver:
     def study(self, scenario, *options, folder=None, layout=ALONE):
         folder = folder or self.fresh_path()
         answer = self.answer("run", scenario, "-o", folder, *options, layout=layout)
-        (point,) = answer["points"]
-        return Study(folder, point, answer["provenance"])
+        return Study(folder, answer["points"], answer["provenance"])

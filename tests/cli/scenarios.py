@@ -78,8 +78,19 @@ def cause(name, **keys):
     return {f"failures.causes.{name}": keys}
 
 
+def sweep(axes):
+    return {f'study.sweep."{key}"': values for key, values in axes.items()}
+
+
+def uncertain(ranges):
+    return {f"study.uncertain.{key}": ends for key, ends in ranges.items()}
+
+
 # The job crashes once an hour on average.
 CRASHING = measured(100) | cause("crash", part="node", mtbf="100 h", repair="0 s") | {"campaign.duration": "1 d"}
+
+# Some seconds of work, so that it can be cut short.
+LONG_STUDY = CRASHING | {"campaign.duration": "200 d", "study.replicas": 200, "output.event_replicas": 1}
 
 # Llama 3 8B with every kind of parallelism, in two sites of three tiers, where links fail often.
 BATTERED = {

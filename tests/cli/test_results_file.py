@@ -76,7 +76,7 @@ def test_the_csv_summary_agrees_with_the_json(study):
     expected = {"replicas": REPLICAS} | {f"time_{name}": share for name, share in study.point["time_budget"].items()}
     for name, metric in study.point["metrics"].items():
         expected |= {name if key == "mean" else f"{name}_{key}": value for key, value in metric.items()}
-    assert {column: float(row[column]) for column in expected} == expected
+    assert {column: float(row[column]) if row[column] else None for column in expected} == expected
 
 
 def test_events_list_every_fault_of_the_first_eight_replicas(study):

@@ -1,10 +1,16 @@
+import shutil
 import signal
-import time
+from pathlib import Path
 
 import pytest
+import xarray
 
-from driver import HANG_SECONDS, Layout
-from scenarios import CRASHING
+from driver import HANG_SECONDS, MPIRUN, Layout, messages
+from folders import parts_in
+from hosts import wait_until
+from scenarios import CRASHING, LONG_STUDY, sweep
+
+OLD_STUDY = Path(__file__).parent / "version_0_1"
 
 
 def files_in(folder):
@@ -12,17 +18,33 @@ def files_in(folder):
     return {path: (path.stat().st_ino, path.read_bytes()) for path in folder.rglob("*") if path.is_file()}
 
 
-def test_a_killed_study_resumes_on_other_ranks_to_the_same_results(lightcone):
-    scenario, folder = CRASHING | {"campaign.duration": "200 d", "study.replicas": 100}, lightcone.fresh_path()
-    with lightcone.running(lightcone.command("run", scenario, "-o", folder)) as process:
-        deadline = time.monotonic() + HANG_SECONDS
-        while process.poll() is None and time.monotonic() < deadline and not any(folder.glob("parts/*.h5")):
-            time.sleep(0.001)
-        process.kill()
-        assert process.wait() == -signal.SIGKILL
+@pytest.fixture(scope="module")
+def unbroken(lightcone):
+    return lightcone.study(LONG_STUDY).fingerprint()
+
+
+@pytest.mark.parametrize(
+    ("stop", "code", "layout", "ranks_each"),
+    [
+        (signal.SIGKILL, -signal.SIGKILL, Layout(), 1),
+        (signal.SIGUSR1, 75, Layout(1, 2), 1),
+        (signal.SIGUSR1, 75, Layout(2, 2), 1),
+        (signal.SIGUSR1, 75, Layout(4, 1), 2),
+    ],
+    ids=str,
+)
+def test_a_stopped_study_resumes_on_other_ranks_to_the_same_results(
+    lightcone, unbroken, stop, code, layout, ranks_each
+):
+    folder = lightcone.fresh_path()
+    command = lightcone.command("run", LONG_STUDY, "-o", folder, "--ranks-per-replica", ranks_each, ranks=layout.ranks)
+    with lightcone.running(command, threads=layout.threads) as process:
+        wait_until(lambda: any(folder.glob("parts/*.h5")) or process.poll() is not None)
+        process.send_signal(stop)
+        process.communicate(timeout=HANG_SECONDS)
+        assert process.returncode == code
     assert not (folder / "results.h5").exists()
-    resumed = lightcone.study(scenario, folder=folder, layout=Layout(2))
-    assert resumed.fingerprint() == lightcone.study(scenario).fingerprint()
+    assert lightcone.study(LONG_STUDY, folder=folder, layout=Layout(3)).fingerprint() == unbroken
 
 
 @pytest.mark.parametrize("replicas", [2, 4, 7], ids=["fewer", "as many", "more"])
@@ -50,3 +72,83 @@ def test_editing_the_scenario_in_a_folder_does_not_pass_old_results_off_as_new(l
     assert 'with `restart = "100 s"` where this one has `restart = "900 s"`' in lightcone.refusal(
         "run", stored, "-o", folder
     )
+
+
+def test_a_folder_of_another_sweep_is_refused(lightcone):
+    first, second = (CRASHING | sweep({"recovery.restart": ["1 s", other]}) for other in ("2 s", "3 s"))
+    assert "holds another scenario" in lightcone.refusal("run", second, "-o", lightcone.study(first).folder)
+
+
+def test_a_damaged_part_is_named_and_its_replicas_run_again_once_it_is_gone(lightcone):
+    study = lightcone.study(CRASHING, "--replicas", 3)
+    expected, part = study.fingerprint(), min(study.folder.glob("parts/*.h5"))
+    part.write_bytes(part.read_bytes()[:1000])
+    done = lightcone.execute(lightcone.command("merge", study.folder))
+    assert (done.returncode, f"{part}: damaged" in done.stderr) == (1, True)
+    part.unlink()
+    assert lightcone.study(CRASHING, "--replicas", 3, folder=study.folder).fingerprint() == expected
+
+
+def test_a_folder_that_the_first_version_began_is_finished_with_its_replicas(lightcone):
+    folder, scenario = lightcone.fresh_path(), OLD_STUDY / "scenario.toml"
+    shutil.copytree(OLD_STUDY, folder)
+    (part,) = folder.glob("parts/*.h5")
+    before = parts_in(folder)
+    resumed, fresh = lightcone.study(scenario, folder=folder), lightcone.study(scenario)
+    assert before.items() < parts_in(folder).items()
+    for group in ("replicas", "time_budget", "failures", "series"):
+        old, joined = xarray.load_dataset(part, group=group, engine="h5netcdf"), resumed.group(group)
+        assert joined[list(old)].sel(replica=[0, 1]).equals(old)
+        assert joined.sel(replica=range(2, 40)).equals(fresh.group(group).sel(replica=range(2, 40)))
+    assert resumed.mean["effective_steps_per_second"] == resumed.mean["steps_per_second"]
+
+
+def test_a_folder_that_the_first_version_finished_merges_again(lightcone):
+    folder = lightcone.fresh_path()
+    shutil.copytree(OLD_STUDY, folder)
+    (part,) = folder.glob("parts/*.h5")
+    shutil.copy(part, folder / "results.h5")
+    study = lightcone.study(OLD_STUDY / "scenario.toml", "--replicas", 2, folder=folder)
+    assert study.group("replicas").goodput.equals(
+        xarray.load_dataset(part, group="replicas", engine="h5netcdf").goodput
+    )
+
+
+def test_the_merge_names_the_missing_shards_and_any_other_split_finishes_them(lightcone):
+    scenario, folder = CRASHING | {"study.replicas": 10}, lightcone.fresh_path()
+    for shard in ("0/4", "2/4"):
+        lightcone.succeed("run", scenario, "-o", folder, "--shard", shard)
+    done = lightcone.execute(lightcone.command("merge", folder))
+    assert done.returncode == 1
+    assert "5 replicas are missing (point 0 lacks 1, 3, 5, 7, 9); run --shard 1/4, 3/4," in done.stderr
+    assert not (folder / "results.h5").exists()
+    lightcone.succeed("run", scenario, "-o", folder, "--shard", "1/2")
+    assert lightcone.answer("merge", folder, layout=Layout(2))["points"] == lightcone.study(scenario).points
+
+
+@pytest.mark.parametrize("shard", ["3/3", "1", "-1/3", "0/0", "1/2/3", "a/b"])
+def test_a_shard_that_cannot_be_is_refused(lightcone, shard):
+    assert "expected I/N" in lightcone.refusal("run", CRASHING, "-o", lightcone.fresh_path(), f"--shard={shard}")
+
+
+def test_shards_cannot_stop_at_a_precision(lightcone):
+    scenario = CRASHING | {"study.precision": 0.01}
+    assert "study.precision" in lightcone.refusal("run", scenario, "-o", lightcone.fresh_path(), "--shard=0/2")
+
+
+def test_a_merge_of_no_study_is_refused(lightcone):
+    assert "no finished work" in lightcone.refusal("merge", lightcone.fresh_path())
+
+
+@pytest.mark.parametrize("count", ["SLURM_STEP_NUM_TASKS=4", "PMI_SIZE=4"])
+def test_separate_copies_of_rank_0_are_refused(lightcone, count):
+    folder = lightcone.fresh_path()
+    done = lightcone.execute(["env", count, *lightcone.command("run", CRASHING, "-o", folder)])
+    assert done.returncode == 2
+    assert "4 separate copies of rank 0" in messages(done.stderr)[0]
+    assert not folder.exists()
+
+
+def test_one_rank_of_mpirun_in_a_larger_step_of_slurm_is_no_copy(lightcone):
+    command = ["env", "SLURM_STEP_NUM_TASKS=4", *MPIRUN, "-np", 1, *lightcone.command("check", CRASHING)]
+    assert lightcone.execute(command).returncode == 0

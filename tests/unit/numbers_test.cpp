@@ -35,7 +35,7 @@ TEST(RandomStream, HasTheMeanAndSpreadOfAUniformVariable) {
   RandomStream stream(stream_key(1, "a"), 0, 0);
   std::vector<double> draws(100'000);
   for (double& draw : draws) draw = stream.uniform();
-  EXPECT_NEAR(mean_of(draws), 0.5, 0.004);
+  EXPECT_NEAR(summarise(draws).mean.value, 0.5, 0.004);
   EXPECT_NEAR(deviation_of(draws), std::sqrt(1.0 / 12), 0.002);
 }
 
@@ -97,19 +97,19 @@ TEST(Units, AreShownWithThreeDigitsInTheUnitThatSuits) {
 TEST(Statistics, GiveStudentsIntervalAndInterpolatedQuantiles) {
   const Statistics statistics = summarise({4, 1, 5, 2, 3});
   const double margin = 2.776445 * std::sqrt(2.5 / 5);  // t with 4 degrees of freedom
-  EXPECT_THAT(statistics.mean, close_to(3));
-  EXPECT_THAT(statistics.low, close_to(3 - margin));
-  EXPECT_THAT(statistics.high, close_to(3 + margin));
+  EXPECT_THAT(statistics.mean.value, close_to(3));
+  EXPECT_THAT(statistics.mean.low, close_to(3 - margin));
+  EXPECT_THAT(statistics.mean.high, close_to(3 + margin));
   EXPECT_THAT(statistics.p05, close_to(1.2));
-  EXPECT_THAT(statistics.p50, close_to(3));
+  EXPECT_THAT(statistics.quantiles[0].value, close_to(3));
   EXPECT_THAT(statistics.p95, close_to(4.8));
 }
 
 TEST(Statistics, OfOneSampleHaveNoInterval) {
   const Statistics statistics = summarise({7});
-  EXPECT_EQ(statistics.mean, 7);
+  EXPECT_EQ(statistics.mean.value, 7);
   EXPECT_EQ(statistics.p95, 7);
-  EXPECT_TRUE(std::isnan(statistics.low) && std::isnan(statistics.high));
+  EXPECT_TRUE(std::isnan(statistics.mean.low) && std::isnan(statistics.mean.high));
 }
 
 }  // namespace

@@ -1,0 +1,92 @@
+#include "study/backlog.hpp"
+
+#include <algorithm>
+
+#include "study/statistics.hpp"
+
+namespace lightcone {
+
+Backlog::Backlog(const Plan& plan, const StudyFolder& folder, Shard shard)
+    : plan_(plan), folder_(folder), shard_(shard) {
+  const Goal first = plan.spec().precision ? Goal{0, next_test(0), false} : Goal{0, plan.spec().replicas, true};
+  goals_.assign(plan.points().size(), first);
+  for (std::uint32_t point = 0; point < goals_.size(); ++point) update(point);
+}
+
+void Backlog::update(std::uint32_t point) {
+  Goal& goal = goals_[point];
+  if (!folder_.holding(point).reason.empty()) goal = {0, 0, true};
+  while (!goal.is_final && !lacks_any(point)) {
+    goal.is_final = goal.wanted == plan_.spec().replicas || is_precise(point, goal.wanted);
+    if (!goal.is_final) goal = {goal.wanted, next_test(goal.wanted), false};
+  }
+}
+
+std::vector<std::uint32_t> Backlog::missing(std::uint32_t point) const {
+  std::vector<std::uint32_t> replicas;
+  for (std::uint32_t replica = 0; replica < wanted(point); ++replica) {
+    if (lacks(point, replica)) replicas.push_back(replica);
+  }
+  return replicas;
+}
+
+bool Backlog::lacks_any(std::uint32_t point) const {
+  const Tally count = tally(point);
+  return count.done < count.wanted;
+}
+
+std::vector<Task> Backlog::next_wave(const std::vector<std::uint32_t>& family, std::size_t hands) const {
+  // Hands idle at the end of a wave, so a wave is long; every rank holds it, so it is not the whole study.
+  const std::size_t most = std::max<std::size_t>(50'000, 200 * hands);
+  const StudySpec& spec = plan_.spec();
+  const std::size_t open = std::ranges::count_if(family, [&](std::uint32_t point) { return !goals_[point].is_final; });
+  std::vector<Task> wave;
+  for (std::uint32_t routing = 0; routing < spec.routings && wave.empty(); ++routing) {
+    for (const std::uint32_t point : family) {
+      const Goal& goal = goals_[point];
+      const std::size_t busy = goal.is_final ? 0 : goal.tested + (hands * spec.routings / open);
+      const std::size_t end = std::clamp<std::size_t>(busy, goal.wanted, spec.replicas);
+      for (std::uint32_t replica = routing; replica < end && wave.size() < most; replica += spec.routings) {
+        if (lacks(point, replica)) wave.push_back({point, replica});
+      }
+    }
+  }
+  return wave;
+}
+
+Backlog::Tally Backlog::tally(std::uint32_t point) const {
+  Tally count;
+  for (std::uint32_t replica = 0; replica < wanted(point); ++replica) {
+    if (shard_.owner_of(point, replica) != shard_.index) continue;
+    ++count.wanted;
+    if (!lacks(point, replica)) ++count.done;
+  }
+  return count;
+}
+
+/// 20, and then a quarter more each time, in whole rounds of the routings.
+std::uint32_t Backlog::next_test(std::uint32_t count) const {
+  const std::uint32_t routings = plan_.spec().routings;
+  const std::uint32_t next = std::max(20U, count + (count / 4));
+  return std::min(plan_.spec().replicas, (next + routings - 1) / routings * routings);
+}
+
+bool Backlog::is_precise(std::uint32_t point, std::uint32_t count) const {
+  std::vector<double> goodput(count);
+  for (const std::filesystem::path& file : folder_.holding(point).parts) {
+    const PartReader part(file);
+    const std::vector<double> values = part.metric("goodput");
+    for (std::size_t row = 0; const std::int64_t replica : part.replicas()) {
+      if (replica < count) goodput[replica] = values.at(row);
+      ++row;
+    }
+  }
+  const Estimate mean = mean_of(goodput, plan_.spec().routings);
+  return mean.high - mean.low <= 2 * *plan_.spec().precision;
+}
+
+bool Backlog::lacks(std::uint32_t point, std::uint32_t replica) const {
+  return shard_.owner_of(point, replica) == shard_.index && !folder_.holding(point).has(replica);
+}
+
+}  // namespace lightcone

@@ -1,0 +1,177 @@
+#include "study/forecast.hpp"
+
+#include <sys/resource.h>
+
+#include <algorithm>
+#include <ctime>
+
+#include "study/baseline.hpp"
+#include "study/simulator.hpp"
+
+namespace lightcone {
+namespace {
+
+using namespace std::chrono_literals;
+
+// Measured on the examples in inputs/; docs/studies.md says how well they hold.
+constexpr Seconds per_operation = 1us;  // of a step
+constexpr Seconds per_cable = 1us;      // to build a design
+constexpr Seconds per_clock = 0.1us;    // to begin a replica
+constexpr Seconds per_fault = 3us;
+constexpr Seconds per_estimate = 100us;  // of a model's step after a fault
+constexpr double steps_per_audit = 1;
+constexpr Bytes program_memory{20e6};
+constexpr Bytes memory_per_operation{100};
+constexpr Bytes memory_per_cable{300};
+constexpr double thread_share = 0.4;  // of a rank's memory, which each replica needs for itself
+constexpr Bytes part_overhead{110e3};
+constexpr Bytes per_event{170};
+
+// Assumed, where a target leaves the length of the campaign open.
+constexpr double usual_mfu = 0.4;
+constexpr double usual_goodput = 0.8;
+
+constexpr std::uint32_t audited_replicas = 4;
+
+/// Of one design point.
+struct Work {
+  Seconds step;
+  Seconds audit;
+  Seconds replica;
+  Bytes memory;  // beyond the program's own
+  Bytes record;
+  Bytes events;  // of a replica that keeps them
+  std::uint32_t event_replicas;
+};
+
+Seconds rough_step(const SiteGroup& group, const Job& job) {
+  if (!job.model) return std::get<MeasuredSpec>(group.job->kind).step_time;
+  return job.model->measured_step.value_or(
+      Seconds{job.model->flops_per_step / (usual_mfu * job.model->peak_flops * job.gpus)});
+}
+
+Seconds rough_duration(const Design& design, const std::vector<Job>& jobs) {
+  const CampaignSpec& spec = design.campaign;
+  const Seconds limit = spec.duration.value_or(longest_campaign);
+  if (!spec.steps && !spec.tokens) return limit;
+  double tokens_per_step = 0;
+  for (const Job& job : jobs) tokens_per_step += job.model ? job.model->tokens_per_step : 0;
+  const double steps = spec.steps ? *spec.steps : *spec.tokens / tokens_per_step;
+  return std::min(limit, steps * rough_step(design.groups.front(), jobs.front()) / usual_goodput);
+}
+
+Work work_of(const Plan& plan, std::uint32_t point) {
+  const Design design(plan.document(point, plan.median_inputs()));
+  const CampaignSpec& spec = design.campaign;
+  const std::vector<Job> jobs = design.place_jobs();
+  const Hazards hazards(spec, design.groups);
+  double operations = 0;
+  double cables = 0;
+  double clocks = 0;
+  double scripted = 0;
+  for (std::size_t group = 0; group < jobs.size(); ++group) {
+    const Inventory& inventory = design.groups[group].fabric.inventory();
+    operations += static_cast<double>(operations_of(jobs[group]));
+    cables += static_cast<double>(inventory.cables.size());
+    scripted += static_cast<double>(hazards.of(group).scripted.size());
+    for (RegionId region = 0; region < inventory.regions; ++region) {
+      clocks += static_cast<double>(hazards.of(group).clocks.clocks_in(region));
+    }
+  }
+  const Seconds duration = rough_duration(design, jobs);
+  const double faults = scripted + (hazards.faults_per_second() * duration.count());
+  const Seconds build = cables * per_cable;
+  const Seconds step = operations * per_operation;
+  const Seconds reaction = spec.exact_steps ? step : jobs.front().model ? per_estimate : 0s;
+  Seconds replica = (clocks * per_clock) + (faults * (per_fault + reaction)) + (spec.full_steps * step);
+  if (plan.has_uncertain_inputs()) {
+    const bool shares_step =
+        Baseline::key_of(Design(plan.document(point, plan.inputs(point, 0)))) == Baseline::key_of(design);
+    replica += build + (shares_step ? 0s : step);
+  }
+  constexpr double scalars = 30;
+  constexpr double series = 4;
+  const double bins = spec.series_interval ? duration / *spec.series_interval : 200;
+  const double cells = scalars + (2.0 * size32(hazards.cause_names())) + (series * bins);
+  return {.step = build + step,
+          .audit = spec.exact_steps ? 0s : steps_per_audit * step,
+          .replica = replica,
+          .memory = (memory_per_operation * operations) + (memory_per_cable * cables),
+          .record = Bytes{cells * sizeof(double)},
+          .events = per_event * (3 * faults),  // a fault, its repair and a restart
+          .event_replicas = spec.event_replicas};
+}
+
+/// Measured over forecast.
+struct Correction {
+  double step = 1;
+  double replica = 1;
+  double memory = 1;
+};
+
+Forecast forecast(const Plan& plan, const Correction& correction) {
+  const std::uint32_t replicas = plan.spec().replicas;
+  const std::uint32_t routings = std::min(plan.spec().routings, replicas);
+  Forecast sum;
+  Bytes memory;
+  Bytes records;
+  double points = 0;
+  for (const std::vector<std::uint32_t>& family : plan.families()) {
+    sum.healthy_steps += routings;
+    for (const std::uint32_t point : family) {
+      const Work work = work_of(plan, point);
+      if (point == family.front()) sum.set_up += correction.step * routings * work.step;
+      sum.replicas += replicas;
+      sum.simulation += (correction.replica * replicas * work.replica) +
+                        (correction.step * std::min(replicas, audited_replicas) * work.audit);
+      memory = std::max(memory, work.memory * correction.memory);
+      records = records + (work.record * replicas) + (work.events * std::min(replicas, work.event_replicas));
+      ++points;
+    }
+  }
+  sum.rank_memory = program_memory + memory;
+  sum.thread_memory = memory * thread_share;
+  const double parts = std::min(static_cast<double>(sum.replicas),
+                                points + std::max({20.0, records.value / 2e6, sum.simulation / 1min}));
+  sum.output = (records * 2) + (part_overhead * parts);
+  return sum;
+}
+
+template <class Task>
+Seconds core_time_of(const Task& task) {
+  const std::clock_t start = std::clock();
+  task();
+  return Seconds{static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC};
+}
+
+}  // namespace
+
+std::uint64_t operations_of(const Job& job) {
+  std::uint64_t operations = 0;
+  for (const Channel& channel : job.step.channels()) operations += channel.uses;
+  return operations;
+}
+
+Forecast forecast(const Plan& plan) { return forecast(plan, {}); }
+
+Forecast measured_forecast(const Plan& plan) {
+  const std::uint32_t point = plan.families().front().front();
+  const Work work = work_of(plan, point);
+  const Team core;
+  Simulator simulator(core, plan);
+  const Seconds step = core_time_of([&] { simulator.open_point(point, std::nullopt); });
+  simulator.run(core, point, 0);  // an audit takes the most memory
+  Seconds spent{};
+  std::uint32_t count = 0;
+  while (count < 100 && spent < 2s) {
+    spent += core_time_of([&] { simulator.run(core, point, audited_replicas + count++); });
+  }
+  rusage usage{};
+  getrusage(RUSAGE_SELF, &usage);
+  const double memory = std::max(0.0, (1024.0 * static_cast<double>(usage.ru_maxrss)) - program_memory.value);
+  const auto ratio = [](double measured, double expected) { return expected > 0 ? measured / expected : 1; };
+  return forecast(plan, {ratio(step.count(), work.step.count()), ratio(spent.count() / count, work.replica.count()),
+                         ratio(memory, work.memory.value)});
+}
+
+}  // namespace lightcone

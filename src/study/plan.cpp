@@ -1,0 +1,122 @@
+#include "study/plan.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+
+#include "results/columns.hpp"
+#include "study/baseline.hpp"
+
+namespace lightcone {
+namespace {
+
+/// The study's own values would replace that of the command line in every replica.
+void refuse_override_of(const std::vector<std::string>& keys, const Document& source) {
+  for (const Change& change : changes_in(source.root())) {
+    if (change.value.origin != "--set" || std::ranges::count(keys, change.key) == 0) continue;
+    change.refuse(
+        fmt::format("is varied by the study, so this would have no effect; to pin a swept key, use --set "
+                    "'study.sweep.\"{}\"=[{}]'",
+                    change.key, to_json(change.value)));
+  }
+}
+
+}  // namespace
+
+Plan::Plan(Document source)
+    : source_(std::move(source)),
+      spec_(read_study(source_.settings())),
+      sweep_(source_),
+      uncertain_(source_, sweep_.keys()),
+      header_{.keys = sweep_.keys(), .inputs = uncertain_.columns(), .routings = spec_.routings} {
+  refuse_override_of(sweep_.swept_keys(), source_);
+  refuse_override_of(each(header_.inputs, &Column::name), source_);
+  std::map<std::string, std::size_t> family_of;
+  std::string first_refusal;
+  for (std::uint32_t point = 0; point < sweep_.size(); ++point) {
+    points_.push_back({sweep_.name(point)});
+    try {
+      const auto [family, is_new] = family_of.emplace(survey(point), families_.size());
+      if (is_new) families_.emplace_back();
+      families_[family->second].push_back(point);
+    } catch (const MalformedInput&) {
+      throw;
+    } catch (const InputError& error) {
+      if (sweep_.size() == 1) throw;
+      if (point == 0) first_refusal = error.what();
+      points_.back().reason = reason_of(error);
+    }
+  }
+  if (families_.empty()) throw InputError(first_refusal + ". No other design point is feasible either");
+  // A default may depend on a key that varies, so such a study is stored as it was written.
+  if (varies(source_)) header_.scenario = source_.with(sweep_.order()).to_toml();
+}
+
+std::vector<double> Plan::inputs(std::uint32_t point, std::uint32_t replica) const {
+  return uncertain_.draw(points_[point].seed, replica);
+}
+
+Document Plan::document(std::uint32_t point, const std::vector<double>& inputs, std::uint32_t routing) const {
+  std::vector<Change> changes = sweep_.changes(point);
+  std::ranges::move(uncertain_.changes(inputs), std::back_inserter(changes));
+  if (routing > 0) changes.push_back({"fabric.hash_draw", {points_[point].hash_draw + routing, "study.routings"}});
+  return source_.with(changes);
+}
+
+std::string Plan::identity() const {
+  std::string text = fmt::format("routings = {}\nuncertain = {}\n", spec_.routings, uncertain_.to_text());
+  for (const Point& point : points_) {
+    text += fmt::format("point = \"{}\"\n{}{}\n", point.name.label, point.scenario, point.reason);
+  }
+  return text;
+}
+
+std::string Plan::survey(std::uint32_t number) {
+  Point& point = points_[number];
+  const Design design(document(number, median_inputs()));
+  source_.take_paths_from(design.document);
+  check_campaign(design);
+  point.seed = design.seed;
+  point.has_target = design.campaign.steps || design.campaign.tokens;
+  if (const auto draw = design.settings.table("fabric").find("hash_draw")) point.hash_draw = draw->count(0, UINT32_MAX);
+  if (has_uncertain_inputs()) {
+    for (const auto& values : {uncertain_.at(0), uncertain_.at(1), inputs(number, 0)}) {
+      check_campaign(Design(document(number, values)));
+    }
+  }
+  point.scenario = design.document.without("study").to_toml();
+  if (families_.empty()) {
+    header_.name = design.name;
+    header_.scenario = design.document.to_toml();
+  }
+  return Baseline::key_of(design);
+}
+
+void check_shardable(const Plan& plan) {
+  if (!plan.spec().precision) return;
+  throw InputError(
+      "--shard: cannot be used with study.precision, which needs all replicas to tell when to stop; run one job, or "
+      "leave the precision out");
+}
+
+bool varies(const Document& source) {
+  const Settings study = source.settings().table("study");
+  return study.find("sweep") || study.find("variant") || study.find("uncertain");
+}
+
+std::string reason_of(const std::exception& error) {
+  const std::string message = error.what();
+  if (message.starts_with("--set: ")) return message.substr(message.find(' ') + 1);
+  for (std::size_t end = message.find(": "); end != std::string::npos && end > 0; end = message.find(": ", end + 1)) {
+    const std::size_t colon = message.find_last_not_of("0123456789", end - 1);
+    if (colon < end - 1 && message[colon] == ':') return message.substr(end + 2);
+  }
+  return message;
+}
+
+std::string resolve_again(const std::string& scenario, const std::string& file) {
+  return Design(Document::parse(scenario, file)).document.without("study").to_toml();
+}
+
+}  // namespace lightcone

@@ -1,0 +1,72 @@
+#pragma once
+
+#include <exception>
+#include <string>
+#include <vector>
+
+#include "study/study_spec.hpp"
+#include "study/sweep.hpp"
+#include "study/uncertain_inputs.hpp"
+
+namespace lightcone {
+
+/// A study's design points, each checked as far as it can be without simulating. It never changes, so threads may share
+/// it.
+class Plan {
+ public:
+  struct Point {
+    PointName name;
+    std::string scenario;  // resolved, with uncertain inputs at their medians and no [study]
+    std::string reason;    // why it is infeasible, if it is
+    std::uint64_t seed = 0;
+    std::int64_t hash_draw = 0;
+    bool has_target = false;  // of steps or tokens, and so a finish date
+  };
+
+  /// Refuses malformed input in any point, and a study with no feasible one.
+  explicit Plan(Document source);
+
+  const StudySpec& spec() const { return spec_; }
+  const StudyHeader& header() const { return header_; }
+  const std::vector<Point>& points() const { return points_; }
+
+  /// The feasible points, in groups that share a healthy step.
+  const std::vector<std::vector<std::uint32_t>>& families() const { return families_; }
+
+  /// Whether replicas of one point differ in more than their faults and routing.
+  bool has_uncertain_inputs() const { return !uncertain_.empty(); }
+  std::vector<double> median_inputs() const { return uncertain_.at(0.5); }
+  std::vector<double> inputs(std::uint32_t point, std::uint32_t replica) const;
+
+  /// Unread, for a Design.
+  Document document(std::uint32_t point, const std::vector<double>& inputs, std::uint32_t routing = 0) const;
+
+  /// Equal for studies whose replicas may be pooled: all but the number of replicas and the precision counts.
+  std::string identity() const;
+
+ private:
+  /// Gives the key of its healthy step.
+  std::string survey(std::uint32_t point);
+
+  Document source_;
+  StudySpec spec_;
+  Sweep sweep_;
+  UncertainInputs uncertain_;
+  StudyHeader header_;
+  std::vector<Point> points_;
+  std::vector<std::vector<std::uint32_t>> families_;
+};
+
+/// Refuses a study that separate jobs cannot share out.
+void check_shardable(const Plan& plan);
+
+/// Whether a scenario has a sweep, variants or uncertain inputs, and so may not be a whole design by itself.
+bool varies(const Document& source);
+
+/// An error's message without its file and line, which two copies of one study need not share.
+std::string reason_of(const std::exception& error);
+
+/// The resolved form of a stored `Point::scenario`, which has the defaults of keys that came after it was written.
+std::string resolve_again(const std::string& scenario, const std::string& file);
+
+}  // namespace lightcone

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "results/records.hpp"
+#include "scenario/document.hpp"
+
+namespace lightcone {
+
+/// The design points of a study: each [[study.variant]] with every combination of [study.sweep], whose last key varies
+/// fastest. With neither there is one point.
+class Sweep {
+ public:
+  explicit Sweep(const Document& source);
+
+  std::size_t size() const;
+
+  /// Those that variants set, in alphabetical order, and then those that are swept.
+  const std::vector<std::string>& keys() const { return keys_; }
+
+  std::vector<std::string> swept_keys() const { return {keys_.end() - std::ssize(axes_), keys_.end()}; }
+
+  std::vector<Change> changes(std::size_t point) const;
+  PointName name(std::size_t point) const;
+
+  /// TOML's tables have no order, so a scenario that is written out again needs this to keep that of the sweep.
+  std::vector<Change> order() const;
+
+ private:
+  struct Variant {
+    std::string name;
+    std::vector<Change> changes;
+  };
+
+  void read_variants(const Document& source);
+  void read_axes(const Document& source);
+  const Variant& variant_of(std::size_t point) const { return variants_[point / (size() / variants_.size())]; }
+
+  std::vector<Variant> variants_;  // one without a name, if the scenario has none
+  std::vector<Change> axes_;       // each with its list of values
+  std::vector<std::string> keys_;
+};
+
+/// The node of a key of [study], which must be there.
+const SettingNode& study_node(const Document& source, std::string_view key);
+
+/// Refuses a key that a study cannot vary, or that is among those which it varies already.
+void check_varied(const Change& change, const std::vector<std::string>& varied);
+
+}  // namespace lightcone
