@@ -1,9 +1,8 @@
 #include "study/forecast.hpp"
 
-#include <sys/resource.h>
-
 #include <algorithm>
 #include <ctime>
+#include <fstream>
 
 #include "study/baseline.hpp"
 #include "study/simulator.hpp"
@@ -13,15 +12,17 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// Measured on the examples in inputs/; docs/studies.md says how well they hold.
-constexpr Seconds per_operation = 1us;  // of a step
-constexpr Seconds per_cable = 1us;      // to build a design
-constexpr Seconds per_clock = 0.1us;    // to begin a replica
-constexpr Seconds per_fault = 3us;
-constexpr Seconds per_estimate = 100us;  // of a model's step after a fault
-constexpr double steps_per_audit = 1;
+// Fitted roughly to examples; docs/studies.md says how well they hold.
+constexpr Seconds per_operation = 1.2us;  // of a step
+constexpr Seconds per_transfer = 5us;     // to route it, and share links with it
+constexpr Seconds per_cable = 0.5us;      // to build a design
+constexpr Seconds per_clock = 0.1us;      // to begin a replica
+constexpr Seconds per_fault = 1us;
+constexpr Seconds per_estimate = 700us;  // of a model's step after a fault
+constexpr Seconds per_path = 20ns;       // of a measured job, after a fault
 constexpr Bytes program_memory{20e6};
 constexpr Bytes memory_per_operation{100};
+constexpr Bytes memory_per_transfer{800};
 constexpr Bytes memory_per_cable{300};
 constexpr double thread_share = 0.4;  // of a rank's memory, which each replica needs for itself
 constexpr Bytes part_overhead{110e3};
@@ -43,6 +44,16 @@ struct Work {
   Bytes events;  // of a replica that keeps them
   std::uint32_t event_replicas;
 };
+
+/// Those that are routed one by one.
+double transfers_of(const Job& job) {
+  constexpr double most_hashed = 1e7;
+  double transfers = 0;
+  for (const Pattern& pattern : job.step.patterns()) {
+    transfers += size32(pattern.transfers) + (pattern.mesh_pairs() <= most_hashed ? pattern.mesh_pairs() : 0);
+  }
+  return transfers;
+}
 
 Seconds rough_step(const SiteGroup& group, const Job& job) {
   if (!job.model) return std::get<MeasuredSpec>(group.job->kind).step_time;
@@ -66,12 +77,14 @@ Work work_of(const Plan& plan, std::uint32_t point) {
   const std::vector<Job> jobs = design.place_jobs();
   const Hazards hazards(spec, design.groups);
   double operations = 0;
+  double transfers = 0;
   double cables = 0;
   double clocks = 0;
   double scripted = 0;
   for (std::size_t group = 0; group < jobs.size(); ++group) {
     const Inventory& inventory = design.groups[group].fabric.inventory();
     operations += static_cast<double>(operations_of(jobs[group]));
+    transfers += transfers_of(jobs[group]);
     cables += static_cast<double>(inventory.cables.size());
     scripted += static_cast<double>(hazards.of(group).scripted.size());
     for (RegionId region = 0; region < inventory.regions; ++region) {
@@ -81,8 +94,9 @@ Work work_of(const Plan& plan, std::uint32_t point) {
   const Seconds duration = rough_duration(design, jobs);
   const double faults = scripted + (hazards.faults_per_second() * duration.count());
   const Seconds build = cables * per_cable;
-  const Seconds step = operations * per_operation;
-  const Seconds reaction = spec.exact_steps ? step : jobs.front().model ? per_estimate : 0s;
+  const Seconds step = (operations * per_operation) + (jobs.front().model ? transfers * per_transfer : 0s);
+  const Seconds estimate = jobs.front().model ? per_estimate : transfers * per_path;
+  const Seconds reaction = spec.exact_steps ? step : estimate;
   Seconds replica = (clocks * per_clock) + (faults * (per_fault + reaction)) + (spec.full_steps * step);
   if (plan.has_uncertain_inputs()) {
     const bool shares_step =
@@ -93,13 +107,14 @@ Work work_of(const Plan& plan, std::uint32_t point) {
   constexpr double series = 4;
   const double bins = spec.series_interval ? duration / *spec.series_interval : 200;
   const double cells = scalars + (2.0 * size32(hazards.cause_names())) + (series * bins);
-  return {.step = build + step,
-          .audit = spec.exact_steps ? 0s : steps_per_audit * step,
-          .replica = replica,
-          .memory = (memory_per_operation * operations) + (memory_per_cable * cables),
-          .record = Bytes{cells * sizeof(double)},
-          .events = per_event * (3 * faults),  // a fault, its repair and a restart
-          .event_replicas = spec.event_replicas};
+  return {
+      .step = build + step,
+      .audit = spec.exact_steps ? 0s : step,
+      .replica = replica,
+      .memory = (memory_per_operation * operations) + (memory_per_transfer * transfers) + (memory_per_cable * cables),
+      .record = Bytes{cells * sizeof(double)},
+      .events = per_event * (3 * faults),  // a fault, its repair and a restart
+      .event_replicas = spec.event_replicas};
 }
 
 /// Measured over forecast.
@@ -137,6 +152,16 @@ Forecast forecast(const Plan& plan, const Correction& correction) {
   return sum;
 }
 
+/// getrusage would count the process that started this one too.
+Bytes peak_memory() {
+  std::ifstream status("/proc/self/status");
+  double kibibytes = 0;
+  for (std::string word; status >> word;) {
+    if (word == "VmHWM:") status >> kibibytes;
+  }
+  return Bytes{1024 * kibibytes};
+}
+
 template <class Task>
 Seconds core_time_of(const Task& task) {
   const std::clock_t start = std::clock();
@@ -166,9 +191,7 @@ Forecast measured_forecast(const Plan& plan) {
   while (count < 100 && spent < 2s) {
     spent += core_time_of([&] { simulator.run(core, point, audited_replicas + count++); });
   }
-  rusage usage{};
-  getrusage(RUSAGE_SELF, &usage);
-  const double memory = std::max(0.0, (1024.0 * static_cast<double>(usage.ru_maxrss)) - program_memory.value);
+  const double memory = std::max(0.0, peak_memory().value - program_memory.value);
   const auto ratio = [](double measured, double expected) { return expected > 0 ? measured / expected : 1; };
   return forecast(plan, {ratio(step.count(), work.step.count()), ratio(spent.count() / count, work.replica.count()),
                          ratio(memory, work.memory.value)});
