@@ -14,10 +14,8 @@ from functools import cached_property
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-TIDY = "clang-tidy-19"
-CLANG = "clang++-19"
-# Clang cannot parse GCC's omp.h. LLVM 14's will do, but the other headers in its folder must stay out of sight.
-OMP_HEADERS = "usr/lib/llvm-14/lib/clang/*/include/omp.h"
+TIDY = "clang-tidy-22"
+CLANG = "clang++-22"
 
 
 @dataclass
@@ -48,17 +46,6 @@ class Unit:
         contents = [f"{path} {hashlib.sha256(path.read_bytes()).hexdigest()}" for path in files]
         text = "\n".join([tool_version, *self.flags, *contents])
         return hashlib.sha256(text.replace(str(ROOT), "<root>").encode()).hexdigest()
-
-
-def omp_folder(cache: Path) -> Path:
-    header = next(Path("/").glob(OMP_HEADERS), None)
-    if header is None:
-        sys.exit(f"There is no /{OMP_HEADERS}; install libomp-14-dev.")
-    folder = cache / "include"
-    folder.mkdir(parents=True, exist_ok=True)
-    if not (folder / "omp.h").exists():
-        (folder / "omp.h").write_bytes(header.read_bytes())
-    return folder
 
 
 def read_units(extra_flags: list[str]) -> list[Unit]:
@@ -111,8 +98,9 @@ def main() -> int:
     parser.add_argument("files", type=Path, nargs="+")
     args = parser.parse_args()
 
+    args.cache.mkdir(parents=True, exist_ok=True)
     version = subprocess.check_output([TIDY, "--version"], text=True)
-    units = read_units([f"-isystem{omp_folder(args.cache)}", "-Wno-unknown-warning-option"])
+    units = read_units(["-Wno-unknown-warning-option"])
     chosen, orphans = choose([file.resolve() for file in args.files], units)
     with ThreadPoolExecutor(args.jobs) as pool:
         verdicts = list(pool.map(lambda unit: check(unit, args.cache, version), chosen))
