@@ -5,5 +5,5 @@ lightcone_library(campaign
           site_group.cpp stop_rate.cpp sync_rounds.cpp work_log.cpp worker.cpp
           estimate/cast.cpp estimate/crowded_cells.cpp estimate/link_index.cpp estimate/link_replay.cpp
           estimate/overlap.cpp estimate/pace.cpp estimate/rehearsal.cpp estimate/step_estimate.cpp
-          estimate/step_graph.cpp estimate/step_times.cpp
+          estimate/step_graph.cpp estimate/step_times.cpp estimate/watchers.cpp
   PUBLIC reliability scale_across workload)

@@ -41,6 +41,28 @@ IdVector<PatternId, std::vector<Transfer>> list_meshes(const Program& program, c
   return listed;
 }
 
+/// What each transfer of weight 1 sends in a step.
+IdVector<PatternId, Bytes> bytes_by_pattern(const Program& program, const Outcome& healthy) {
+  IdVector<PatternId, Bytes> bytes(program.patterns().size());
+  for (const ChannelId id : program.channels().ids()) {
+    for (const Use& use : healthy.uses[id]) {
+      for (const Phase& phase : program.channels()[id].operations[use.operation])
+        bytes[phase.pattern] += phase.all_bytes();
+    }
+  }
+  return bytes;
+}
+
+std::vector<bool> find_upper_links(const Fabric& fabric) {
+  const Inventory& inventory = fabric.inventory();
+  std::vector<bool> upper(fabric.links());
+  for (const LinkId link : IdRange<LinkId>{{0}, fabric.links()}) {
+    upper[link.index] =
+        !inventory.is_scale_up(link) && inventory.cables[inventory.cable_of(link)].lower.kind == End::network_switch;
+  }
+  return upper;
+}
+
 }  // namespace
 
 bool is_inert(const Pattern& pattern, const Fabric& fabric) {
@@ -52,53 +74,74 @@ bool is_inert(const Pattern& pattern, const Fabric& fabric) {
          });
 }
 
-template <class Add>
-void LinkIndex::route(std::uint32_t transfer, const Router& router, Add add) {
+void LinkIndex::route(std::uint32_t transfer, const Router& router) {
   const PatternId pattern = numbering_->patterns[transfer];
   const Transfer& own = transfers_of(pattern)[transfer - numbering_->first_transfers[pattern]];
   router.find(own, pattern.index, route_);
   latencies_[transfer] = route_.exists ? static_cast<float>(program_->patterns()[pattern].latency_of(route_).count())
                                        : std::numeric_limits<float>::infinity();
-  tallies_[pattern].add(latencies_[transfer], weight_of(transfer), 1);
+  tallies_[pattern].add(latencies_[transfer], own.weight, 1);
+  watched_.clear();
+  if (numbering_->light[transfer] && route_.avoided.empty()) set_aside_healthy_upper_links();
   for (const CableId cable : route_.avoided)
     route_.spans.push_back({{fabric_->inventory().link(cable, Direction::up), 1}, 0});
   // Queue pairs share their NICs' links, and one entry does for all.
   std::ranges::sort(route_.spans, {},
                     [](const LinkSpan& span) { return std::pair(span.links.first, span.links.count); });
-  for (auto span = route_.spans.begin(); span != route_.spans.end();) {
-    Entry entry{transfer, pattern, {span->links, 0}};
-    for (; span != route_.spans.end() && span->links == entry.span.links; ++span) entry.span.share += span->share;
-    entry.span.share *= own.weight;
-    add(cell_of(entry.span.links.first), entry);
+  auto kept = route_.spans.begin();
+  for (auto span = kept; span != route_.spans.end(); ++kept) {
+    LinkSpan sum{span->links, 0};
+    for (; span != route_.spans.end() && span->links == sum.links; ++span) sum.share += span->share;
+    *kept = {sum.links, sum.share * own.weight};
   }
+  route_.spans.erase(kept, route_.spans.end());
 }
 
-LinkIndex::LinkIndex(const Program& program, const Router& router, Reach& reach)
+void LinkIndex::set_aside_healthy_upper_links() {
+  const auto is_harmed = [&](const LinkSpan& span) {
+    return span.links.count > 1 || impaired_[span.links.first.index];
+  };
+  if (std::ranges::any_of(route_.spans, is_harmed)) return;
+  std::erase_if(route_.spans, [&](const LinkSpan& span) {
+    const bool upper = numbering_->upper[span.links.first.index];
+    if (upper) watched_.push_back(span.links.first.index);
+    return upper;
+  });
+}
+
+LinkIndex::LinkIndex(const Program& program, const Router& router, const Outcome& healthy, Reach& reach)
     : program_(&program),
       fabric_(&router.fabric),
-      numbering_(number_transfers(program, router.fabric)),
+      numbering_(number_transfers(program, router.fabric, healthy)),
       latencies_(numbering_->patterns.size()),
       tallies_(program.patterns().size()),
-      stale_(latencies_.size()) {
+      stale_(latencies_.size()),
+      impaired_(fabric_->links()) {
   std::vector<std::pair<std::uint32_t, Entry>> entries;
-  std::vector<std::pair<std::uint32_t, LinkSpan>> spans;
+  std::vector<std::pair<std::uint32_t, std::uint32_t>> watched;
+  Lists<LinkSpan> spans;
   for (std::uint32_t transfer = 0; transfer < latencies_.size(); ++transfer) {
-    reach.patterns.insert(numbering_->patterns[transfer].index);
-    route(transfer, router, [&](std::uint32_t cell, const Entry& entry) {
-      entries.emplace_back(cell, entry);
-      spans.emplace_back(transfer, entry.span);
-      reach.cells.insert(cell);
-    });
+    const PatternId pattern = numbering_->patterns[transfer];
+    reach.patterns.insert(pattern.index);
+    route(transfer, router);
+    spans.push_back(route_.spans);
+    for (const LinkSpan& span : route_.spans) {
+      reach.cells.insert(entries.emplace_back(cell_of(span.links.first), Entry{transfer, pattern, span}).first);
+    }
+    for (const std::uint32_t link : watched_) watched.emplace_back(link, transfer);
   }
   entries_ = SharedLists(Lists(fabric_->links(), entries));
-  spans_ = SharedLists(Lists(latencies_.size(), spans));
+  spans_ = SharedLists(std::move(spans));
+  watchers_ = Watchers(fabric_->links(), size32(latencies_), watched);
 }
 
 void LinkIndex::touch(CableId cable, Reach& reach) {
+  touched_.push_back(cable);
   for (const Direction direction : {Direction::up, Direction::down}) {
     const std::uint32_t cell = cell_of(fabric_->inventory().link(cable, direction));
     reach.cells.insert(cell);
     for (const Entry& entry : entries_[cell]) stale_.insert(entry.transfer);
+    watchers_.find(cell, stale_);
   }
 }
 
@@ -107,16 +150,21 @@ void LinkIndex::touch(NodeId home) {
 }
 
 void LinkIndex::reroute(const Router& router, Reach& reach) {
+  for (const CableId cable : std::exchange(touched_, {})) {
+    for (const Direction direction : {Direction::up, Direction::down}) {
+      impaired_[fabric_->inventory().link(cable, direction).index] = !router.health.impaired({cable, 1}).empty();
+    }
+  }
+  watchers_.prune(stale_);
   edits_.clear();
-  std::vector<LinkSpan> spans;
   stale_.drain([&](std::uint32_t transfer) {
     const PatternId pattern = numbering_->patterns[transfer];
     reach.patterns.insert(pattern.index);
     tallies_[pattern].add(latencies_[transfer], weight_of(transfer), -1);
-    spans.clear();
-    route(transfer, router, [&](std::uint32_t /*cell*/, const Entry& entry) { spans.push_back(entry.span); });
-    plan_edits(transfer, spans, reach);
-    spans_.replace(transfer, spans_[transfer], spans);
+    route(transfer, router);
+    watchers_.note(transfer, watched_);
+    plan_edits(transfer, route_.spans, reach);
+    spans_.replace(transfer, spans_[transfer], route_.spans);
   });
   for (std::size_t ahead = prefetch_distance; const auto& [cell, adds, entry] : edits_) {
     if (ahead < edits_.size()) prefetch(edits_[ahead++].cell);
@@ -179,8 +227,13 @@ const std::vector<Transfer>& LinkIndex::transfers_of(PatternId pattern) const {
   return listed.empty() ? program_->patterns()[pattern].transfers : listed;
 }
 
-std::shared_ptr<const LinkIndex::Numbering> LinkIndex::number_transfers(const Program& program, const Fabric& fabric) {
+std::shared_ptr<const LinkIndex::Numbering> LinkIndex::number_transfers(const Program& program, const Fabric& fabric,
+                                                                        const Outcome& healthy) {
+  const IdVector<PatternId, Bytes> bytes = bytes_by_pattern(program, healthy);
+  const bool hashed = fabric.spec().routing != Routing::adaptive;
+  const Bytes tiny = fabric.spec().tiers[0].payload_rate * healthy.duration * tiny_share;
   auto numbering = std::make_shared<Numbering>();
+  numbering->upper = find_upper_links(fabric);
   numbering->listed = list_meshes(program, fabric);
   std::vector<std::pair<std::uint32_t, std::uint32_t>> by_node;
   for (const PatternId id : program.patterns().ids()) {
@@ -190,6 +243,7 @@ std::shared_ptr<const LinkIndex::Numbering> LinkIndex::number_transfers(const Pr
     for (const Transfer& transfer : listed.empty() ? program.patterns()[id].transfers : listed) {
       const std::uint32_t number = size32(numbering->patterns);
       numbering->patterns.push_back(id);
+      numbering->light.push_back(hashed && program.patterns()[id].meshes.empty() && bytes[id] * transfer.weight < tiny);
       for (const auto& [gpu, nic] :
            {std::pair(transfer.from, transfer.from_nic), std::pair(transfer.to, transfer.to_nic)}) {
         const NodeId node = fabric.cluster().node_of(gpu);

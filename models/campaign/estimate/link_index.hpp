@@ -5,7 +5,9 @@
 
 #include "campaign/estimate/index_set.hpp"
 #include "campaign/estimate/shared_lists.hpp"
+#include "campaign/estimate/watchers.hpp"
 #include "network/link_pools.hpp"
+#include "network/outcome.hpp"
 #include "network/program.hpp"
 
 namespace lightcone {
@@ -13,10 +15,16 @@ namespace lightcone {
 /// True if a pattern stays inside its nodes, on no cable, so that no fault of the fabric and no spare changes it.
 bool is_inert(const Pattern& pattern, const Fabric& fabric);
 
+/// A pattern that keeps a link busy for this share of the step can cost or lose no more than that to its rivals.
+inline constexpr double tiny_share = 0.003;
+
 /// The present route of every transfer, indexed by link, so that a change finds what it touches.
 ///
 /// Links are indexed by cell: one link under ECMP, and under adaptive routing one direction of a bundle. A cell goes
 /// by the number of its first link.
+///
+/// Most transfers are light, as a pipeline's are: they keep a NIC busy for a tiny share of the step. While such a one
+/// is hashed over healthy links, it has entries only for its NICs' links, and merely watches the others.
 class LinkIndex {
  public:
   /// A transfer's share of some links. With a share of zero, it would take them if they were repaired.
@@ -34,7 +42,7 @@ class LinkIndex {
   };
 
   /// Routes everything. All of it is then `reach`. Refuses meshes that are too large to list.
-  LinkIndex(const Program& program, const Router& router, Reach& reach);
+  LinkIndex(const Program& program, const Router& router, const Outcome& healthy, Reach& reach);
 
   /// Notes that a cable's capacity, or a home's host, has changed.
   void touch(CableId cable, Reach& reach);
@@ -68,6 +76,8 @@ class LinkIndex {
     std::vector<PatternId> patterns;                    // of each transfer
     Lists<std::uint32_t> transfers;                     // of each home node
     IdVector<PatternId, std::vector<Transfer>> listed;  // all transfers of a pattern that has meshes
+    std::vector<bool> light;                            // by transfer
+    std::vector<bool> upper;                            // by link: between two switches
   };
 
   /// Of a pattern's transfers. Whole numbers make it the same whatever led to it.
@@ -85,7 +95,8 @@ class LinkIndex {
     Entry entry;
   };
 
-  static std::shared_ptr<const Numbering> number_transfers(const Program& program, const Fabric& fabric);
+  static std::shared_ptr<const Numbering> number_transfers(const Program& program, const Fabric& fabric,
+                                                           const Outcome& healthy);
   const std::vector<Transfer>& transfers_of(PatternId pattern) const;
   void plan_edits(std::uint32_t transfer, std::span<const LinkSpan> now, Reach& reach);
   double weight_of(std::uint32_t transfer) const {
@@ -94,9 +105,9 @@ class LinkIndex {
   }
   std::uint32_t cell_of(LinkId link) const;
 
-  /// Routes one transfer, and calls `add(cell, entry)` for each of its entries.
-  template <class Add>
-  void route(std::uint32_t transfer, const Router& router, Add add);
+  /// Routes one transfer. It leaves the spans for its entries in `route_`, sorted, and its other links in `watched_`.
+  void route(std::uint32_t transfer, const Router& router);
+  void set_aside_healthy_upper_links();
 
   const Program* program_;
   const Fabric* fabric_;
@@ -106,7 +117,11 @@ class LinkIndex {
   std::vector<float> latencies_;  // by transfer, in seconds
   IdVector<PatternId, Tally> tallies_;
   IndexSet stale_;
+  Watchers watchers_;
+  std::vector<CableId> touched_;
+  std::vector<bool> impaired_;  // by link
   Route route_;
+  std::vector<std::uint32_t> watched_;
   std::vector<Edit> edits_;
 };
 

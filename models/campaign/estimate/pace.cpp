@@ -100,10 +100,9 @@ void Pace::measure_pool(std::span<const Entry> entries, IdRange<LinkId> pool, co
     shares_.back().share += entry.span.share;
   }
   const double capacity = rates_.least(pool, health).value;
-  constexpr double tiny = 0.003;
   double total = 0;
   std::erase_if(shares_, [&](const Share& user) {
-    if (shares_.size() > 1 && user.share * (*usual_)[user.pattern].mean_rate > tiny * capacity) {
+    if (shares_.size() > 1 && user.share * (*usual_)[user.pattern].mean_rate > tiny_share * capacity) {
       total += user.share;
       return false;
     }

@@ -20,8 +20,7 @@ namespace lightcone {
 ///
 /// A pattern's healthy NIC and scale-up links are a floor under both, and so is any pace that so many of its cells have
 /// in the healthy fabric that some always will. Few cells are above that, and only those are kept.
-/// A pattern that keeps a link busy for a tiny share of the step can cost or lose no more than that to its rivals, and
-/// is taken to have none.
+/// A pattern that keeps a link busy for a tiny share of the step is taken to have no rivals there.
 class Pace {
  public:
   Pace(const Program& program, const Router& router, const LinkIndex& index, const Outcome& healthy,

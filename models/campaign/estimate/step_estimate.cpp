@@ -26,7 +26,7 @@ StepEstimate::StepEstimate(const Team& team, const Fabric& fabric, const Job& jo
   const Router router{fabric, health, job.placement};
   std::vector<Seconds> by_graph;
   const auto index_links = [&] {
-    index_.emplace(job.step, router, reach_);
+    index_.emplace(job.step, router, healthy, reach_);
     pace_.emplace(job.step, router, *index_, healthy, reach_);
     reach_.patterns.drain([&](std::uint32_t pattern) { costs_[{pattern}] = cost_of({pattern}); });
   };
