@@ -99,6 +99,7 @@ void JobControl::change_long_haul(const Outage& outage, bool begins, Culprit cul
     update_pace(first, culprit);
   }
   for (Unit& unit : units_) {
+    if (unit.worker.is_fetching()) unit.worker.set_fetch_time(now_, rounds_.fetch_time(unit.worker), culprit);
     if (unit.worker.state() == State::awaiting_nodes) try_restart(unit);
   }
 }
@@ -108,7 +109,7 @@ ReplicaResult JobControl::close() {
   ReplicaResult result = ledger_.close(now_);
   result.steps = mean_steps();
   const Rules& rules = units_.front().plan.rules;
-  if (!rules.sync.inner_steps) rounds_.count_steps(result.steps);
+  if (!rules.sync.inner_steps) rounds_.keep_steps(result.steps);
   result.long_haul = rounds_.traffic(result.duration);
   result.finished = finished_ || !rules.target_steps;
   return result;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 namespace lightcone {
 
@@ -41,6 +42,12 @@ void LiveLongHaul::count(const Haul& round, double times) {
   if (std::isinf(round.time.count())) return;
   sent_.add(round, times);
   counted_ += times;
+}
+
+void LiveLongHaul::keep(double rounds) {
+  if (counted_ == 0) return;
+  const Haul all = std::exchange(sent_, {});
+  sent_.add(all, rounds / std::exchange(counted_, rounds));
 }
 
 LongHaulTraffic LiveLongHaul::traffic(Seconds duration) const {

@@ -22,6 +22,8 @@ class LiveLongHaul {
   Seconds fetch_time(std::uint32_t from_site, std::uint32_t to_site);
 
   void count(const Haul& round, double times);
+  /// Scales all that it has counted to so many rounds.
+  void keep(double rounds);
   LongHaulTraffic traffic(Seconds duration) const;
 
  private:

@@ -18,8 +18,12 @@ Seconds SyncRounds::each_step(Seconds step) {
 }
 
 void SyncRounds::count_steps(double steps) {
-  const Haul& round = long_haul_.round(plan_.worker_sites());
-  if (std::isfinite(round.time.count())) long_haul_.count(round, steps - std::exchange(counted_steps_, steps));
+  long_haul_.count(long_haul_.round(plan_.worker_sites()), std::max(0.0, steps - std::exchange(counted_steps_, steps)));
+}
+
+void SyncRounds::keep_steps(double steps) {
+  count_steps(steps);
+  long_haul_.keep(steps);
 }
 
 bool SyncRounds::expire() {

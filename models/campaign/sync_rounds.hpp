@@ -21,6 +21,8 @@ class SyncRounds {
   Seconds each_step(Seconds step);
   /// A synchronous job has got so far.
   void count_steps(double steps);
+  /// It has ended there. The traffic of steps that were rolled back does not count.
+  void keep_steps(double steps);
 
   /// When the grace time or the transfer ends.
   CampaignTime deadline() const { return deadline_; }

@@ -7,6 +7,7 @@ namespace lightcone {
 namespace {
 
 constexpr double no_step = std::numeric_limits<double>::infinity();
+constexpr Seconds no_way{no_step};
 
 Spent account_of(Worker::State state) {
   using enum Worker::State;
@@ -89,7 +90,7 @@ void Worker::crash(CampaignTime now, Damage damage, Seconds detect, Blame blame)
 }
 
 void Worker::suffer(CampaignTime now, Damage damage) {
-  stranded_ = false;
+  set_up_.reset();
   log_.roll_back(now, damage, blame_);
 }
 
@@ -112,17 +113,36 @@ void Worker::shrink(CampaignTime now, Seconds detect, Blame blame) {
 void Worker::strand(CampaignTime now, Blame blame) {
   interrupt(now, State::awaiting_nodes, blame);
   log_.roll_back(now, Damage::software, blame);
-  stranded_ = true;
+  set_up_ = now;
+  load_ = no_way;
 }
 
 bool Worker::find_state(Seconds fetch) {
-  load_ = log_.load_time().value_or(fetch);
+  const std::optional<Seconds> own = log_.load_time();
+  fetches_ = !own;
+  load_ = own.value_or(fetch);
   return !lacks_peer();
 }
 
 void Worker::restart(CampaignTime now, CampaignTime ready, Seconds step_time) {
-  enter(now, State::restarting, (ready - now) + (std::exchange(stranded_, false) ? Seconds{} : rules_.restart) + load_);
+  const std::optional<CampaignTime> set_up = std::exchange(set_up_, {});
+  enter(now, State::restarting,
+        (set_up ? Seconds(std::max(ready, *set_up) - now) : (ready - now) + rules_.restart) + load_);
   set_step_time(now, step_time, blame_);
+}
+
+void Worker::set_fetch_time(CampaignTime now, Seconds fetch, Blame blame) {
+  if (fetch == load_) return;
+  const Seconds left = deadline_ - now;
+  const Seconds before = std::max(Seconds{}, left - load_);
+  const double share = left < load_ ? left / load_ : 1;
+  load_ = fetch;
+  if (lacks_peer()) {
+    interrupt(now, State::awaiting_nodes, blame);
+    set_up_ = after(now, before);
+  } else {
+    deadline_ = after(now, before + (share * fetch));
+  }
 }
 
 void Worker::begin_sync(CampaignTime now, Seconds usual, Blame blame) {
@@ -204,7 +224,7 @@ void Worker::enter(CampaignTime now, State state, Seconds length) {
 void Worker::interrupt(CampaignTime now, State state, Blame blame) {
   enter(now, state);
   blame_ = blame;
-  stranded_ = false;
+  set_up_.reset();
   offer_.reset();
   checkpoint_step_ = no_step;
   timeout_ = never<Nanoseconds>;

@@ -72,6 +72,9 @@ class Worker {
   bool lacks_peer() const { return std::isinf(load_.count()); }
   /// It can begin once its nodes are `ready`.
   void restart(CampaignTime now, CampaignTime ready, Seconds step_time);
+  bool is_fetching() const { return state_ == State::restarting && fetches_; }
+  /// The rest of the fetch goes at its new rate. If no way is left, it waits for one and then fetches all again.
+  void set_fetch_time(CampaignTime now, Seconds fetch, Blame blame);
 
   /// For the next sync. It trains on for the overlap, and then waits until that is over.
   bool has_offered() const { return offer_.has_value(); }
@@ -120,8 +123,9 @@ class Worker {
   Seconds unstalled_step_;
   Blame blame_;
   Damage after_saving_ = Damage::software;
-  bool stranded_ = false;
-  Seconds load_{};  // of the state for its next restart
+  std::optional<CampaignTime> set_up_;  // from when its processes run, if it lacks only a peer's state
+  Seconds load_{};                      // of the state for its next restart,
+  bool fetches_ = false;                // which comes from a peer
   double stride_;
   std::optional<double> offer_;
   double barrier_ = 0;  // the step at which it waits for the sync of its offer

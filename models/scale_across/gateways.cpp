@@ -36,9 +36,9 @@ Gateways route_gateways(const Fabric& fabric, const Job& job, std::uint32_t port
   std::vector<Transfer> in;
   std::vector<Transfer> within;
   for (const GpuId gpu : IdRange<GpuId>{{0}, gpus}) {
-    // A port takes the way of a NIC's traffic. Ports go round the rails, and then on to the next node that has some.
+    // A port takes the way of a NIC's traffic. Ports go round the rails, and evenly along the nodes.
     const std::uint32_t port = (gpu.index + rails) % ports;
-    const NodeId node{static_cast<std::uint32_t>(port / rails * nodes / ceil_div(ports, rails))};
+    const NodeId node{static_cast<std::uint32_t>(port * nodes / ports)};
     const NicId nic = fabric.nics_of(node)[port % rails];
     if (nic != fabric.nic_of(gpu)) {
       out.push_back({gpu, fabric.gpu_of(nic), fabric.nic_of(gpu), nic, true});

@@ -26,6 +26,16 @@ std::optional<Rate> first_rate(Holds holds) {
 
 }  // namespace
 
+RateFinder::RateFinder(const SyncPlan& plan, std::vector<Worker> workers) : plan_(plan) {
+  std::ranges::sort(workers, {}, &Worker::step);
+  step_ = workers.back().step;
+  if (const SyncMethod& method = plan.method(); method.quorum) {
+    const double stride = 1.0 * method.inner_steps.value_or(1) / method.fragments;
+    step_ = std::min(step_, workers[*method.quorum - 1].step + (method.grace / stride));
+  }
+  for (const Worker& worker : workers) tokens_ += worker.tokens * std::min(1.0, step_ / worker.step);
+}
+
 Rate RateFinder::rate() const {
   const RouteGraph& graph = plan_.spec().graph;
   Rate least = graph.rate_at(0);

@@ -8,14 +8,21 @@ namespace lightcone {
 /// the least, and all routes grow and shrink in proportion.
 class RateFinder {
  public:
-  RateFinder(const SyncPlan& plan, Seconds step) : plan_(plan), step_(step) {}
+  struct Worker {
+    Seconds step;
+    double tokens;  // of a step; for a measured job, its share of them
+  };
 
+  RateFinder(const SyncPlan& plan, std::vector<Worker> workers);
+
+  /// The slowest worker's; or with a quorum, what is left for each inner step when rounds do not wait for all.
+  Seconds step() const { return step_; }
   Rate rate() const;
   /// The share of the time in which the slowest worker computes, with the routes so many times as fast.
   double utilisation(double factor = 1) const;
-  /// Steps a second, less those that only make up for DiLoCo's cost in quality.
+  /// Tokens a second, less those that only make up for DiLoCo's cost in quality.
   double progress(double factor = 1) const {
-    return utilisation(factor) / step_.count() / (1 + plan_.extra_tokens().value_or(0));
+    return utilisation(factor) * tokens_ / step_.count() / (1 + plan_.extra_tokens().value_or(0));
   }
 
   /// None if no rate reaches it, because of latency, windows or the fabric.
@@ -31,6 +38,7 @@ class RateFinder {
  private:
   const SyncPlan& plan_;
   Seconds step_;
+  double tokens_ = 0;  // of all workers, in that time
 };
 
 }  // namespace lightcone

@@ -99,29 +99,50 @@ const std::vector<std::optional<LongHaulFlows::Way>>& LongHaulFlows::ways_from(s
   return ways;
 }
 
+/// A longer parallel route adds rate, but also round-trip time. The transfer takes those that would speed it up alone.
 LongHaulFlows::Flow LongHaulFlows::route(const SiteTransfer& transfer) {
   if (transfer.from == transfer.to) return {{}, gateways_[transfer.from].within, {}};
-  const std::uint32_t first_gateway = 2 * size32(rates_);
-  Flow flow{{{first_gateway + (2 * transfer.from), 1}, {first_gateway + (2 * transfer.to) + 1, 1}},
-            Gateways::unlimited};
   const std::vector<std::optional<Way>>& ways = ways_from(transfer.from);
-  Metres length;
+  std::vector<Hop> hops;
+  std::set<Metres> detours;
   for (std::uint32_t place = transfer.to; place != transfer.from; place = ways[place].value().previous) {
-    std::vector<RouteId> parallel = live_[place];
-    std::erase_if(parallel, [&](RouteId id) { return other_end(graph_->routes[id], place) != ways[place]->previous; });
-    Rate whole;
-    Metres longest;
-    for (const RouteId id : parallel) {
-      whole += rates_[id];
-      longest = std::max(longest, graph_->routes[id].length);
-    }
-    for (const RouteId id : parallel)
-      flow.lanes.emplace_back((2 * id.index) + (graph_->routes[id].ends[0] == place ? 1 : 0), rates_[id] / whole);
-    flow.cap = std::min(flow.cap, whole * graph_->efficiency);
-    length += longest;
+    Hop& hop = hops.emplace_back(Hop{place, live_[place]});
+    std::erase_if(hop.routes, [&](RouteId id) { return other_end(graph_->routes[id], place) != ways[place]->previous; });
+    std::ranges::stable_sort(hop.routes, {}, [&](RouteId id) { return graph_->routes[id].length; });
+    for (const RouteId id : hop.routes) detours.insert(detour(hop, id));
   }
-  if (graph_->window) flow.cap = std::min(flow.cap, *graph_->window / (2 * fibre_delay(length)));
-  flow.latency = fibre_delay(length) + graph_->software;
+  std::vector<Flow> choices;
+  choices.reserve(detours.size());
+  for (const Metres most : detours) choices.push_back(spread(hops, most));
+  Flow flow = std::ranges::min(choices, {}, [&](const Flow& one) { return (transfer.bytes / one.cap) + one.latency; });
+  const std::uint32_t first_gateway = 2 * size32(rates_);
+  flow.lanes.emplace_back(first_gateway + (2 * transfer.from), 1);
+  flow.lanes.emplace_back(first_gateway + (2 * transfer.to) + 1, 1);
+  return flow;
+}
+
+Metres LongHaulFlows::detour(const Hop& hop, RouteId route) const {
+  return {graph_->routes[route].length.value - graph_->routes[hop.routes.front()].length.value};
+}
+
+LongHaulFlows::Flow LongHaulFlows::spread(std::span<const Hop> hops, Metres most_detour) const {
+  Flow flow{{}, Gateways::unlimited};
+  Metres longest;
+  Metres mean;  // over bytes, which by Little's law is what a window must cover
+  for (const Hop& hop : hops) {
+    const std::span taken(hop.routes.begin(),
+                          std::ranges::find_if(hop.routes, [&](RouteId id) { return detour(hop, id) > most_detour; }));
+    Rate whole;
+    for (const RouteId id : taken) whole += rates_[id];
+    for (const RouteId id : taken) {
+      flow.lanes.emplace_back((2 * id.index) + (graph_->routes[id].ends[0] == hop.to ? 1 : 0), rates_[id] / whole);
+      mean += graph_->routes[id].length * (rates_[id] / whole);
+    }
+    flow.cap = std::min(flow.cap, whole * graph_->efficiency);
+    longest += graph_->routes[taken.back()].length;
+  }
+  if (graph_->window) flow.cap = std::min(flow.cap, *graph_->window / (2 * fibre_delay(mean)));
+  flow.latency = fibre_delay(longest) + graph_->software;
   return flow;
 }
 

@@ -43,6 +43,10 @@ class LongHaulFlows {
     std::uint32_t previous;
     Metres length;  // of the whole way
   };
+  struct Hop {
+    std::uint32_t to;
+    std::vector<RouteId> routes;  // in parallel, shortest first
+  };
   /// Lanes are numbered: each route forth and back, and then each site's way out and way in.
   struct Flow {
     std::vector<std::pair<std::uint32_t, double>> lanes;  // with its share of each
@@ -52,6 +56,8 @@ class LongHaulFlows {
 
   const std::vector<std::optional<Way>>& ways_from(std::uint32_t site);
   Flow route(const SiteTransfer& transfer);
+  Metres detour(const Hop& hop, RouteId route) const;
+  Flow spread(std::span<const Hop> hops, Metres most_detour) const;
   Rate rate_of(std::uint32_t lane) const;
 
   const RouteGraph* graph_;

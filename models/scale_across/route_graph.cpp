@@ -140,7 +140,7 @@ RouteGraph read_route_graph(const Settings& scenario, std::uint32_t sites) {
   const Metres distance = settings.get("distance", "0 km").length();
   long_haul_value(settings, "wavelength_rate").rate();
   long_haul_value(settings, "wavelengths").count(1, 1000);
-  settings.find("medium");
+  const std::optional<Value> medium = settings.find("medium");
 
   GraphReader reader(scenario, graph);
   const Settings routes = settings.table("routes");
@@ -152,6 +152,7 @@ RouteGraph read_route_graph(const Settings& scenario, std::uint32_t sites) {
   } else if (settings.find("wavelengths")) {
     reader.add_ring(distance);
   } else if (sites > 1) {
+    if (medium) medium->refuse("a carrier's rate has no modules; give wavelengths or routes");
     reader.add_access(rate, distance);
   }
   check_connected(graph, routes);

@@ -20,14 +20,27 @@ Document across_sites(const ScenarioSource& source) {
   return document;
 }
 
+std::vector<RateFinder::Worker> workers_of(const Team& team, const Design& design, std::span<const Job> jobs) {
+  const std::vector<Seconds> steps = healthy_steps(team, design.groups, jobs);
+  double all = 0;
+  for (const Job& job : jobs) all += job.workers;
+  std::vector<RateFinder::Worker> workers;
+  for (std::size_t group = 0; const Job& job : jobs) {
+    const double tokens = job.model ? job.model->tokens_per_step / job.workers : 1 / all;
+    workers.insert(workers.end(), design.groups[group].fabric.cluster().workers(), {steps[group], tokens});
+    ++group;
+  }
+  return workers;
+}
+
 /// One way to sync, with no faults.
 struct Candidate {
   Candidate(const Team& team, const ScenarioSource& source)
       : design(across_sites(source)),
         jobs(design.place_jobs()),
         plan(plan_sync(design.campaign.across, design.groups, jobs)),
-        step(std::ranges::max(healthy_steps(team, design.groups, jobs))),
-        finder(plan, step) {
+        finder(plan, workers_of(team, design, jobs)),
+        step(finder.step()) {
     if (!plan.sent()) plan.spec().settings.refuse("needs a payload, since a measured step gives none");
   }
 
@@ -41,8 +54,8 @@ struct Candidate {
   Design design;
   std::vector<Job> jobs;
   SyncPlan plan;
-  Seconds step;
   RateFinder finder;
+  Seconds step;
 };
 
 Json in_bits(std::optional<Rate> rate) { return rate ? Json(8 * rate->value) : Json(); }

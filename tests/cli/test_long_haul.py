@@ -44,6 +44,14 @@ def test_parallel_routes_add_up(lightcone):
     assert sync_time(lightcone, scenario) == pytest.approx(1000 / 200)
 
 
+def test_a_long_backup_route_is_left_idle_where_a_window_cannot_fill_it(lightcone):
+    def time(**backup):
+        return sync_time(lightcone, sites(routes={"a": route(0, 1, 100)} | backup, window="49 MB") | {"cluster.sites": 2})
+
+    # The window just fills one wavelength over 100 km.
+    assert time() == time(b=route(0, 1, 3000)) == pytest.approx(20 + 200 * KM)
+
+
 def test_a_cut_sends_traffic_the_long_way_round(lightcone):
     scenario = ring(distance="1000 km")
     assert sync_time(lightcone, scenario) == pytest.approx(6 * (5 + 1000 * KM))
@@ -61,6 +69,14 @@ def test_a_lost_wavelength_slows_every_synchronous_step(lightcone, target):
     assert study.mean["long_haul_bytes"] == pytest.approx(425 * 6 * 200 * GB)
     assert study.mean["mean_sync_time_s"] == pytest.approx((325 * 3 + 100 * 6) / 425)
     assert study.mean["long_haul_use"] == pytest.approx(425 * 3 / 2000)
+
+
+def test_only_kept_steps_count_as_synchronous_traffic(lightcone):
+    # A crash rolls back to before the wavelength was lost, and it is repaired during the restart.
+    script = [fault("route/0-1/wavelength/1", 300, 60), fault("node/0", 350, 1)]
+    study = lightcone.study(ring(wavelengths=2, payload="200 GB") | {"fault": script, "checkpoint.interval": "1 d"})
+    assert study.mean["long_haul_bytes"] == pytest.approx(study.mean["steps"] * 6 * 200 * GB)
+    assert 3 <= study.mean["mean_sync_time_s"] <= 6
 
 
 def test_a_sync_goes_on_at_the_rate_that_is_left(lightcone):
@@ -89,6 +105,21 @@ def test_four_sites_cut_three_and_one_go_on(lightcone):
 def test_a_site_that_was_cut_off_rejoins_for_the_price_of_the_state(lightcone):
     scenario = sites(sync="decoupled", quorum=3, compression=1e9) | faults("route/3", at=100, lasting=300)
     assert_timeline(lightcone.study(scenario), stops=1, lost=300 / 4, waiting=100 / 4, restart=20 / 4)
+
+
+def test_a_site_rejoins_if_its_cut_ends_during_the_round_that_it_missed(lightcone):
+    scenario = sites(sync="decoupled", quorum=3) | faults("route/3", at=100, lasting=210)
+    budget = lightcone.study(scenario).point["time_budget"]
+    assert budget["restart"] * 2000 == pytest.approx(20 / 4)
+    assert budget["waiting"] * 2000 < 30
+
+
+@pytest.mark.parametrize(("capacity", "restart", "waiting"), [(0.5, 10 + 20, 100), (0, 10 + 20, 150)])
+def test_a_fetch_feels_the_long_haul(lightcone, capacity, restart, waiting):
+    # Halfway through its fetch, the site's link fails again for 50 s.
+    cuts = [fault("route/3", 100, 300), fault("route/3", 410, 50, capacity=capacity)]
+    study = lightcone.study(sites(sync="decoupled", quorum=3, compression=1e9) | {"fault": cuts})
+    assert_timeline(study, stops=1, lost=300 / 4, waiting=waiting / 4, restart=restart / 4)
 
 
 def test_one_cut_of_a_duct_takes_both_its_routes(lightcone):
@@ -145,6 +176,7 @@ def test_the_bill_holds_the_long_haul(lightcone):
         (sites(routes={"a": route(0, 1, ducts=["x"])}), "no such duct"),
         (sites(routes={"a": route(0, 1, 1, ducts=["x"])}, ducts={"x": {"length": "2 km"}}), "longer than the route"),
         (ring(medium="dr8"), "coherent"),
+        (sites(medium="zr"), "wavelengths or routes"),
         (ring() | faults("route/0-2"), "route/0-1"),
         (sites(precision="fp8"), "payload"),
     ],
@@ -185,6 +217,7 @@ def test_every_second_is_accounted_for_and_the_run_never_sticks(lightcone, seed)
     assert sum(budget.values()) == pytest.approx(1)
     assert sum(study.mean[f"waiting_site_{site}"] for site in range(4)) / 4 == pytest.approx(budget["waiting"])
     assert study.mean["goodput"] * study.mean["duration_s"] == pytest.approx(study.mean["steps"])
+    assert study.mean["mean_sync_time_s"] > 0
     assert study.group("series")["goodput"].values[0, 0, -40:].max() > 0.2
 
 

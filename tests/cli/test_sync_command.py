@@ -37,6 +37,14 @@ def test_diloco_breaks_even_where_its_extra_tokens_equal_the_wait_that_it_saves(
     assert lightcone.answer("sync", sites(sync="diloco"), "--against", "synchronous")["break_even"]["rate_bps"] is None
 
 
+def test_a_quorum_does_not_wait_for_a_slow_site(lightcone):
+    scenario = sites(sync="decoupled", quorum=3, grace="30 s") | {"sites.3.job.step_time": "2 s"}
+    answer = lightcone.answer("sync", scenario, "--against", "diloco")
+    assert answer["utilisation"] == pytest.approx(330 / 360)
+    # With a sync of t seconds, (3 × 300 + 165) / (330 + t) = 4 × 300 / (600 + t).
+    assert answer["break_even"]["rate_bps"] == pytest.approx(8 * 1500 * GB / 1800, rel=1e-5)
+
+
 @pytest.mark.parametrize(("keys", "wait"), [({"payload": "100 GB"}, 2.4), ({"payload": "10 GB", "layers": 6}, 0.05)])
 def test_overlap_hides_a_share_of_the_step_but_never_the_last_layer(lightcone, keys, wait):
     scenario = sites(overlap=0.6, **keys)
