@@ -11,7 +11,10 @@ ActorRunner::ActorRunner(const Layout& layout, RegionId region, ChannelOwner& ow
   desks_.reserve(layout.branches.in(region).size());
   for (const BranchId id : layout.branches.in(region)) {
     const Branch& branch = layout.branches[id];
-    desks_.push_back({branch, layout.channels.region_of(branch.channel), size32(layout.branches.waiters_of(id))});
+    const std::span<const ActorId> waiters = layout.branches.waiters_of(id);
+    desks_.push_back({layout.channels.region_of(branch.channel), layout.channels.place_of(branch.channel),
+                      branch.posters, size32(waiters), size32(waiters_)});
+    for (const ActorId waiter : waiters) waiters_.push_back(layout.actors.place_of(waiter));
   }
   states_.reserve(layout.actors.in(region).size());
   for (const ActorId id : layout.actors.in(region)) {
@@ -19,7 +22,9 @@ ActorRunner::ActorRunner(const Layout& layout, RegionId region, ChannelOwner& ow
         State{id, std::ranges::binary_search(options.traced_actors, id), layout.program.script_of(id)});
     for (const ChannelId channel : layout.program.actors()[id].channels) {
       const std::optional<BranchId> branch = layout.branches.find(channel, region);
-      state.slots.push_back({branch ? layout.branches.place_of(*branch) : 0});
+      const bool owned = branch && layout.channels.region_of(channel) == region;
+      state.slots.push_back(
+          {branch ? layout.branches.place_of(*branch) : 0, owned ? layout.channels.place_of(channel) : none});
     }
   }
 }
@@ -33,9 +38,34 @@ void ActorRunner::begin_epoch(StepContext& context, const Epoch& epoch, const Ro
 }
 
 void ActorRunner::wake(StepContext& context, const message::Finished& finished) {
-  note_end(desks_[layout_.branches.place_of(finished.branch)], finished.use, finished.started, context.now());
-  for (const ActorId waiter : layout_.branches.waiters_of(finished.branch)) {
-    run(context, states_[layout_.actors.place_of(waiter)]);
+  Desk& desk = desks_[finished.place];
+  note_end(desk, finished.use, finished.started, context.now());
+  for (const std::uint32_t waiter : std::span(waiters_).subspan(desk.first_waiter, desk.waiters))
+    run(context, states_[waiter]);
+}
+
+void ActorRunner::anticipate(std::uint32_t place, int depth) const {
+  constexpr std::size_t instructions_ahead = 8;
+  if (depth > 4) return;
+  const Desk& desk = desks_[place];
+  if (depth == 0) {
+    prefetch(&desk);
+    return;
+  }
+  const State& state = states_[waiters_[desk.first_waiter]];
+  if (depth == 1) {
+    desk.ended.anticipate();
+    prefetch(&state);
+    return;
+  }
+  if (depth == 2) prefetch(&layout_.program.actors()[state.id]);
+  const std::span<const Instruction> rest = state.script.subspan(state.next);
+  int last_slot = -1;
+  for (const Instruction& instruction : rest.first(std::min(rest.size(), instructions_ahead))) {
+    if (!instruction.posts() || std::exchange(last_slot, instruction.slot) == instruction.slot) continue;
+    const Slot& slot = state.slots[instruction.slot];
+    if (depth == 2) prefetch(&desks_[slot.desk]);
+    if (slot.channel != none) owner_.anticipate_post(slot.channel, depth - 2);
   }
 }
 
@@ -53,11 +83,10 @@ void ActorRunner::run(StepContext& context, State& state) {
 void ActorRunner::post(StepContext& context, State& state, const Instruction& instruction) {
   Slot& slot = state.slots[instruction.slot];
   Desk& desk = desks_[slot.desk];
-  const Branch& branch = desk.branch;
-  message::Post post{branch.channel, slot.posted++, instruction.operation, branch.posters, state.clock};
-  if (branch.posters > 1) {
+  message::Post post{desk.channel, slot.posted++, instruction.operation, desk.posters, state.clock};
+  if (desk.posters > 1) {
     const Arrivals::Entry all = desk.arrivals.add(post.use, 1, post.operation, post.at);
-    if (all.posts < branch.posters) return;
+    if (all.posts < desk.posters) return;
     desk.arrivals.pop();
     post.at = all.latest;
   }

@@ -30,6 +30,9 @@ class ActorRunner {
   void begin_epoch(StepContext& context, const Epoch& epoch, const Router& router);
   void wake(StepContext& context, const message::Finished& finished);
 
+  /// Prefetches what `wake` reads for the branch at `place`, `depth` pointers away.
+  void anticipate(std::uint32_t place, int depth) const;
+
   /// Of the actors that are done.
   const std::vector<Finish>& finishes() const { return finishes_; }
 
@@ -40,8 +43,11 @@ class ActorRunner {
   const std::vector<Mark>& marks() const { return marks_; }
 
  private:
+  static constexpr std::uint32_t none = ~0U;
+
   struct Slot {
     std::uint32_t desk;
+    std::uint32_t channel;  // its place, if this region owns it
     std::uint32_t posted = 0;
     std::uint32_t awaited = 0;
   };
@@ -53,16 +59,18 @@ class ActorRunner {
   };
 
   /// The state of one of this region's branches.
-  struct Desk {
-    Branch branch;
+  struct alignas(64) Desk {
     RegionId owner;
+    std::uint32_t channel;  // its place there
+    std::uint32_t posters;
     std::uint32_t waiters;
+    std::uint32_t first_waiter;   // in `waiters_`
     std::uint32_t first_use = 0;  // that not all have waited for,
     Fifo<Ended> ended;            // and those from it on
     Arrivals arrivals;
   };
 
-  struct State {  // NOLINT(bugprone-exception-escape): it is Boost's move that may throw
+  struct alignas(64) State {  // NOLINT(bugprone-exception-escape): it is Boost's move that may throw
     ActorId id;
     bool traced;
     std::span<const Instruction> script;
@@ -91,6 +99,7 @@ class ActorRunner {
   StepTime horizon_{};
   std::vector<State> states_;
   std::vector<Desk> desks_;
+  std::vector<std::uint32_t> waiters_;  // places in `states_`, by desk
   std::vector<Seconds> accounts_;
   std::vector<Exposure> exposures_;
   std::vector<Finish> finishes_;

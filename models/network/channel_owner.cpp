@@ -8,7 +8,15 @@ ChannelOwner::ChannelOwner(const Layout& layout, RegionId region, LinkSharing& s
   states_.reserve(layout.channels.in(region).size());
   for (const ChannelId id : layout.channels.in(region)) {
     const Channel& channel = layout.program.channels()[id];
-    states_.push_back({id, size32(channel.posters), size32(first_phases_) - 1, channel.is_private(), kept[id.index]});
+    const std::uint32_t first_listener = size32(listeners_);
+    std::optional<std::uint32_t> own_listener;
+    for (const BranchId branch : layout.branches.of(id)) {
+      if (layout.branches.waiters_of(branch).empty()) continue;
+      listeners_.push_back({layout.branches.region_of(branch), layout.branches.place_of(branch)});
+      if (listeners_.back().region == region) own_listener = listeners_.back().place;
+    }
+    states_.push_back({id, channel.patterns.first, size32(channel.posters), size32(first_phases_) - 1, first_listener,
+                       size32(listeners_) - first_listener, own_listener, channel.is_private(), kept[id.index]});
     for (const Schedule& schedule : channel.operations)
       first_phases_.push_back(first_phases_.back() + size32(schedule));
   }
@@ -36,7 +44,7 @@ void ChannelOwner::end_epoch() {
 }
 
 void ChannelOwner::post(StepContext& context, const message::Post& post) {
-  State& state = state_of(post.channel);
+  State& state = states_[post.place];
   state.arrivals.add(post.use, post.posters, post.operation, post.at);
   if (!state.running) advance(context, state, state.free_at);
 }
@@ -61,8 +69,8 @@ void ChannelOwner::set_rate(StepContext& context, const LinkSharing::LocalRate& 
   set_alarm(context, state);
 }
 
-void ChannelOwner::check(StepContext& context, ChannelId channel) {
-  State& state = state_of(channel);
+void ChannelOwner::check(StepContext& context, const message::Due& due) {
+  State& state = states_[due.place];
   if (state.wake != context.now()) return;
   state.wake = never<Picoseconds>;
   const StepTime soonest = context.now() + notice(context, state);
@@ -75,7 +83,7 @@ void ChannelOwner::check(StepContext& context, ChannelId channel) {
   record(phase.pattern, state.as_of, end, state.left);
   const message::Leave leave{phase.pattern, state.run};
   if (state.crosses) {
-    for (const RegionId region : epoch_->audience(channel)) context.send(region, soonest, leave);
+    for (const RegionId region : epoch_->audience(state.id)) context.send(region, soonest, leave);
   } else {
     sharing_.leave(context, leave);
   }
@@ -83,7 +91,7 @@ void ChannelOwner::check(StepContext& context, ChannelId channel) {
 }
 
 std::optional<Use> ChannelOwner::fold(const message::Post& post) {
-  State& state = state_of(post.channel);
+  State& state = states_[post.place];
   if (!state.is_private || state.arrivals.next_use() != post.use) return std::nullopt;
   const std::uint32_t operation = state.first_operation + post.operation;
   const std::span schedule(phases_.begin() + first_phases_[operation], phases_.begin() + first_phases_[operation + 1]);
@@ -92,7 +100,7 @@ std::optional<Use> ChannelOwner::fold(const message::Post& post) {
     return after(from, (phase.bytes / phase.uncontended) + phase.delay);
   };
   const StepTime start = std::max(post.at, state.free_at);
-  Use use{post.channel, post.use, post.operation, start, start};
+  Use use{state.id, post.use, post.operation, start, start};
   for (const RoutedPhase& phase : schedule) use.end = end_of(phase, use.end);
   if (use.end >= epoch_->end()) return std::nullopt;
   if (meter_ != nullptr) {
@@ -108,6 +116,33 @@ std::optional<Use> ChannelOwner::fold(const message::Post& post) {
   return use;
 }
 
+void ChannelOwner::anticipate_post(std::uint32_t place, int depth) const {
+  const State& state = states_[place];
+  if (depth == 0) {
+    prefetch(&state);
+  } else if (depth == 1) {
+    prefetch(&first_phases_[state.first_operation]);
+    if (state.is_private && meter_ != nullptr) meter_->anticipate(state.pattern);
+  } else if (depth == 2) {
+    const RoutedPhase* first = phases_.data() + first_phases_[state.first_operation];
+    prefetch(first, std::min<std::size_t>(state.is_private ? 4 : 1, phases_.data() + phases_.size() - first));
+  }
+}
+
+void ChannelOwner::anticipate(const message::Due& due, int depth) const {
+  const State& state = states_[due.place];
+  if (depth == 0) {
+    prefetch(&state);
+    return;
+  }
+  if (depth == 1) {
+    prefetch(phases_.data() + state.phase);
+    prefetch(listeners_.data() + state.first_listener);
+    if (meter_ != nullptr) meter_->anticipate(state.pattern);
+  }
+  sharing_.anticipate(state.pattern, depth - 1);
+}
+
 std::optional<PatternId> ChannelOwner::stuck() const {
   for (const State& state : states_) {
     if (state.running && phases_[state.phase].uncontended.value == 0) return phases_[state.phase].pattern;
@@ -118,7 +153,7 @@ std::optional<PatternId> ChannelOwner::stuck() const {
 void ChannelOwner::progress_to(State& state, StepTime time) {
   if (time <= state.as_of) return;
   const Bytes moved = std::min(state.left, state.rate * Seconds(time - state.as_of));
-  record(phases_[state.phase].pattern, state.as_of, time, moved);
+  record(state.pattern, state.as_of, time, moved);
   state.left.value -= moved.value;
   state.as_of = time;
 }
@@ -159,10 +194,8 @@ void ChannelOwner::advance(StepContext& context, State& state, StepTime at) {
 void ChannelOwner::complete(StepContext& context, State& state, StepTime at) {
   const StepTime known = std::max(at, context.now() + notice(context, state));
   const std::uint32_t use = state.arrivals.next_use();
-  for (const BranchId branch : layout_.branches.of(state.id)) {
-    if (layout_.branches.waiters_of(branch).empty()) continue;
-    context.send(layout_.branches.region_of(branch), known, message::Finished{branch, use, state.started});
-  }
+  for (const auto& [region, place] : std::span(listeners_).subspan(state.first_listener, state.listeners))
+    context.send(region, known, message::Finished{place, use, state.started});
   if (state.keeps_uses) uses_.push_back({state.id, use, state.arrivals.next().operation, state.started, known});
   state.arrivals.pop();
   state.free_at = at;
@@ -172,6 +205,7 @@ void ChannelOwner::complete(StepContext& context, State& state, StepTime at) {
 /// Tells the regions of the running phase. At a new epoch it does so again, for those that are new to it.
 void ChannelOwner::launch(StepContext& context, State& state) {
   const RoutedPhase& phase = phases_[state.phase];
+  state.pattern = phase.pattern;
   const message::Join join{phase.pattern, state.run};
   state.rate = state.offers.least(phase.uncontended);
   state.joined = std::max(state.as_of, context.now() + notice(context, state));
@@ -190,7 +224,7 @@ void ChannelOwner::set_alarm(StepContext& context, State& state) const {
   const StepTime due = std::max(context.now(), end - notice(context, state));
   if (end == never<Picoseconds> || due >= state.wake) return;
   state.wake = due;
-  context.send(region_, due, message::Due{state.id});
+  context.send(region_, due, message::Due{static_cast<std::uint32_t>(&state - states_.data())});
 }
 
 }  // namespace lightcone

@@ -29,10 +29,17 @@ class ChannelOwner {
   void post(StepContext& context, const message::Post& post);
   void hear(StepContext& context, const message::Offer& offer);
   void set_rate(StepContext& context, const LinkSharing::LocalRate& change);
-  void check(StepContext& context, ChannelId channel);
+  void check(StepContext& context, const message::Due& due);
 
   /// Runs an operation in closed form, if it concerns one actor alone and nothing can disturb it.
   std::optional<Use> fold(const message::Post& post);
+
+  /// These prefetch what a post or a check reads, `depth` pointers away.
+  void anticipate_post(std::uint32_t place, int depth) const;
+  void anticipate(const message::Due& due, int depth) const;
+
+  /// Which of this region's branches waits for the channel, if any.
+  std::optional<std::uint32_t> own_listener(const message::Due& due) const { return states_[due.place].own_listener; }
 
   /// The first pattern that is running with no path.
   std::optional<PatternId> stuck() const;
@@ -50,10 +57,20 @@ class ChannelOwner {
     Seconds delay;
   };
 
-  struct State {
+  /// A branch that has waiters.
+  struct Listener {
+    RegionId region;
+    std::uint32_t place;
+  };
+
+  struct alignas(64) State {
     ChannelId id;
+    PatternId pattern;  // of the latest phase
     std::uint32_t posters;
     std::uint32_t first_operation;  // in `first_phases_`
+    std::uint32_t first_listener;
+    std::uint32_t listeners;
+    std::optional<std::uint32_t> own_listener;
     bool is_private;
     bool keeps_uses;
     bool crosses = false;
@@ -94,6 +111,7 @@ class ChannelOwner {
   std::vector<State> states_;
   std::vector<RoutedPhase> phases_;             // by channel and operation
   std::vector<std::uint32_t> first_phases_{0};  // of each operation, and then the end
+  std::vector<Listener> listeners_;             // by channel
   std::vector<Use> uses_;
 };
 

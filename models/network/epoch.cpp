@@ -142,7 +142,11 @@ Epoch::Epoch(const Team& team, const Layout& layout, const Router& router, StepT
 
 std::vector<Epoch::Piece> Epoch::take_pieces(RegionId region) {
   std::vector<Piece> pieces = std::move(pieces_[region]);
-  std::ranges::sort(pieces, {}, [](const Piece& piece) { return std::tuple(piece.pattern, piece.span.links.first); });
+  const auto key = [](const Piece& piece) { return std::tuple(piece.pattern, piece.span.links.first); };
+  // The region's own come first, and are in order.
+  const auto others = std::ranges::is_sorted_until(pieces, {}, key);
+  std::ranges::sort(others, pieces.end(), {}, key);
+  std::ranges::inplace_merge(pieces, others, {}, key);
   return pieces;
 }
 

@@ -3,6 +3,8 @@
 #include <boost/container/small_vector.hpp>
 #include <cstdint>
 
+#include "lightcone/prefetch.hpp"
+
 namespace lightcone {
 
 /// A queue that holds its first item in place. A step has one for each channel, and most never hold two.
@@ -13,6 +15,8 @@ class Fifo {  // NOLINT(bugprone-exception-escape): it is Boost's move that may 
   std::size_t size() const { return items_.size() - first_; }
   T& operator[](std::size_t place) { return items_[first_ + place]; }
   const T& front() const { return items_[first_]; }
+
+  void anticipate() const { prefetch(items_.data() + first_); }
 
   void push_back(const T& item) { items_.push_back(item); }
   void pop_front() {

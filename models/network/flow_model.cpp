@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <deque>
 #include <memory>
 
 #include "fabric/part_name.hpp"
@@ -21,7 +20,7 @@ struct Region {
   void handle(StepContext& context, const message::Post& post) { owner.post(context, post); }
   void handle(StepContext& context, const message::Join& join) { sharing.join(context, join); }
   void handle(StepContext& context, const message::Leave& leave) { sharing.leave(context, leave); }
-  void handle(StepContext& context, const message::Due& due) { owner.check(context, due.channel); }
+  void handle(StepContext& context, const message::Due& due) { owner.check(context, due); }
   void handle(StepContext& context, const message::Finished& finished) { actors.wake(context, finished); }
 
   void handle(StepContext& context, const message::Offer& offer) {
@@ -31,6 +30,20 @@ struct Region {
 
   void handle(StepContext& context, message::Solve /*request*/) {
     for (const LinkSharing::LocalRate& change : sharing.solve(context)) owner.set_rate(context, change);
+  }
+
+  void anticipate(const message::Join& join, int depth) const { sharing.anticipate(join.pattern, depth); }
+  void anticipate(const message::Leave& leave, int depth) const { sharing.anticipate(leave.pattern, depth); }
+  void anticipate(const message::Offer& offer, int depth) const { sharing.anticipate(offer, depth); }
+  void anticipate(const message::Post& post, int depth) const { owner.anticipate_post(post.place, depth); }
+  void anticipate(const message::Finished& finished, int depth) const { actors.anticipate(finished.place, depth); }
+  void anticipate(message::Solve /*request*/, int /*depth*/) const {}
+
+  /// The end that it announces often comes within the same window, too soon to be anticipated by itself.
+  void anticipate(const message::Due& due, int depth) const {
+    owner.anticipate(due, depth);
+    if (depth == 0) return;
+    if (const std::optional<std::uint32_t> place = owner.own_listener(due)) actors.anticipate(*place, depth - 1);
   }
 
   LinkSharing sharing;
@@ -108,16 +121,34 @@ class FlowModel {
         options_(options),
         layout_(team, program, options.only_actors.value_or(program.actors().ids()), fabric, placement),
         engine_(team, layout_.partition),
-        kept_(kept_channels(program, options)) {
+        kept_(kept_channels(program, options)),
+        first_region_(layout_.partition.first_process()),
+        regions_(layout_.partition.end_process() - first_region_) {
     if (options.window_log != nullptr) engine_.keep_log(*options.window_log);
     if (options.measure_links) meter_ = std::make_unique<LinkMeter>(layout_, fabric, options.watched_links);
-    for (RegionId id = layout_.partition.first_process(); id < layout_.partition.end_process(); ++id) {
-      regions_.emplace_back(layout_, id, options, meter_.get(), kept_);
-    }
+    team.parallel(regions_.size(), [&](std::size_t index) {
+      regions_[index] = std::make_unique<Region>(layout_, first_region_ + index, options, meter_.get(), kept_);
+    });
+    std::size_t channels = 0;
+    for (RegionId id = first_region_; id < layout_.partition.end_process(); ++id)
+      channels += layout_.channels.in(id).size();
+    outgrows_cache_ = channels > channels_in_cache;
   }
 
   void handle(StepContext& context, const StepMessage& message) {
     std::visit([&](const auto& content) { region(context).handle(context, content); }, message);
+  }
+
+  /// An event follows several pointers in turn, each to memory that is long out of the cache. So all these events
+  /// follow their first together, and then their second, and so on.
+  void anticipate(std::span<const Event<Picoseconds, StepMessage>> events) const {
+    if (!outgrows_cache_) return;
+    for (int depth = 0; depth < 6; ++depth) {
+      for (const auto& event : events) {
+        const Region& region = *regions_[event.target - first_region_];
+        std::visit([&](const auto& content) { region.anticipate(content, depth); }, event.message);
+      }
+    }
   }
 
   /// Runs one epoch. True if the program is then done.
@@ -137,7 +168,7 @@ class FlowModel {
       here.owner.begin_epoch(context, *epoch_);
       here.actors.begin_epoch(context, *epoch_, router);
     });
-    for (Region& one : regions_) one.owner.end_epoch();
+    for (const auto& one : regions_) one->owner.end_epoch();
     if (meter_) meter_->end_epoch(team_, router.health);
     finishes_ = gather([](const Region& one) { return one.actors.finishes(); });
     return finishes_.size() == layout_.running.count;
@@ -180,7 +211,9 @@ class FlowModel {
   }
 
  private:
-  Region& region(const StepContext& context) { return regions_[context.self() - layout_.partition.first_process()]; }
+  static constexpr std::size_t channels_in_cache = 2000;
+
+  Region& region(const StepContext& context) { return *regions_[context.self() - first_region_]; }
 
   void add_accounts(Outcome& outcome) const {
     const std::size_t accounts = layout_.program.accounts();
@@ -213,8 +246,8 @@ class FlowModel {
   template <class ListOf>
   std::invoke_result_t<ListOf, Region> gather(ListOf list_of) const {
     std::invoke_result_t<ListOf, Region> mine;
-    for (const Region& one : regions_) {
-      const auto list = list_of(one);
+    for (const auto& one : regions_) {
+      const auto list = list_of(*one);
       mine.insert(mine.end(), list.begin(), list.end());
     }
     return team_.gather(std::move(mine));
@@ -226,7 +259,9 @@ class FlowModel {
   StepEngine engine_;
   std::vector<bool> kept_;  // whether the uses of each channel are recorded
   std::unique_ptr<LinkMeter> meter_;
-  std::deque<Region> regions_;  // this rank's; their parts refer to one another, so they never move
+  RegionId first_region_;
+  bool outgrows_cache_ = false;
+  std::vector<std::unique_ptr<Region>> regions_;  // this rank's; their parts refer to one another, so they never move
   std::unique_ptr<Epoch> epoch_;
   std::vector<ActorRunner::Finish> finishes_;
 };

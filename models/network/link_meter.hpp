@@ -29,6 +29,8 @@ class LinkMeter {
     regions_[owner].bins.add(from, to, bytes.value, {tally.weights.data(), tally.weights.size()});
   }
 
+  void anticipate(PatternId pattern) const { prefetch(&tallies_[pattern]); }
+
   /// These two are collective.
   void end_epoch(const Team& team, const Health& health);
   LinkUse finish(const Team& team, StepTime end);

@@ -31,11 +31,19 @@ class LinkPools {
   /// Calls `visit(pool)` for the pools that make up one of the ranges.
   template <class Visit>
   void for_each_in(IdRange<LinkId> range, Visit visit) const {
-    std::size_t pool = std::ranges::lower_bound(cuts_, range.first) - cuts_.begin();
+    std::size_t pool = first_from(range.first);
     for (; range.contains(cuts_[pool]); ++pool) visit(pool);
   }
 
  private:
+  /// A binary search with no branch, which the processor would guess wrong half the time.
+  std::size_t first_from(LinkId cut) const {
+    std::size_t pool = 0;
+    for (std::size_t left = cuts_.size(); left > 1; left -= left / 2)
+      pool += cuts_[pool + (left / 2)].index <= cut.index ? left / 2 : 0;
+    return pool;
+  }
+
   std::vector<LinkId> cuts_;
 };
 

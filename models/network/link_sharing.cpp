@@ -38,19 +38,25 @@ std::map<Users, double> contested_pools(const Program& program, const std::vecto
                                         const Health& health) {
   const LinkPools pools(pieces, [](const Epoch::Piece& piece) { return piece.span.links; });
   const std::vector<double> demand = peak_demand(program, pieces, pools);
-  const auto capacity = [&](std::size_t pool) { return health.least_rate(pools.links(pool)).value; };
-  std::vector<Users> users(pools.size());
+  std::vector<double> capacities(pools.size());
+  for (std::size_t pool = 0; pool < pools.size(); ++pool) {
+    if (demand[pool] > 0) capacities[pool] = health.least_rate(pools.links(pool)).value;
+  }
+  std::vector<std::pair<std::uint32_t, MaxMin::Term>> terms;
   for (const Epoch::Piece& piece : pieces) {
     pools.for_each_in(piece.span.links, [&](std::size_t pool) {
-      if (demand[pool] <= capacity(pool) * (1 + MaxMin::tolerance)) return;
-      users[pool].push_back({piece.pattern.index, piece.span.share});
+      if (demand[pool] > capacities[pool] * (1 + MaxMin::tolerance))
+        terms.emplace_back(pool, MaxMin::Term{piece.pattern.index, piece.span.share});
     });
   }
+  const Lists<MaxMin::Term> users(pools.size(), terms);
   std::map<Users, double> merged;
+  Users key;
   for (std::size_t pool = 0; pool < pools.size(); ++pool) {
     if (users[pool].empty()) continue;
-    double& least = merged.try_emplace(std::move(users[pool]), capacity(pool)).first->second;
-    least = std::min(least, capacity(pool));
+    key.assign(users[pool].begin(), users[pool].end());
+    double& least = merged.try_emplace(key, capacities[pool]).first->second;
+    least = std::min(least, capacities[pool]);
   }
   return merged;
 }
@@ -126,6 +132,24 @@ const std::vector<LinkSharing::LocalRate>& LinkSharing::solve(StepContext& conte
     }
   }
   return local_rates_;
+}
+
+void LinkSharing::anticipate(PatternId pattern, int depth) const {
+  if (depth == 0) {
+    variables_.anticipate(pattern);
+    return;
+  }
+  const std::optional<MaxMin::Index> variable = depth <= 4 ? variables_.find(pattern) : std::nullopt;
+  if (!variable) return;
+  if (depth == 1) prefetch(&users_[*variable]);
+  solver_.anticipate(*variable, depth - 1);
+}
+
+void LinkSharing::anticipate(const message::Offer& offer, int depth) const {
+  if (depth < 2) anticipate(offer.pattern, depth);
+  if (depth != 2) return;
+  if (const std::optional<MaxMin::Index> variable = variables_.find(offer.pattern))
+    users_[*variable].run.heard.anticipate();
 }
 
 void LinkSharing::add_users(const Program& program, const Epoch& epoch, const std::vector<Epoch::Piece>& pieces,

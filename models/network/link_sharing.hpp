@@ -1,6 +1,5 @@
 #pragma once
 
-#include <limits>
 #include <optional>
 #include <vector>
 
@@ -39,9 +38,11 @@ class LinkSharing {
   /// Sends offers for patterns that cross regions, and returns the rates of the others that may have changed.
   const std::vector<LocalRate>& solve(StepContext& context);
 
- private:
-  static constexpr Rate no_offer{std::numeric_limits<double>::infinity()};
+  /// Prefetches what a pattern's join, leave or offer reads, `depth` pointers away.
+  void anticipate(PatternId pattern, int depth) const;
+  void anticipate(const message::Offer& offer, int depth) const;
 
+ private:
   struct Run {
     std::uint32_t number = 0;
     bool running = false;

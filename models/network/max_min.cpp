@@ -1,10 +1,13 @@
 #include "network/max_min.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <functional>
+#include <stdexcept>
 #include <utility>
 
 #include "lightcone/id.hpp"
+#include "lightcone/prefetch.hpp"
 
 namespace lightcone {
 
@@ -14,47 +17,70 @@ MaxMin::Index MaxMin::add_variable() {
 }
 
 void MaxMin::add_constraint(double capacity, std::span<const Term> variables) {
-  for (const Term& term : variables) variables_[term.index].constraints.push_back({size32(constraints_), term.share});
-  constraints_.push_back({capacity, {}});
-  crowding_.push_back(Crowding::none);
+  if (!crowded_edges_.empty()) throw std::logic_error("a constraint was added to a solver that is in use");
+  constraints_.push_back({capacity, size32(users_), size32(variables)});
+  for (const Term& term : variables) users_.push_back({term.index, variables_[term.index].edges++, term.share});
+}
+
+void MaxMin::lay_out_edges() {
+  Index edges = 0;
+  for (Variable& variable : variables_) variable.first_edge = std::exchange(edges, edges + variable.edges);
+  edges_.resize(edges);
+  crowded_edges_.resize((edges / 64) + 1);
+  for (Index index = 0; index < constraints_.size(); ++index) {
+    for (const User& user : users_of(constraints_[index]))
+      edges_[variables_[user.variable].first_edge + user.edge] = {index, user.share};
+    constraints_[index].users = 0;
+  }
 }
 
 void MaxMin::activate(Index variable, double cap) {
+  if (crowded_edges_.empty()) lay_out_edges();
   Variable& state = variables_[variable];
   state.active = true;
-  state.ceiling = state.cap = state.rate = cap;
+  state.highest_cap = state.cap = state.rate = cap;
+  state.ceiling = std::min(state.ceiling, cap);  // one that was lowered in its last run likely fits this one
   bool crowds = false;
-  for (const Term& term : state.constraints) {
-    constraints_[term.index].users.push_back({variable, term.share});
-    crowds |= crowding_[term.index] == Crowding::crowded || tally(term.index);
+  for (Index edge = state.first_edge; edge < state.first_edge + state.edges; ++edge) {
+    const auto [index, share] = edges_[edge];
+    Constraint& constraint = constraints_[index];
+    users_[constraint.first_user + constraint.users++] = {variable, edge, share};
+    constraint.demand += share * state.ceiling;
+    if (!constraint.crowded) review(constraint);
+    mark(edge, constraint.crowded);
+    crowds |= constraint.crowded;
   }
-  if (crowds) open(variable);
+  if (crowds || state.ceiling < cap) open(variable);
 }
 
 void MaxMin::deactivate(Index variable) {
-  variables_[variable].active = false;
-  set_bottleneck(variables_[variable], none);
-  for (const Term& term : variables_[variable].constraints) {
-    Terms& users = constraints_[term.index].users;
-    *std::ranges::find(users, variable, &Term::index) = users.back();
-    users.pop_back();
-    if (crowding_[term.index] == Crowding::none) continue;
-    tally(term.index);
-    for (const Term& user : users) {
-      if (variables_[user.index].bottleneck == term.index) open(user.index);
+  Variable& state = variables_[variable];
+  state.active = false;
+  set_bottleneck(state, none);
+  for (const auto& [index, share] : edges_of(state)) {
+    Constraint& constraint = constraints_[index];
+    const std::span users(&users_[constraint.first_user], constraint.users--);
+    *std::ranges::find(users, variable, &User::variable) = users.back();
+    constraint.demand = constraint.users > 0 ? constraint.demand - (share * state.ceiling) : 0;
+    if (!constraint.crowded) continue;
+    review(constraint);
+    if (constraint.stopped == 0) continue;
+    for (const User& user : users_of(constraint)) {
+      if (variables_[user.variable].bottleneck == index) open(user.variable);
     }
   }
 }
 
 void MaxMin::set_cap(Index variable, double cap) {
   Variable& state = variables_[variable];
-  if (cap > state.ceiling) {
-    state.ceiling = cap;
-    for (const Term& term : state.constraints) tally(term.index);
-  }
+  state.highest_cap = std::max(state.highest_cap, cap);
   const double before = std::exchange(state.cap, cap);
   const bool stays_above_rate = std::min(before, cap) > state.rate * (1 + tolerance);
   if (cap != before && !stays_above_rate) open(variable);
+}
+
+void MaxMin::open(Index variable) {
+  if (!std::exchange(variables_[variable].open, true)) open_.push_back(variable);
 }
 
 std::span<const MaxMin::Index> MaxMin::solve() {
@@ -62,24 +88,82 @@ std::span<const MaxMin::Index> MaxMin::solve() {
   for (std::size_t filled = 0; filled < open_.size();) {
     filled = open_.size();
     fill();
+    while (raise_ceilings()) fill();
     for (const Index constraint : touched_) widen(constraint);
   }
-  for (const Index variable : open_) variables_[variable].open = false;
+  for (const Index variable : open_) {
+    variables_[variable].open = false;
+    lower_ceiling(variables_[variable]);
+  }
   solved_.swap(open_);
   open_.clear();
   return solved_;
 }
 
-void MaxMin::open(Index variable) {
-  if (!std::exchange(variables_[variable].open, true)) open_.push_back(variable);
+void MaxMin::anticipate(Index variable, int depth) const {
+  const Variable& state = variables_[variable];
+  if (depth == 0) prefetch(&state);
+  if (depth == 0 || state.edges >= wide || edges_.empty()) return;
+  if (depth == 1) {
+    prefetch(edges_.data() + state.first_edge, state.edges);
+    return;
+  }
+  for (const Term& edge : edges_of(state)) {
+    const Constraint& constraint = constraints_[edge.index];
+    depth == 2 ? prefetch(&constraint) : prefetch(&users_[constraint.first_user]);
+  }
 }
 
-bool MaxMin::tally(Index constraint) {
-  double demand = 0;
-  for (const Term& user : constraints_[constraint].users) demand += user.share * variables_[user.index].ceiling;
-  const bool crowded = demand > constraints_[constraint].capacity * (1 + tolerance);
-  crowding_[constraint] = crowded ? Crowding::crowded : Crowding::none;
-  return crowded;
+/// Calls `visit(edge)` for those that lead to crowded constraints.
+template <class Visit>
+void MaxMin::for_each_crowded(const Variable& variable, Visit visit) {
+  const Index end = variable.first_edge + variable.edges;
+  for (Index from = variable.first_edge; from < end; from = (from | 63) + 1) {
+    std::uint64_t bits = crowded_edges_[from / 64] >> (from % 64);
+    if (end - from < 64) bits &= (std::uint64_t{1} << (end - from)) - 1;
+    for (; bits != 0; bits &= bits - 1) visit(edges_[from + std::countr_zero(bits)]);
+  }
+}
+
+void MaxMin::mark(Index edge, bool crowded) {
+  std::uint64_t& bits = crowded_edges_[edge / 64];
+  bits = (bits & ~(std::uint64_t{1} << (edge % 64))) | (static_cast<std::uint64_t>(crowded) << (edge % 64));
+}
+
+bool MaxMin::review(Constraint& constraint) {
+  if (constraint.crowded == (constraint.demand > constraint.capacity * (1 + tolerance))) return false;
+  constraint.crowded = !constraint.crowded;
+  for (const User& user : users_of(constraint)) mark(user.edge, constraint.crowded);
+  return true;
+}
+
+bool MaxMin::set_ceiling(Variable& variable, double ceiling) {
+  const double rise = ceiling - std::exchange(variable.ceiling, ceiling);
+  variable.visits = 0;
+  bool changed = false;
+  for (const auto& [index, share] : edges_of(variable)) {
+    Constraint& constraint = constraints_[index];
+    constraint.demand += share * rise;
+    // A bottleneck must stay in sight, even if rounding says that it is not crowded.
+    if (!constraint.crowded || (rise < 0 && constraint.stopped == 0)) changed |= review(constraint);
+  }
+  return changed;
+}
+
+bool MaxMin::raise_ceilings() {
+  bool changed = false;
+  for (const Index index : open_) {
+    Variable& variable = variables_[index];
+    if (variable.rate > variable.ceiling)
+      changed |= set_ceiling(variable, std::min(variable.rate * headroom, variable.highest_cap));
+  }
+  return changed;
+}
+
+/// Moving a ceiling visits all its constraints, so it waits until fills have spent as much.
+void MaxMin::lower_ceiling(Variable& variable) {
+  if (variable.edges < wide || variable.visits < variable.edges) return;
+  if (variable.rate * headroom * headroom < variable.ceiling) set_ceiling(variable, variable.rate * headroom);
 }
 
 void MaxMin::set_bottleneck(Variable& variable, Index bottleneck) {
@@ -97,23 +181,22 @@ void MaxMin::begin_fill() {
     variable.rising = true;
     limits_.push_back({variable.cap * (1 + tolerance), none, index});
     highest = std::max(highest, limits_.back().level);
-    for (const Term& term : variable.constraints) {
-      if (crowding_[term.index] != Crowding::crowded) continue;
-      crowding_[term.index] = Crowding::touched;
-      touched_.push_back(term.index);
-    }
+    for_each_crowded(variable, [&](const Term& edge) {
+      ++variable.visits;
+      if (!std::exchange(constraints_[edge.index].touched, true)) touched_.push_back(edge.index);
+    });
   }
   for (const Index index : touched_) {
     Constraint& constraint = constraints_[index];
-    crowding_[index] = Crowding::crowded;
+    constraint.touched = false;
     constraint.room = constraint.capacity;
     constraint.weight = 0;
-    for (const Term& user : constraint.users) {
-      if (variables_[user.index].rising) {
+    for (const User& user : users_of(constraint)) {
+      if (variables_[user.variable].rising) {
         constraint.weight += user.share;
         ++constraint.rising;
       } else {
-        constraint.room -= user.share * variables_[user.index].rate;
+        constraint.room -= user.share * variables_[user.variable].rate;
       }
     }
     const double level = std::max(constraint.room, 0.0) / constraint.weight;
@@ -145,7 +228,7 @@ void MaxMin::fill() {
       limits_.push_back({level, limit.constraint, none});
       std::ranges::push_heap(limits_, std::greater{});
     } else {
-      for (const Term& user : constraint.users) stop(user.index);
+      for (const User& user : users_of(constraint)) stop(user.variable);
     }
   }
 }
@@ -155,13 +238,12 @@ void MaxMin::fix(Index variable, double rate, Index bottleneck) {
   state.rising = false;
   state.rate = rate;
   set_bottleneck(state, bottleneck);
-  for (const Term& term : state.constraints) {
-    if (crowding_[term.index] == Crowding::none) continue;
-    Constraint& constraint = constraints_[term.index];
-    constraint.room -= term.share * rate;
-    constraint.weight -= term.share;
+  for_each_crowded(state, [&](const Term& edge) {
+    Constraint& constraint = constraints_[edge.index];
+    constraint.room -= edge.share * rate;
+    constraint.weight -= edge.share;
     --constraint.rising;
-  }
+  });
 }
 
 void MaxMin::widen(Index index) {
@@ -169,16 +251,17 @@ void MaxMin::widen(Index index) {
   if (constraint.stopped == 0) return;
   double fastest = 0;
   double slowest_stopped = std::numeric_limits<double>::infinity();
-  for (const Term& user : constraint.users) {
-    const Variable& variable = variables_[user.index];
+  for (const User& user : users_of(constraint)) {
+    const Variable& variable = variables_[user.variable];
     fastest = std::max(fastest, variable.rate);
     if (variable.bottleneck == index) slowest_stopped = std::min(slowest_stopped, variable.rate);
   }
   const bool full = constraint.room <= constraint.capacity * tolerance;
   if (full && fastest <= slowest_stopped * (1 + tolerance)) return;
-  for (const Term& user : constraint.users) {
-    const Variable& variable = variables_[user.index];
-    if (variable.bottleneck == index || (full && variable.rate > slowest_stopped * (1 + tolerance))) open(user.index);
+  for (const User& user : users_of(constraint)) {
+    const Variable& variable = variables_[user.variable];
+    if (variable.bottleneck == index || (full && variable.rate > slowest_stopped * (1 + tolerance)))
+      open(user.variable);
   }
 }
 

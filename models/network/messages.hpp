@@ -13,7 +13,7 @@ namespace message {
 
 /// To a channel's owner: all its posters in one region are ready at `at`, which may lie ahead or a feedback delay back.
 struct Post {
-  ChannelId channel;
+  std::uint32_t place;  // of the channel, among the owner's
   std::uint32_t use;
   std::uint32_t operation;
   std::uint32_t posters;
@@ -44,12 +44,12 @@ struct Solve {};
 
 /// An owner to itself: see whether the end of the running phase is due.
 struct Due {
-  ChannelId channel;
+  std::uint32_t place;  // of the channel, among the region's
 };
 
 /// To each region that has waiters, at the moment that an operation is over.
 struct Finished {
-  BranchId branch;
+  std::uint32_t place;  // of the branch, among the region's
   std::uint32_t use;
   StepTime started;
 };

@@ -4,6 +4,7 @@
 #include <optional>
 #include <vector>
 
+#include "lightcone/prefetch.hpp"
 #include "network/program.hpp"
 
 namespace lightcone {
@@ -22,6 +23,8 @@ class PatternIndex {
     return place == vacant ? std::nullopt : std::optional(place);
   }
 
+  void anticipate(PatternId pattern) const { prefetch(&cells_[first_cell_of(pattern)]); }
+
  private:
   static constexpr std::uint32_t vacant = ~0U;
 
@@ -30,12 +33,15 @@ class PatternIndex {
     std::uint32_t place = vacant;
   };
 
+  std::size_t first_cell_of(PatternId pattern) const {
+    constexpr std::uint64_t golden_ratio = 0x9E3779B97F4A7C15;
+    return ((pattern.index * golden_ratio) >> 32) & (cells_.size() - 1);
+  }
+
   /// The one that holds it, or else would.
   std::size_t cell_of(PatternId pattern) const {
-    constexpr std::uint64_t golden_ratio = 0x9E3779B97F4A7C15;
-    const std::size_t mask = cells_.size() - 1;
-    std::size_t cell = ((pattern.index * golden_ratio) >> 32) & mask;
-    while (cells_[cell].pattern != pattern && cells_[cell].place != vacant) cell = (cell + 1) & mask;
+    std::size_t cell = first_cell_of(pattern);
+    while (cells_[cell].pattern != pattern && cells_[cell].place != vacant) cell = (cell + 1) & (cells_.size() - 1);
     return cell;
   }
 

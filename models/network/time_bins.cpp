@@ -12,10 +12,10 @@ int TimeBins::shift_for(StepTime end) {
 
 void TimeBins::add(StepTime from, StepTime to, double amount, std::span<const Weight> weights) {
   to = std::max(to, from + Picoseconds{1});
-  widen_to(shift_for(to));
+  if (to.time_since_epoch().count() >> shift_ >= count) widen_to(shift_for(to));
   for (const Weight& weight : weights) {
     if (weight.series >= series_.size()) series_.resize(weight.series + 1);
-    series_[weight.series].resize(count);
+    if (series_[weight.series].empty()) series_[weight.series].resize(count);
   }
   const double each_tick = amount / static_cast<double>((to - from).count());
   const std::int64_t end = to.time_since_epoch().count();

@@ -39,12 +39,13 @@ TEST(MaxMin, GivesWhatABottleneckOrACapLeavesToTheOthers) {
 }
 
 TEST(MaxMin, AgreesWithProgressiveFillingAfterEveryChange) {
-  for (std::uint64_t seed = 0; seed < 300; ++seed) {
+  for (std::uint64_t seed = 0; seed < 360; ++seed) {
     SCOPED_TRACE(seed);
     Dice dice(seed);
     // Whole numbers make ties, which are the hard case for a solver that revisits only part.
     const auto amount = [&](double most) { return seed % 2 == 0 ? dice.from_to(1, most) : dice.uniform(0.1, most); };
-    std::vector<double> capacities(dice.from_to(1, 20));
+    // With many resources, variables are wide and their ceilings move.
+    std::vector<double> capacities(dice.from_to(1, seed < 300 ? 20 : 10 * MaxMin::wide));
     for (double& capacity : capacities) capacity = amount(12);
     // A cap of zero stands for an inactive variable.
     std::vector<Demand> demands(dice.from_to(1, 40), {{}, 0});
