@@ -14,3 +14,5 @@ target_include_directories(unit_tests PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_compile_options(unit_tests PRIVATE -O1)
 target_link_libraries(unit_tests PRIVATE phold study fmt::fmt GTest::gmock_main)
 gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES)
+
+add_subdirectory(benchmarks)

@@ -1,115 +1,130 @@
 #!/usr/bin/python3
-"""Measures the built program, and prints the tables of docs/performance.md. Run it on an otherwise idle machine."""
+"""Measures Lightcone beside its peers, and prints the tables of docs/performance.md. Use an otherwise idle machine."""
 
-import os
+import argparse
 import subprocess
 import sys
-import tempfile
-import time
-from dataclasses import dataclass
-from pathlib import Path
 
-ROOT = Path(__file__).resolve().parents[2]
-PROGRAM = os.environ.get("LIGHTCONE", ROOT / "build/lightcone")
-SCENARIOS = {"Four sites": ROOT / "inputs/four_sites.toml", "One site": ROOT / "inputs/one_site.toml"}
+import targets
+from measuring import ROOT, TOOLS, MeasurementError, lightcone, measure, settings
+from targets import ONE_SITE
+
+PAGE = ROOT / "docs/performance.md"
+TORUS = ["fabric.topology=torus", "fabric.dimensions=[40,40,64]"]
+DRAGONFLY = ["fabric.topology=dragonfly-plus", "fabric.radix=64"]
 FABRICS = {
     "rail-optimized, three tiers": [],
-    "fat-tree, four tiers": ["topology=fat-tree", "radix=64"],
-    "rail-only": ["topology=rail-only"],
-    "dragonfly+": ["topology=dragonfly-plus", "radix=64"],
-    "torus": ["topology=torus", "dimensions=[40,40,64]"],
-    "torus with circuit switches": ["topology=torus", "dimensions=[40,40,64]", "ocs=true"],
-    "four tiers, two planes, a spare rail, CPO": ["radix=64", "planes=2", "spare_rails=1", "media=cpo"],
+    "fat-tree, four tiers": ["fabric={topology='fat-tree', radix=64}"],
+    "rail-only": ["fabric.topology=rail-only"],
+    "dragonfly+": DRAGONFLY,
+    "torus": TORUS,
+    "torus with circuit switches": [*TORUS, "fabric.ocs=true"],
+    "four tiers, two planes, a spare rail, CPO": ["fabric={radix=64, planes=2, spare_rails=1, media='cpo'}"],
 }
-ALL_TO_ALL = ["collective", SCENARIOS["One site"], "--op", "all-to-all", "--bytes", "1GB"]
+ALL_TO_ALL = ["collective", ONE_SITE, "--op", "all-to-all", "--bytes", "1GB"]
 JOBS = {
     "A step of Llama 3 70B under FSDP, in groups of 1,024": ["step", ROOT / "inputs/fsdp.toml"],
     "The same, sharded over all GPUs": ["step", ROOT / "inputs/fsdp.toml", "--set=job.zero_group=100352"],
     "A step of DeepSeek-V3": ["step", ROOT / "inputs/experts.toml"],
     "An all-to-all over all 102,400 GPUs": ALL_TO_ALL,
-    "The same on dragonfly+": [*ALL_TO_ALL, *(f"--set=fabric.{key}" for key in FABRICS["dragonfly+"])],
-    "The same on a torus": [*ALL_TO_ALL, *(f"--set=fabric.{key}" for key in FABRICS["torus"])],
+    "The same on dragonfly+": [*ALL_TO_ALL, *settings(*DRAGONFLY)],
+    "The same on a torus": [*ALL_TO_ALL, *settings(*TORUS)],
 }
-LAYOUTS = [(1, 1), (2, 1), (1, 2)]  # ranks, threads
-AUDITED, FURTHER = 4, 8  # replicas
 
 
-@dataclass(frozen=True, order=True)
-class Cost:
-    seconds: float
-    megabytes: float  # of the largest process
-
-    def __str__(self) -> str:
-        return f"{self.seconds:.2f} s, {self.megabytes:.0f} MB"
-
-
-def measure(*arguments: object, ranks: int = 1, threads: int = 1) -> Cost:
-    launcher = ["mpirun", "--allow-run-as-root", "-np", ranks] if ranks > 1 else []
-    command = [str(word) for word in (*launcher, PROGRAM, *arguments)]
-    environment = os.environ | {"OMP_NUM_THREADS": str(threads)}
-    start = time.perf_counter()
-    process = subprocess.Popen(command, env=environment, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status != 0:
-        raise SystemExit(f"failed: {' '.join(command)}")
-    return Cost(time.perf_counter() - start, usage.ru_maxrss * 1024 / 1e6)
+def projection():
+    for name, keys in ("Radix 128", []), ("Radix 64", ["fabric.radix=64", "fabric.tiers=4"]):
+        answer = measure(TOOLS / "projection", ONE_SITE, *keys).answer
+        for row in answer["rows"]:
+            counts = f"{row['busiest_events']:,}", f"{row['messages']:,}", f"{row['bytes'] / 1e6:.1f} MB"
+            gains = (f"{row[key]:.1f}×" for key in ("by_events", "with_network", "with_set_up"))
+            yield f"{name}, {row['ranks']} ranks", *counts, *gains
 
 
-def best_of_three(*arguments: object) -> list[Cost]:
-    return [min(measure(*arguments, ranks=ranks, threads=threads) for _ in range(3)) for ranks, threads in LAYOUTS]
-
-
-def study(scenario: Path, ranks: int, threads: int) -> tuple[Cost, Cost]:
-    """The first replicas, with the set-up and the audits; and each further one, without either."""
-    with tempfile.TemporaryDirectory() as folder:
-        first, set_up, more = (
-            measure("run", scenario, "-o", folder, "--replicas", replicas, ranks=ranks, threads=threads)
-            for replicas in (AUDITED, AUDITED + 2, AUDITED + 4 + FURTHER)  # each adds to the last
-        )
-    return first, Cost((more.seconds - set_up.seconds) / FURTHER, more.megabytes)
-
-
-def show(work: str, costs: list[Cost]) -> None:
-    print(f"| {work} | {' | '.join(map(str, costs))} |", flush=True)
-
-
-def layouts() -> None:
-    print("| Work | One core | Two ranks | Two threads |\n|---|---|---|---|")
-    show("PHOLD, 131,072 processes, 26 million events", best_of_three("phold", "--processes", 131_072, "--end", 200))
-    for name, scenario in SCENARIOS.items():
-        show(f"{name}: one step", best_of_three("step", scenario))
-        first, further = zip(*(study(scenario, *layout) for layout in LAYOUTS), strict=True)
-        show(f"{name}: set-up and four audited replicas", list(first))
-        show(f"{name}: each further 54-day replica", list(further))
-
-
-def operations() -> None:
-    print("| Work | One core |\n|---|---|")
-    first, further = study(ROOT / "inputs/operations.toml", 1, 1)
-    show("Every mechanism on: set-up and four audited replicas", [first])
-    show("Every mechanism on: each further 54-day replica", [further])
-
-
-def fabrics() -> None:
-    print("| Fabric of 102,400 GPUs | Build and bill | One step |\n|---|---|---|")
+def fabrics():
     for name, keys in FABRICS.items():
-        options = [SCENARIOS["One site"], *(f"--set=fabric.{key}" for key in keys)]
-        show(name, [measure("fabric", *options), measure("step", *options)])
+        yield name, *(lightcone(command, ONE_SITE, *settings(*keys)) for command in ("fabric", "step"))
 
 
-def jobs() -> None:
-    print("| Work | One core |\n|---|---|")
+def jobs():
     for name, arguments in JOBS.items():
-        show(name, [measure(*arguments)])
+        yield name, lightcone(*arguments)
 
 
-def main() -> None:
-    tables = {table.__name__: table for table in (layouts, operations, fabrics, jobs)}
-    for name in sys.argv[1:] or tables:
-        if name not in tables:
-            raise SystemExit(f"usage: benchmark.py [{'|'.join(tables)}]...")
-        tables[name]()
-        print()
+# Under each table's heading stand the functions that yield its rows. The command line chooses them by name.
+TABLES = {
+    ("Work", "Target", "Measured", "Met"): [
+        targets.phold,
+        targets.ring,
+        targets.flows,
+        targets.step,
+        targets.layouts,
+        targets.replica,
+        targets.operations,
+        targets.tenfold,
+        targets.million,
+    ],
+    ("Projection", "Busiest ranks' events", "Messages", "Bytes", "By events", "With the network", "With set-up"): [
+        projection
+    ],
+    ("Fabric of 102,400 GPUs", "Build and bill", "One step"): [fabrics],
+    ("Work", "One core"): [jobs],
+    ("A study on two cores", "Target", "Measured", "Met"): [targets.thousand],
+}
+
+
+def line_of(cells):
+    return f"| {' | '.join(map(str, cells))} |"
+
+
+def rewrite(page, heading, cells):
+    """Replaces the row of the page's table that has the same first cell, or else adds one."""
+    lines = page.read_text().splitlines()
+    place = lines.index(line_of(heading)) + 2
+    while place < len(lines) and lines[place].startswith("|"):
+        if lines[place].startswith(line_of(cells[:1])):
+            del lines[place]
+            break
+        place += 1
+    lines.insert(place, line_of(cells))
+    page.write_text("\n".join(lines) + "\n")
+
+
+def run_table(heading, chosen, write):
+    """Returns the names of the rows that failed, which do not stop the others."""
+    print(f"\n{line_of(heading)}\n|{'---|' * len(heading)}", flush=True)
+    failed = []
+    for rows in chosen:
+        try:
+            for cells in rows():
+                print(line_of(cells), flush=True)
+                if write:
+                    rewrite(PAGE, heading, cells)
+        except MeasurementError as error:
+            print(f"{rows.__name__}: {error}", file=sys.stderr)
+            failed.append(rows.__name__)
+    return failed
+
+
+def main():
+    names = [rows.__name__ for table in TABLES.values() for rows in table]
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("rows", nargs="*", metavar="ROWS", help=f"any of: {', '.join(names)}; default all")
+    parser.add_argument("--skip", action="append", default=[], metavar="ROWS", help="leave these rows out")
+    parser.add_argument("--write", action="store_true", help="put the measured rows into docs/performance.md")
+    arguments = parser.parse_intermixed_args()
+    if unknown := [name for name in arguments.rows + arguments.skip if name not in names]:
+        parser.error(f"there are no rows called {unknown[0]}; use any of: {', '.join(names)}")
+    wanted = set(arguments.rows or names) - set(arguments.skip)
+
+    if subprocess.run([ROOT / "jobscripts/setup.sh", "benchmarks"], stdout=sys.stderr, check=False).returncode != 0:
+        raise SystemExit("the build failed")
+    failed = []
+    for heading, table in TABLES.items():
+        if chosen := [rows for rows in table if rows.__name__ in wanted]:
+            failed += run_table(heading, chosen, arguments.write)
+    if failed:
+        raise SystemExit(f"not measured: {', '.join(failed)}")
 
 
 if __name__ == "__main__":

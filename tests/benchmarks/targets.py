@@ -1,0 +1,180 @@
+"""The rows of the table of targets. Each function yields some: the work, its target, the figures and a verdict."""
+
+import math
+import random
+import statistics
+import tempfile
+from functools import cache, partial
+from operator import attrgetter
+from pathlib import Path
+
+from measuring import ROOT, TOOLS, MeasurementError, best_of_three, duration, lightcone, measure, settings, study
+
+FLAGSHIP = ROOT / "inputs/four_sites.toml"
+ONE_SITE = ROOT / "inputs/one_site.toml"
+AUDITED = 4  # replicas
+FAT_TREE = """
+cluster = {{nodes = {hosts}, gpus_per_node = 1}}
+fabric = {{topology = "fat-tree", link_rate = "400 Gb/s", transport = "ideal", {keys}}}
+"""
+
+
+def row(work, target, figures, met):
+    return work, target, figures, "yes" if met else "**no**"
+
+
+@cache
+def phold_beside_the_loop(processes):
+    """Ten million events."""
+    end = 1e7 / processes
+    return best_of_three(
+        partial(lightcone, "phold", "--processes", processes, "--end", end),
+        partial(measure, TOOLS / "bare_phold", processes, end),
+    )
+
+
+def step_budget():
+    return phold_beside_the_loop(131_072)[1].seconds
+
+
+@cache
+def flagship_step():
+    return best_of_three(partial(lightcone, "step", FLAGSHIP))[0]
+
+
+@cache
+def flagship_study(replicas):
+    return study(FLAGSHIP, replicas)
+
+
+def further_replica(run, replicas):
+    """The seconds that each adds, from the audited ones up to so many, and the cost of those first."""
+    first = run(AUDITED)
+    return (run(replicas).seconds - first.seconds) / (replicas - AUDITED), first
+
+
+def phold():
+    for processes, target in (1024, 1), (131_072, 1.5):
+        ours, loop = (cost.answer["events"] / cost.seconds / 1e6 for cost in phold_beside_the_loop(processes))
+        figures = f"{ours / loop:.2f}×: {ours:.1f} million events a second against {loop:.1f}"
+        yield row(f"PHOLD, {processes:,} processes", f"{target}× the bare loop", figures, ours / loop >= target)
+
+
+def on_each_layout(run):
+    return run, partial(run, ranks=2), partial(run, threads=2)
+
+
+def gains_on_two_cores(work, target, costs, results):
+    alone, ranks, threads = costs
+    if not results(alone) == results(ranks) == results(threads):
+        raise MeasurementError(f"{work}: the results depend on the layout")
+    for layout, cost in ("ranks", ranks), ("threads", threads):
+        gain = alone.seconds / cost.seconds
+        figures = f"{gain:.2f}×: {duration(cost.seconds)} against {duration(alone.seconds)}"
+        yield row(f"{work}, two {layout}", f"{target}× one core", figures, gain >= target)
+
+
+def layouts():
+    costs = best_of_three(*on_each_layout(partial(lightcone, "phold", "--processes", 131_072, "--end", 400)))
+    yield from gains_on_two_cores("PHOLD, 131,072 processes", 1.7, costs, attrgetter("results"))
+    alone, ranks, _ = costs = best_of_three(*on_each_layout(partial(lightcone, "step", ONE_SITE)))
+    yield from gains_on_two_cores("A step of one site", 1.6, costs, attrgetter("results"))
+    share = ranks.megabytes / alone.megabytes
+    figures = f"{share:.0%}: {ranks.megabytes:.0f} MB against {alone.megabytes:.0f} MB"
+    yield row("A step of one site, memory of each of two ranks", "65% of one rank's", figures, share <= 0.65)
+
+
+def thousand():
+    costs = [run() for run in on_each_layout(partial(study, FLAGSHIP, 1000))]
+    yield from gains_on_two_cores("1,000 flagship replicas", 1.85, costs, attrgetter("output"))
+
+
+def simgrid_peer():
+    if not (TOOLS / "simgrid_peer").exists():
+        raise MeasurementError("these rows need SimGrid; install libsimgrid-dev")
+    return TOOLS / "simgrid_peer"
+
+
+def write_case(folder, hosts, keys, flows):
+    """A scenario, its flows, and the paths that they take."""
+    scenario, table, paths = (Path(folder) / name for name in ("scenario.toml", "flows.csv", "paths.txt"))
+    scenario.write_text(FAT_TREE.format(hosts=hosts, keys=keys))
+    table.write_text("src,dst,bytes,start_s\n" + "".join(",".join(map(str, flow)) + "\n" for flow in flows))
+    paths.write_text(measure(TOOLS / "flow_paths", scenario, table).output)
+    return scenario, table, paths
+
+
+def ring():
+    gpus, size = 1024, 2**30
+    with tempfile.TemporaryDirectory() as folder:
+        step = [(gpu, (gpu + 1) % gpus, size // gpus, 0) for gpu in range(gpus)]
+        scenario, _, paths = write_case(folder, gpus, 'radix = 64, routing = "static", link_latency = "1 us"', step)
+        peer = measure(simgrid_peer(), paths, 2 * (gpus - 1))
+        run = partial(lightcone, "collective", scenario, "--op=all-reduce", "--algorithm=ring", "--bytes", size)
+        folded, unfolded = best_of_three(run, partial(run, "--unfolded"))
+    expected = max(peer.answer["finish_s"])
+    for work, target, cost in ("Ring all-reduce, 1,024 GPUs", 200, folded), ("The same ring, unfolded", 10, unfolded):
+        gain, error = peer.seconds / cost.seconds, abs(cost.answer["rows"][0]["time_s"] / expected - 1)
+        figures = f"{gain:,.0f}×: {duration(cost.seconds)} against {duration(peer.seconds)}; {error:.4%} apart"
+        yield row(work, f"{target}× SimGrid, same answer", figures, gain >= target and error < 1e-4)
+
+
+def random_flows(hosts, count):
+    """Between distinct pairs, of 1 to 100 MB, even in the logarithm, and starting within 20 ms."""
+    dice = random.Random(1)
+    for pair in dice.sample(range(hosts * (hosts - 1)), count):
+        source, ahead = divmod(pair, hosts - 1)
+        yield source, (source + 1 + ahead) % hosts, round(math.pow(10, dice.uniform(6, 8))), dice.uniform(0, 0.02)
+
+
+def flows():
+    hosts = 4096
+    sent = list(random_flows(hosts, 20_000))
+    with tempfile.TemporaryDirectory() as folder:
+        keys = 'radix = 80, tiers = 2, oversubscription = [4], routing = "ecmp", queue_pairs = 1'
+        scenario, table, paths = write_case(folder, hosts, keys, sent)
+        peer = measure(simgrid_peer(), paths, 1)
+        (ours,) = best_of_three(partial(lightcone, "traffic", scenario, table))
+    ends = zip(sent, ours.answer["finish_s"], peer.answer["finish_s"], strict=True)
+    error = statistics.fmean(abs(end - expected) / (expected - flow[3]) for flow, end, expected in ends)
+    gain = peer.seconds / ours.seconds
+    figures = f"{gain:.1f}×: {duration(ours.seconds)} against {duration(peer.seconds)}; {error:.2%} apart"
+    yield row("20,000 random flows", "10× SimGrid, within 2%", figures, gain >= 10 and error <= 0.02)
+
+
+def step():
+    budget, cost = step_budget(), flagship_step()
+    met = cost.seconds <= budget and cost.megabytes <= 1000
+    yield row("One flagship step", "the step budget, 1 GB", f"{cost}; the budget is {duration(budget)}", met)
+
+
+def replica():
+    budget = step_budget() / 15
+    seconds, first = further_replica(flagship_study, 10 * AUDITED)
+    figures = f"{duration(seconds)} against {duration(budget)}; the set-up and first four take {first}"
+    yield row("Each further 54-day flagship replica", "a fifteenth of the step budget", figures, seconds <= budget)
+
+
+def operations():
+    seconds, first = further_replica(partial(study, ROOT / "inputs/operations.toml"), 4 * AUDITED)
+    figures = f"{duration(seconds)}; the set-up and first four take {first}"
+    yield row("Each further replica, with every mechanism on", "2 s", figures, seconds <= 2)
+
+
+def million():
+    cost = study(ROOT / "inputs/million_gpus.toml", 1)
+    met = cost.seconds <= 30 and cost.megabytes <= 8000
+    yield row("A 54-day replica of 1.2 million GPUs, with its set-up", "30 s, 8 GB", cost, met)
+
+
+def tenfold():
+    def growth(work, before, after):
+        time, memory = after.seconds / before.seconds, after.megabytes / before.megabytes
+        figures = f"{time:.1f}× and {memory:.1f}×: {after}"
+        return row(f"Ten times the {work}", "12× the time, 11× the memory", figures, time <= 12 and memory <= 11)
+
+    larger = settings("cluster.nodes=32000", "fabric.radix=128", "job.dp=7840", "job.global_batch=125440")
+    yield growth("GPUs: a step on 1,003,520", flagship_step(), lightcone("step", FLAGSHIP, *larger))
+    first = flagship_study(AUDITED)
+    yield growth("days: four replicas of 540", first, study(FLAGSHIP, AUDITED, *settings("campaign.duration=540 d")))
+    yield growth("replicas: 40", first, flagship_study(10 * AUDITED))
