@@ -44,6 +44,10 @@ struct EngineCounts {
 /// `void end_window()`, which every rank's main thread calls when its events of a window are done; and
 /// `void anticipate(std::span<const Event<Tick, Message>>) const`, which sees a few events just before their thread
 /// runs them, so that it can prefetch their state.
+///
+/// A model that knows its processes to keep to themselves for long has `Time quiet_until(ProcessId, Time now)`, which
+/// is asked of each between two windows. The next window then lasts at least to the earliest answer, and no process
+/// may send another an event for a time within it.
 template <class Tick, Plain Message>
 class Engine {
   using Item = Event<Tick, Message>;
@@ -60,7 +64,7 @@ class Engine {
     Tick lookahead() const { return engine_.lookahead_; }
 
     void send(ProcessId target, Time at, const Message& message) {
-      if (at < (target == self_ ? now_ : now_ + lookahead())) {
+      if (at < (target == self_ ? now_ : std::max(now_ + lookahead(), engine_.horizon_))) {
         throw std::logic_error("an event was sent into the past, or to another process inside the lookahead");
       }
       if (at >= never<Tick>) return;
@@ -112,12 +116,17 @@ class Engine {
         Context context(*this, worker, process, from, 0);
         begin(context);
       }
+      worker.quiet = quiet_until(model, worker);
     });
     bool busy = true;
-    for (Time earliest = agree(); earliest < until; earliest = agree()) {
-      horizon_ = std::min(earliest + lookahead, until);
+    for (Report all = agree(); all.earliest < until && !all.stop; all = agree()) {
+      const bool is_long = all.quiet > all.earliest + lookahead;
+      horizon_ = std::min(is_long ? all.quiet : all.earliest + lookahead, until);
       const std::uint64_t before = events();
-      on_workers(busy, [&](Worker& worker) { run_window(model, worker); });
+      on_workers(busy || is_long, [&](Worker& worker) {
+        run_window(model, worker);
+        worker.quiet = quiet_until(model, worker);
+      });
       if constexpr (requires { model.end_window(); }) model.end_window();
       busy = events() - before >= events_worth_threads;
       ++windows_;
@@ -155,6 +164,7 @@ class Engine {
     std::array<std::vector<std::vector<Item>>, 2> mail;  // to each other thread; windows use the two in turn
     std::vector<std::vector<Item>> remote;               // to each other rank
     Time earliest = never<Tick>;                         // of what it holds or has just sent
+    Time quiet{};                                        // the earliest of its processes' promises
     std::uint64_t events = 0;
     bool stop = false;
   };
@@ -162,6 +172,7 @@ class Engine {
   /// What one rank tells another between two windows.
   struct Report {
     Time earliest;
+    Time quiet;
     int events_for_you;
     bool sends_any;
     bool stop;
@@ -237,15 +248,27 @@ class Engine {
     }
   }
 
-  /// Moves events between ranks, and returns the earliest pending time of all: `never` once a process said stop.
-  Time agree() {
-    Report all{never<Tick>, 0, false, false};
+  template <class Model>
+  Time quiet_until(Model& model, const Worker& worker) const {
+    if constexpr (requires { model.quiet_until(worker.first, horizon_); }) {
+      Time quiet = never<Tick>;
+      for (ProcessId process = worker.first; process < worker.first + worker.count; ++process)
+        quiet = std::min(quiet, model.quiet_until(process, horizon_));
+      return quiet;
+    }
+    return horizon_;
+  }
+
+  /// Moves events between ranks, and returns the report of all together.
+  Report agree() {
+    Report all{never<Tick>, never<Tick>, 0, false, false};
     for (Worker& worker : workers_) {
       all.earliest = std::min(all.earliest, worker.earliest);
+      all.quiet = std::min(all.quiet, worker.quiet);
       all.stop |= std::exchange(worker.stop, false);
     }
     if (team_.size() > 1) exchange(all);
-    return all.stop ? never<Tick> : all.earliest;
+    return all;
   }
 
   void exchange(Report& all) {
@@ -264,7 +287,8 @@ class Engine {
     }
     std::vector<int> incoming;
     for (const Report& report : team_.trade(std::move(reports))) {
-      all = {std::min(all.earliest, report.earliest), 0, all.sends_any || report.sends_any, all.stop || report.stop};
+      all = {std::min(all.earliest, report.earliest), std::min(all.quiet, report.quiet), 0,
+             all.sends_any || report.sends_any, all.stop || report.stop};
       incoming.push_back(report.events_for_you);
     }
     if (!all.sends_any) return;

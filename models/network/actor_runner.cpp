@@ -31,8 +31,14 @@ ActorRunner::ActorRunner(const Layout& layout, RegionId region, ChannelOwner& ow
 
 void ActorRunner::begin_epoch(StepContext& context, const Epoch& epoch, const Router& router) {
   horizon_ = epoch.end();
+  wakes_ = states_.size();
   for (State& state : states_) {
-    state.speed = router.placement.speed_of(layout_.program.actors()[state.id].gpus, router.health);
+    const Actor& actor = layout_.program.actors()[state.id];
+    state.speed = router.placement.speed_of(actor.gpus, router.health);
+    for (std::size_t slot = 0; slot < state.slots.size(); ++slot) {
+      const ChannelId channel = actor.channels[slot];
+      state.slots[slot].crosses = channel.index < layout_.program.channels().size() && epoch.crosses(channel);
+    }
     run(context, state);
   }
 }
@@ -42,6 +48,33 @@ void ActorRunner::wake(StepContext& context, const message::Finished& finished) 
   note_end(desk, finished.use, finished.started, context.now());
   for (const std::uint32_t waiter : std::span(waiters_).subspan(desk.first_waiter, desk.waiters))
     run(context, states_[waiter]);
+  wakes_ += desk.waiters;
+}
+
+/// An old bound still holds, so the actors are looked at again only when they have done as much work as that takes.
+StepTime ActorRunner::quiet_until(StepTime now, Picoseconds lookahead) {
+  if (posting_until_ >= now) return now;
+  if (wakes_ >= states_.size()) {
+    wakes_ = 0;
+    next_crossing_ = never<Picoseconds>;
+    for (const State& state : states_) next_crossing_ = next_crossing_post(state, now, next_crossing_);
+  }
+  return next_crossing_ - lookahead;
+}
+
+/// A time that it is no earlier than, up to `limit`: the actor must first end its wait, and do the compute between.
+StepTime ActorRunner::next_crossing_post(const State& state, StepTime now, StepTime limit) const {
+  constexpr std::size_t instructions_ahead = 64;
+  constexpr double for_rounding = 0.999;
+  if (state.done || state.work_left) return limit;
+  const double slowness = for_rounding * std::min(1.0, layout_.program.least_slowness(state.id));
+  const std::span<const Instruction> rest = state.script.subspan(state.next + 1);
+  StepTime time = std::max(state.clock, now);
+  for (const Instruction& instruction : rest.first(std::min(rest.size(), instructions_ahead))) {
+    if (time >= limit || (instruction.posts() && state.slots[instruction.slot].crosses)) return std::min(time, limit);
+    if (instruction.kind == Instruction::Kind::compute) time = after(time, instruction.time * slowness);
+  }
+  return rest.size() > instructions_ahead ? std::min(time, limit) : limit;
 }
 
 void ActorRunner::anticipate(std::uint32_t place, int depth) const {
@@ -91,7 +124,10 @@ void ActorRunner::post(StepContext& context, State& state, const Instruction& in
     post.at = all.latest;
   }
   if (desk.owner != context.self()) {
-    context.send(desk.owner, context.now() + context.lookahead(), post);
+    // The owner needs it only in time to tell the others of the start.
+    const StepTime arrival = std::max(context.now() + context.lookahead(), post.at - context.lookahead());
+    posting_until_ = std::max(posting_until_, arrival);
+    context.send(desk.owner, arrival, post);
   } else if (const std::optional<Use> use = owner_.fold(post)) {
     note_end(desk, post.use, use->start, use->end);
   } else {

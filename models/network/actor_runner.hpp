@@ -33,6 +33,10 @@ class ActorRunner {
   /// Prefetches what `wake` reads for the branch at `place`, `depth` pointers away.
   void anticipate(std::uint32_t place, int depth) const;
 
+  /// No post to another region is under way, or will be made on a channel that crosses regions, for an earlier time.
+  /// All events before `now` are done.
+  StepTime quiet_until(StepTime now, Picoseconds lookahead);
+
   /// Of the actors that are done.
   const std::vector<Finish>& finishes() const { return finishes_; }
 
@@ -48,6 +52,7 @@ class ActorRunner {
   struct Slot {
     std::uint32_t desk;
     std::uint32_t channel;  // its place, if this region owns it
+    bool crosses = false;
     std::uint32_t posted = 0;
     std::uint32_t awaited = 0;
   };
@@ -84,6 +89,7 @@ class ActorRunner {
     boost::container::small_vector<Slot, 6> slots;  // a training step's actors have six
   };
 
+  StepTime next_crossing_post(const State& state, StepTime now, StepTime limit) const;
   void run(StepContext& context, State& state);
   void post(StepContext& context, State& state, const Instruction& instruction);
   /// These two are false if the instruction cannot be completed yet.
@@ -97,6 +103,9 @@ class ActorRunner {
   ChannelOwner& owner_;
   bool ignores_stragglers_;
   StepTime horizon_{};
+  StepTime posting_until_ = StepTime::min();  // when the last post to another region arrives
+  StepTime next_crossing_{};                  // a bound on all actors' next posts across regions,
+  std::size_t wakes_ = 0;                     // and how many have been woken since it was found
   std::vector<State> states_;
   std::vector<Desk> desks_;
   std::vector<std::uint32_t> waiters_;  // places in `states_`, by desk

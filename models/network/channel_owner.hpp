@@ -41,6 +41,9 @@ class ChannelOwner {
   /// Which of this region's branches waits for the channel, if any.
   std::optional<std::uint32_t> own_listener(const message::Due& due) const { return states_[due.place].own_listener; }
 
+  /// False while an operation that crosses regions runs, and until all of them have heard of its end.
+  bool is_quiet(StepTime now) const { return crossing_ == 0 && leaving_until_ < now; }
+
   /// The first pattern that is running with no path.
   std::optional<PatternId> stuck() const;
   const std::vector<Use>& uses() const { return uses_; }
@@ -108,6 +111,8 @@ class ChannelOwner {
   LinkSharing& sharing_;
   LinkMeter* meter_;
   const Epoch* epoch_ = nullptr;
+  std::uint32_t crossing_ = 0;  // running channels that cross regions
+  StepTime leaving_until_ = StepTime::min();
   std::vector<State> states_;
   std::vector<RoutedPhase> phases_;             // by channel and operation
   std::vector<std::uint32_t> first_phases_{0};  // of each operation, and then the end

@@ -151,6 +151,12 @@ class FlowModel {
     }
   }
 
+  /// While no operation crosses regions, only an actor's post can start one.
+  StepTime quiet_until(RegionId id, StepTime now) {
+    Region& region = *regions_[id - first_region_];
+    return region.owner.is_quiet(now) ? region.actors.quiet_until(now, epoch_->feedback_delay()) : now;
+  }
+
   /// Runs one epoch. True if the program is then done.
   bool run(const Router& router, StepTime from, StepTime until) {
     const bool first = epoch_ == nullptr;

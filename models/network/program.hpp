@@ -138,6 +138,9 @@ class Program {
   /// What a compute instruction takes on healthy GPUs.
   Seconds compute_time(ActorId actor, std::uint32_t instruction) const;
 
+  /// None takes less than its plain time by this factor.
+  double least_slowness(ActorId actor) const { return slowness_[actor] * stragglers_.least_noise(); }
+
  private:
   struct SlotUse {
     std::uint32_t posts = 0;

@@ -21,6 +21,7 @@ double draw_logarithm(double deviation, RandomStream& random) {
 Stragglers::Stragglers(const Law& law, std::uint64_t seed)
     : law_(law),
       log_jitter_(log_deviation(law.jitter)),
+      least_noise_(std::exp(-log_jitter_ * ((log_jitter_ / 2) + 8))),
       jitter_key_(stream_key(seed, "jitter")),
       spread_key_(stream_key(seed, "spread")),
       throttle_key_(stream_key(seed, "throttle")) {}
@@ -41,7 +42,7 @@ double Stragglers::noise(std::uint32_t actor, std::uint32_t instruction, std::ui
   double largest = std::numeric_limits<double>::lowest();
   for (std::uint32_t group = 0; group < groups; ++group)
     largest = std::max(largest, draw_logarithm(log_jitter_, random));
-  return std::exp(largest);
+  return std::max(std::exp(largest), least_noise_);
 }
 
 double Stragglers::throttling(IdRange<GpuId> gpus, Seconds done, Seconds work) const {

@@ -24,6 +24,7 @@ class Stragglers {
 
   /// The largest of `groups` lognormal factors, each with a mean of 1.
   double noise(std::uint32_t actor, std::uint32_t instruction, std::uint32_t groups) const;
+  double least_noise() const { return least_noise_; }
 
   /// The mean slowness of some GPUs in lockstep over some `work`, once they have `done` so much. A GPU's work is cut
   /// into episodes, and each is throttled or not by itself.
@@ -32,6 +33,7 @@ class Stragglers {
  private:
   Law law_;
   double log_jitter_ = 0;
+  double least_noise_ = 1;  // eight deviations below the median, where the law is cut off
   std::uint64_t jitter_key_ = 0;
   std::uint64_t spread_key_ = 0;
   std::uint64_t throttle_key_ = 0;
