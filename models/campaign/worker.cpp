@@ -127,7 +127,7 @@ bool Worker::find_state(Seconds fetch) {
 void Worker::restart(CampaignTime now, CampaignTime ready, Seconds step_time) {
   const std::optional<CampaignTime> set_up = std::exchange(set_up_, {});
   enter(now, State::restarting,
-        (set_up ? Seconds(std::max(ready, *set_up) - now) : (ready - now) + rules_.restart) + load_);
+        (set_up ? Seconds(std::max(ready, *set_up) - now) : Seconds(ready - now) + rules_.restart) + load_);
   set_step_time(now, step_time, blame_);
 }
 
