@@ -47,6 +47,7 @@ run_until_warned() {
   local run=$! status=0
   trap 'warned=yes; kill -USR1 "$run" 2>/dev/null || true' USR1
   wait "$run" || status=$?
+  trap warned=yes USR1
   [[ $warned ]] || return "$status"
   local deadline=$((SECONDS + seconds_to_stop))
   while kill -0 "$run" 2>/dev/null; do

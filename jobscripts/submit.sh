@@ -30,11 +30,13 @@ done
 
 # A mistake should not have to wait in the queue to be found. Shows the estimate of time, memory and output.
 check_scenario() {
-  local command=("$build/lightcone" check "$1" ${shards:+"--shard=0/$shards"})
+  local command=("$build/lightcone" check "$1" -o "$2" ${shards:+"--shard=0/$shards"})
+  shift
   while shift && (($#)); do
     case $1 in
-      --set | --replicas) command+=("${@:1:2}") ;;
-      --set=* | --replicas=*) command+=("$1") ;;
+      --ranks-per-replica) (($# == 1)) || shift ;;
+      --ranks-per-replica=* | --json) ;;
+      *) command+=("$1") ;;
     esac
   done
   # Some login nodes cannot start an MPI program, so only a verdict of bad input counts.
@@ -47,6 +49,7 @@ queue() { LIGHTCONE_BUILD=$build sbatch --parsable --export=ALL "${sbatch_option
 prepare
 have sbatch || die "There is no sbatch here. Without Slurm, use mpirun: see docs/slurm.md."
 check_scenario "$@"
+mkdir -p -- "$2" || exit 2
 
 if [[ $shards ]]; then
   array=$(queue --array="$tasks" "$root/jobscripts/array.slurm" "$shards" "$@")

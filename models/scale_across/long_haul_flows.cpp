@@ -107,7 +107,8 @@ LongHaulFlows::Flow LongHaulFlows::route(const SiteTransfer& transfer) {
   std::set<Metres> detours;
   for (std::uint32_t place = transfer.to; place != transfer.from; place = ways[place].value().previous) {
     Hop& hop = hops.emplace_back(Hop{place, live_[place]});
-    std::erase_if(hop.routes, [&](RouteId id) { return other_end(graph_->routes[id], place) != ways[place]->previous; });
+    std::erase_if(hop.routes,
+                  [&](RouteId id) { return other_end(graph_->routes[id], place) != ways[place]->previous; });
     std::ranges::stable_sort(hop.routes, {}, [&](RouteId id) { return graph_->routes[id].length; });
     for (const RouteId id : hop.routes) detours.insert(detour(hop, id));
   }

@@ -23,7 +23,9 @@ SyncPlan::SyncPlan(const ScaleAcross& spec, std::span<const StaffedSites> groups
         fmt::format("there are only {} {}", workers, workers == spec.graph.sites ? "sites" : "workers"));
   }
   if (workers == 1) method_ = {};
-  const auto gradients = [](const StaffedSites& sites) { return sites.job.model ? sites.job.model->gradients : Bytes{}; };
+  const auto gradients = [](const StaffedSites& sites) {
+    return sites.job.model ? sites.job.model->gradients : Bytes{};
+  };
   if (workers > 1) choose_payload(std::ranges::max_element(groups, {}, gradients)->job);
   if (method_.inner_steps) extra_tokens_ = spec.quality.extra_tokens(*method_.inner_steps, workers);
   gateways_ = find_gateways(1);

@@ -117,6 +117,10 @@ void add_options(CLI::App& app, StepCommand& step) {
 void add_options(CLI::App& app, CheckCommand& check) {
   add_options(app, check.scenario);
   add_share(app, check.scenario, check.shard);
+  app.add_option_function<std::string>(
+         "-o,--output", [&](const std::string& folder) { check.output = folder; },
+         "Also refuse what a run into this folder would; nothing is written")
+      ->type_name("DIR");
   app.add_flag("--measure", check.measure, "Time a healthy step and some replicas, for a closer estimate");
 }
 

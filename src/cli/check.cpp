@@ -5,6 +5,7 @@
 #include "cli/summary_output.hpp"
 #include "study/design.hpp"
 #include "study/forecast.hpp"
+#include "study/study_folder.hpp"
 
 namespace lightcone {
 namespace {
@@ -130,6 +131,7 @@ void print(const Document& scenario, Findings findings, const Invocation& invoca
 void check_study(Document source, const CheckCommand& command, const Invocation& invocation) {
   const Plan plan(std::move(source));
   if (command.shard) check_shardable(plan);
+  if (command.output) StudyFolder(*command.output, plan).inspect();
   const std::uint32_t first = plan.families().front().front();
   Findings findings = describe(Design(plan.document(first, plan.median_inputs())));
   if (!plan.header().keys.empty() || plan.points().size() > 1) {
@@ -144,7 +146,7 @@ void check_study(Document source, const CheckCommand& command, const Invocation&
 
 void execute(const CheckCommand& command, const Invocation& invocation) {
   Document source = command.scenario.load();
-  if (!varies(source) && !command.measure) {
+  if (!varies(source) && !command.measure && !command.output) {
     const Design design(source.with({}));
     if (!design.groups.front().job || !design.campaign.has_end()) {
       print(design.document, describe(design), invocation);

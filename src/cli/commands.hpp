@@ -82,6 +82,7 @@ struct CheckCommand {
   ScenarioSource scenario;
   std::optional<Shard> shard;
   bool measure = false;
+  std::optional<std::filesystem::path> output;
 };
 
 struct PholdCommand {

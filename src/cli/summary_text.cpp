@@ -33,6 +33,13 @@ std::string with_interval(const Estimate& estimate, Show show) {
   return show(value);
 }
 
+/// A quantile that lies among the replicas that met their time limit is only a bound.
+const char* over_if_unfinished(const PointSummary& point, std::size_t quantile) {
+  const double share = point.metric("finished")->mean.value;
+  const auto last = static_cast<double>(point.replicas - 1);
+  return std::ceil(bounded_quantiles[quantile].share * last) >= std::round(share * (last + 1)) ? "over " : "";
+}
+
 /// The shares of time that are not productive, largest first.
 std::string losses(const PointSummary& point) {
   std::vector<std::pair<double, std::string>> shares;
@@ -82,7 +89,7 @@ std::string describe(const PointSummary& point, const Summary& summary, bool has
   add("duration", "duration_s", has_target ? as_finish : as_time);
   for (std::size_t index = 0; has_target && point.replicas > 1 && index < bounded_quantiles.size(); ++index) {
     add_line(fmt::format("finish, P{:.0f}", 100 * bounded_quantiles[index].share),
-             with_interval(point.metric("duration_s")->quantiles[index], as_finish));
+             over_if_unfinished(point, index) + with_interval(point.metric("duration_s")->quantiles[index], as_finish));
   }
   add("steps kept", "steps", as_number);
   add("tokens a second", "tokens_per_second", as_number);
@@ -132,7 +139,7 @@ Row row_of(const PointSummary& point, const Summary& summary, bool has_target) {
   row.insert(row.end(), {with_commas(point.replicas), as_percent(point.metric("goodput")->mean.value),
                          as_number(point.metric(summary.ranked_by)->mean.value)});
   for (std::size_t index = 0; has_target && index < 2; ++index) {
-    row.push_back(as_finish(point.metric("duration_s")->quantiles[index].value));
+    row.push_back(over_if_unfinished(point, index) + as_finish(point.metric("duration_s")->quantiles[index].value));
   }
   const double base = summary.points[summary.reference].metric(summary.ranked_by)->mean.value;
   const Estimate gain = *point.difference(summary.ranked_by);
@@ -176,6 +183,12 @@ std::string compare(const Summary& summary, bool has_target) {
   for (const PointSummary& point : summary.points) rows.push_back(row_of(point, summary, has_target));
   std::string text = fmt::format("{}: {} design points\n{}{}", summary.study.name, with_commas(summary.points.size()),
                                  aligned(rows), conclusion(summary));
+  const auto unfinished = numbers_of(summary, [](const PointSummary& point) {
+    return point.is_feasible() && point.metric("finished")->mean.value < 1;
+  });
+  if (!unfinished.empty()) {
+    text += fmt::format("Replicas of points {} met the time limit before their target.\n", first_few(unfinished, 20));
+  }
   if (!adjusted.empty()) {
     text += fmt::format("The quality table is applied to points {}.\n", fmt::join(adjusted, ", "));
   } else if (std::ranges::any_of(summary.points, needs_quality)) {

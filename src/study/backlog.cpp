@@ -5,6 +5,17 @@
 #include "study/statistics.hpp"
 
 namespace lightcone {
+namespace {
+
+/// Until some replicas differ from the usual one, their spread says nothing of rare faults.
+bool shows_chance(std::vector<double> values) {
+  constexpr std::ptrdiff_t enough = 10;
+  const auto median = values.begin() + (std::ssize(values) / 2);
+  std::ranges::nth_element(values, median);
+  return std::ssize(values) - std::ranges::count(values, *median) >= enough;
+}
+
+}  // namespace
 
 Backlog::Backlog(const Plan& plan, const StudyFolder& folder, Shard shard)
     : plan_(plan), folder_(folder), shard_(shard) {
@@ -81,8 +92,11 @@ bool Backlog::is_precise(std::uint32_t point, std::uint32_t count) const {
       ++row;
     }
   }
+  const double precision = *plan_.spec().precision;
+  // By the rule of three, what no replica has met may still happen to 3 / count of them, and cost all their goodput.
+  if (plan_.points()[point].is_random && !shows_chance(goodput) && 3 > count * precision) return false;
   const Estimate mean = mean_of(goodput, plan_.spec().routings);
-  return mean.high - mean.low <= 2 * *plan_.spec().precision;
+  return mean.high - mean.low <= 2 * precision;
 }
 
 bool Backlog::lacks(std::uint32_t point, std::uint32_t replica) const {

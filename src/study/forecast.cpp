@@ -17,6 +17,8 @@ constexpr Seconds per_operation = 1.2us;  // of a step
 constexpr Seconds per_transfer = 5us;     // to route it, and share links with it
 constexpr Seconds per_cable = 0.5us;      // to build a design
 constexpr Seconds per_clock = 0.1us;      // to begin a replica
+constexpr Seconds per_replica = 300us;    // to record it and merge it
+constexpr Seconds per_part = 30ms;        // to write it, and read it back
 constexpr Seconds per_fault = 1us;
 constexpr Seconds per_estimate = 700us;  // of a model's step after a fault
 constexpr Seconds per_path = 20ns;       // of a measured job, after a fault
@@ -97,7 +99,7 @@ Work work_of(const Plan& plan, std::uint32_t point) {
   const Seconds step = (operations * per_operation) + (jobs.front().model ? transfers * per_transfer : 0s);
   const Seconds estimate = jobs.front().model ? per_estimate : transfers * per_path;
   const Seconds reaction = spec.exact_steps ? step : estimate;
-  Seconds replica = (clocks * per_clock) + (faults * (per_fault + reaction)) + (spec.full_steps * step);
+  Seconds replica = per_replica + (clocks * per_clock) + (faults * (per_fault + reaction)) + (spec.full_steps * step);
   if (plan.has_uncertain_inputs()) {
     const bool shares_step =
         Baseline::key_of(Design(plan.document(point, plan.inputs(point, 0)))) == Baseline::key_of(design);
@@ -148,6 +150,7 @@ Forecast forecast(const Plan& plan, const Correction& correction) {
   sum.thread_memory = memory * thread_share;
   const double parts = std::min(static_cast<double>(sum.replicas),
                                 points + std::max({20.0, records.value / 2e6, sum.simulation / 1min}));
+  sum.simulation += parts * per_part;
   sum.output = (records * 2) + (part_overhead * parts);
   return sum;
 }

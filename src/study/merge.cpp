@@ -43,6 +43,7 @@ template <class Use>
 void for_each_part(const StudyFolder& folder, const std::vector<PointEntry>& points, const PointHeader& columns,
                    const Use& use) {
   for (std::uint32_t point = 0; point < points.size(); ++point) {
+    if (!points[point].reason.empty()) continue;
     std::vector<bool> given(points[point].replicas);
     for (const std::filesystem::path& part : folder.holding(point).parts) {
       std::vector<ReplicaRecord> records = PartReader(part).records(columns);

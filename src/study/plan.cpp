@@ -35,7 +35,7 @@ Plan::Plan(Document source)
   std::map<std::string, std::size_t> family_of;
   std::string first_refusal;
   for (std::uint32_t point = 0; point < sweep_.size(); ++point) {
-    points_.push_back({sweep_.name(point)});
+    points_.emplace_back();
     try {
       const auto [family, is_new] = family_of.emplace(survey(point), families_.size());
       if (is_new) families_.emplace_back();
@@ -49,6 +49,9 @@ Plan::Plan(Document source)
     }
   }
   if (families_.empty()) throw InputError(first_refusal + ". No other design point is feasible either");
+  // The survey has made paths absolute, as they are in a stored study.
+  sweep_ = Sweep(source_);
+  for (std::uint32_t point = 0; point < sweep_.size(); ++point) points_[point].name = sweep_.name(point);
   // A default may depend on a key that varies, so such a study is stored as it was written.
   if (varies(source_)) header_.scenario = source_.with(sweep_.order()).to_toml();
 }
@@ -85,6 +88,8 @@ std::string Plan::survey(std::uint32_t number) {
       check_campaign(Design(document(number, values)));
     }
   }
+  point.is_random =
+      spec_.precision && (has_uncertain_inputs() || Hazards(design.campaign, design.groups).faults_per_second() > 0);
   point.scenario = design.document.without("study").to_toml();
   if (families_.empty()) {
     header_.name = design.name;

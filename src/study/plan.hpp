@@ -21,6 +21,7 @@ class Plan {
     std::uint64_t seed = 0;
     std::int64_t hash_draw = 0;
     bool has_target = false;  // of steps or tokens, and so a finish date
+    bool is_random = false;   // it draws faults or inputs; found only for a study with a precision
   };
 
   /// Refuses malformed input in any point, and a study with no feasible one.

@@ -38,9 +38,11 @@ void Publisher::flush() {
   flushed_ = Clock::now();
 }
 
-void Publisher::mark_infeasible(std::uint32_t point, const std::string& reason) {
+void Publisher::mark_infeasible(std::uint32_t point, const std::string& reason, std::uint32_t replica) {
+  if (marked_.contains(point) && marked_[point] < replica) return;
+  marked_[point] = replica;
   const Plan::Point& planned = plan_.points()[point];
-  folder_.publish({planned.name, {.scenario = planned.scenario}, reason}, {}, provenance_());
+  folder_.publish_reason({planned.name, {.scenario = planned.scenario}, reason}, replica, provenance_());
 }
 
 }  // namespace lightcone

@@ -18,7 +18,8 @@ class Publisher {
   void add(std::uint32_t point, const PointHeader& header, ReplicaRecord record);
   void flush();
 
-  void mark_infeasible(std::uint32_t point, const std::string& reason);
+  /// Of several replicas that find a reason, the lowest gives it.
+  void mark_infeasible(std::uint32_t point, const std::string& reason, std::uint32_t replica);
 
  private:
   using Clock = std::chrono::steady_clock;
@@ -32,7 +33,8 @@ class Publisher {
   StudyFolder& folder_;
   std::function<Provenance()> provenance_;
   std::size_t most_records_;
-  std::map<std::uint32_t, Batch> in_hand_;  // by point
+  std::map<std::uint32_t, Batch> in_hand_;         // by point
+  std::map<std::uint32_t, std::uint32_t> marked_;  // the replica that showed a point to be infeasible
   std::size_t records_ = 0;
   std::size_t bytes_ = 0;
   Clock::time_point flushed_ = Clock::now();

@@ -137,9 +137,18 @@ std::shared_ptr<const Simulator::Stage> Simulator::common_stage(std::uint32_t po
 /// An input that bears on the healthy step gives each replica one of its own.
 std::shared_ptr<const Simulator::Stage> Simulator::drawn_stage(const Team& team, std::uint32_t point,
                                                                std::uint32_t replica) const {
-  const auto design = design_of(point, plan_.inputs(point, replica));
-  const bool shares_step = Baseline::key_of(*design) == baseline_key_;
-  return make_stage(point, design, shares_step ? baseline_ : std::make_shared<const Baseline>(team, design));
+  const auto infeasible = [&](const std::exception& error) {
+    return InfeasibleDraw(fmt::format("{} (as replica {} draws study.uncertain)", error.what(), replica));
+  };
+  try {
+    const auto design = design_of(point, plan_.inputs(point, replica));
+    const bool shares_step = Baseline::key_of(*design) == baseline_key_;
+    return make_stage(point, design, shares_step ? baseline_ : std::make_shared<const Baseline>(team, design));
+  } catch (const InputError& error) {
+    throw infeasible(error);
+  } catch (const SimulationError& error) {
+    throw infeasible(error);
+  }
 }
 
 }  // namespace lightcone

@@ -11,6 +11,11 @@
 
 namespace lightcone {
 
+/// A replica's uncertain inputs make a design that cannot run. Every rank of its team finds that.
+struct InfeasibleDraw : InputError {
+  using InputError::InputError;
+};
+
 class Baseline;
 struct Design;
 

@@ -97,7 +97,7 @@ class Run {
       attempt(error);
     }
     if (!world_.is_root()) return;
-    publisher_.mark_infeasible(opening.point, reason);
+    publisher_.mark_infeasible(opening.point, reason, 0);
     look(family);
   }
 
@@ -112,7 +112,14 @@ class Run {
     std::size_t reached = 0;
     const auto run_task = [&](const Team& team, std::size_t number) {
       const auto [point, replica] = wave[number];
-      std::optional<ReplicaRecord> record = simulator_.run(team, point, replica);
+      std::optional<ReplicaRecord> record;
+      try {
+        record = simulator_.run(team, point, replica);
+      } catch (const InfeasibleDraw& error) {
+        if (plan_.points().size() == 1) throw;
+        const std::scoped_lock lock(mutex);
+        if (team.is_root()) publisher_.mark_infeasible(point, reason_of(error), replica);
+      }
       if (!record) return;
       const std::scoped_lock lock(mutex);
       publisher_.add(point, simulator_.header(point), std::move(*record));
@@ -125,7 +132,7 @@ class Run {
     if (!world_.is_root()) return;
     look(family);
     for (const auto [point, replica] : wave) {
-      if (folder_.holding(point).has(replica)) continue;
+      if (folder_.holding(point).has(replica) || !folder_.holding(point).reason.empty()) continue;
       throw std::runtime_error(fmt::format("{}: no part holds replica {}; is the folder shared by all ranks?",
                                            folder_.path().string(), replica));
     }

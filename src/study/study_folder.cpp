@@ -26,7 +26,6 @@ std::set<fs::path> parts_in(const fs::path& folder) {
 
 /// Two jobs may group replicas differently, so the name depends on all of them.
 std::string part_name(std::int64_t point, const std::vector<std::int64_t>& replicas) {
-  if (replicas.empty()) return fmt::format("point-{}-infeasible.h5", point);
   std::uint64_t digest = 0;
   for (const std::int64_t replica : replicas) digest = mix(digest, replica);
   return fmt::format("point-{}-first-{}-{:016x}-count-{}.h5", point, replicas.front(), digest, replicas.size());
@@ -59,12 +58,22 @@ Document StudyFolder::stored_study(const fs::path& path) {
   return std::move(*largest);
 }
 
+void StudyFolder::inspect() {
+  const fs::path results = path_ / "results.h5";
+  if (exists(results)) check_study(PartReader(results).study_scenario(), results);
+  if (const fs::path file = claim_of(path_); exists(file)) check_study(read_text_file(file), file);
+  look();
+  const std::size_t merged = exists(results) ? PartReader(results).replicas().size() : 0;
+  if (merged <= std::max<std::size_t>(most_replicas_, plan_.spec().replicas)) return;
+  throw InputError(
+      fmt::format("{}: holds {} replicas whose parts are gone, which a run of {} would lose; choose another folder",
+                  results.string(), with_commas(merged), with_commas(plan_.spec().replicas)));
+}
+
 void StudyFolder::open() {
   make_output_folder(path_);
   make_output_folder(path_ / "parts");
-  if (const fs::path file = path_ / "results.h5"; exists(file)) check_study(PartReader(file).study_scenario(), file);
-  if (const fs::path file = claim_of(path_); exists(file)) check_study(read_text_file(file), file);
-  look();
+  inspect();
   remove_stale_drafts(path_);
   remove_stale_drafts(path_ / "parts");
 }
@@ -79,11 +88,12 @@ void StudyFolder::look() {
     shards_ = std::max(shards_, part.shards());
     Holding& holding = holdings_[point];
     if (const std::string reason = part.reason(); !reason.empty()) {
-      holding.reason = reason;
+      if (holding.reason.empty()) holding.reason = reason;
       continue;
     }
     holding.parts.push_back(file);
     for (const std::size_t replica : part.replicas()) {
+      most_replicas_ = std::max(most_replicas_, replica + 1);
       if (replica >= plan_.spec().replicas) continue;
       holding.done.resize(std::max(holding.done.size(), replica + 1));
       holding.done[replica] = true;
@@ -97,12 +107,6 @@ std::optional<Seconds> StudyFolder::healthy_step(std::uint32_t point) const {
 }
 
 void StudyFolder::publish(PointEntry point, std::vector<ReplicaRecord> records, const Provenance& provenance) {
-  const fs::path claim = claim_of(path_);
-  if (!claimed_ && (exists(claim) || !publish_text_if_first(claim, plan_.header().scenario))) {
-    check_study(read_text_file(claim), claim);
-  }
-  claimed_ = true;
-
   std::ranges::sort(records, {}, &ReplicaRecord::replica);
   point.replicas = records.size();
   ResultsExtent extent{{std::move(point)}};
@@ -110,8 +114,23 @@ void StudyFolder::publish(PointEntry point, std::vector<ReplicaRecord> records, 
     extent.replicas.push_back(record.replica);
     extent.include(0, record);
   }
-  const fs::path file = path_ / "parts" / part_name(extent.points.front().name.number, extent.replicas);
-  ResultsWriter writer(file, plan_.header(), std::move(extent));
+  const std::string name = part_name(extent.points.front().name.number, extent.replicas);
+  write_part(name, std::move(extent), records, provenance);
+}
+
+void StudyFolder::publish_reason(PointEntry point, std::uint32_t replica, const Provenance& provenance) {
+  const std::string name = fmt::format("point-{}-infeasible-{:08}.h5", point.name.number, replica);
+  write_part(name, {{std::move(point)}}, {}, provenance);
+}
+
+void StudyFolder::write_part(const std::string& name, ResultsExtent extent, const std::vector<ReplicaRecord>& records,
+                             const Provenance& provenance) {
+  const fs::path claim = claim_of(path_);
+  if (!claimed_ && (exists(claim) || !publish_text_if_first(claim, plan_.header().scenario))) {
+    check_study(read_text_file(claim), claim);
+  }
+  claimed_ = true;
+  ResultsWriter writer(path_ / "parts" / name, plan_.header(), std::move(extent));
   writer.write(0, records);
   writer.close(provenance);
   writer.publish();
@@ -135,9 +154,12 @@ void StudyFolder::refuse_if_unlike(const std::string& theirs, const std::string&
   if (theirs == ours) return;
   const std::size_t same = std::ranges::mismatch(theirs, ours).in1 - theirs.begin();
   const std::size_t start = same == 0 ? 0 : theirs.rfind('\n', same - 1) + 1;
-  const auto line = [&](const std::string& text) { return text.substr(start, text.find('\n', start) - start); };
+  const auto line = [&](const std::string& text) {
+    const std::string words = text.substr(start, text.find('\n', start) - start);
+    return words.empty() ? "nothing" : fmt::format("`{}`", words);
+  };
   throw InputError(fmt::format(
-      "{}: holds another scenario, with `{}` where this one has `{}`; choose another folder, or remove this one",
+      "{}: holds another scenario, with {} where this one has {}; choose another folder, or remove this one",
       path_.string(), line(theirs), line(ours)));
 }
 

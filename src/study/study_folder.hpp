@@ -30,7 +30,10 @@ class StudyFolder {
 
   const std::filesystem::path& path() const { return path_; }
 
-  /// Makes the folder and looks at it. Refuses one that holds another study's work.
+  /// Looks at the folder, and changes nothing. Refuses one that holds another study's work, or work that would be lost.
+  void inspect();
+
+  /// Makes the folder and inspects it.
   void open();
 
   /// Takes note of the parts that have appeared since.
@@ -42,10 +45,13 @@ class StudyFolder {
   /// The number of shards that the study was last known to be split into.
   std::int64_t shards() const { return shards_; }
 
-  /// Needs no `open` on this rank. A point with a reason has no records.
+  /// These two need no `open` on this rank.
   void publish(PointEntry point, std::vector<ReplicaRecord> records, const Provenance& provenance);
+  void publish_reason(PointEntry point, std::uint32_t replica, const Provenance& provenance);
 
  private:
+  void write_part(const std::string& name, ResultsExtent extent, const std::vector<ReplicaRecord>& records,
+                  const Provenance& provenance);
   void check_study(const std::string& scenario, const std::filesystem::path& file);
   void check_point(std::uint32_t point, const std::string& scenario, const std::filesystem::path& file);
   void refuse_if_unlike(const std::string& theirs, const std::string& ours) const;
@@ -57,6 +63,7 @@ class StudyFolder {
   std::set<std::string> accepted_studies_;
   std::set<std::pair<std::uint32_t, std::string>> accepted_points_;
   std::int64_t shards_ = 1;
+  std::size_t most_replicas_ = 0;  // that the parts reach, whether the plan asks for them or not
   bool claimed_ = false;
 };
 

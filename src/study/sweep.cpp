@@ -30,6 +30,14 @@ std::string shown(const SettingNode& node) {
   return text != nullptr ? *text : to_json(node);
 }
 
+/// A file goes by its name alone, unless another of the axis has that name too.
+std::string shown_on(const Change& axis, const SettingNode& value) {
+  const auto file_name = [](const SettingNode& node) { return std::filesystem::path(shown(node)).filename().string(); };
+  const bool is_own =
+      shown(value).starts_with('/') && std::ranges::count(values_of(axis), file_name(value), file_name) == 1;
+  return is_own ? file_name(value) : shown(value);
+}
+
 }  // namespace
 
 const SettingNode& study_node(const Document& source, std::string_view key) {
@@ -78,8 +86,10 @@ PointName Sweep::name(std::size_t point) const {
   std::vector<std::string> words;
   if (!variant.name.empty()) words.push_back(variant.name);
   for (const auto& [key, value] : changes(point)) {
-    name.settings[std::ranges::find(keys_, key) - keys_.begin()] = {to_json(value), shown(value)};
-    if (std::ranges::count(axes_, key, &Change::key) > 0) words.push_back(fmt::format("{} = {}", key, shown(value)));
+    const auto axis = std::ranges::find(axes_, key, &Change::key);
+    const std::string text = axis == axes_.end() ? shown(value) : shown_on(*axis, value);
+    name.settings[std::ranges::find(keys_, key) - keys_.begin()] = {to_json(value), text};
+    if (axis != axes_.end()) words.push_back(fmt::format("{} = {}", key, text));
   }
   name.label = fmt::format("{}", fmt::join(words, ", "));
   return name;

@@ -152,3 +152,19 @@ def test_separate_copies_of_rank_0_are_refused(lightcone, count):
 def test_one_rank_of_mpirun_in_a_larger_step_of_slurm_is_no_copy(lightcone):
     command = ["env", "SLURM_STEP_NUM_TASKS=4", *MPIRUN, "-np", 1, *lightcone.command("check", CRASHING)]
     assert lightcone.execute(command).returncode == 0
+
+
+def test_fewer_replicas_do_not_replace_results_whose_parts_are_gone(lightcone):
+    folder = lightcone.study(CRASHING, "--replicas", 4).folder
+    shutil.rmtree(folder / "parts")
+    before = files_in(folder)
+    assert "holds 4 replicas" in lightcone.refusal("run", CRASHING, "--replicas", 2, "-o", folder)
+    assert files_in(folder) == before
+
+
+def test_a_check_with_a_folder_refuses_what_the_run_would_and_writes_nothing(lightcone):
+    used, fresh = lightcone.study(CRASHING).folder, lightcone.fresh_path()
+    assert "another scenario" in lightcone.refusal("check", CRASHING | {"seed": 2}, "-o", used)
+    assert "duration" in lightcone.refusal("check", CRASHING | {"campaign.duration": None}, "-o", fresh)
+    lightcone.succeed("check", CRASHING, "-o", fresh)
+    assert not fresh.exists()

@@ -110,3 +110,11 @@ def test_a_sure_but_negligible_difference_is_a_tie(lightcone):
     steps = sweep({"job.step_time": ["1 s", "1.000001 s", "1.0001 s"]})
     scenario = measured() | {"campaign.duration": None, "campaign.steps": 1000, "study.replicas": 2} | steps
     assert [point["verdict"] for point in lightcone.study(scenario).points] == ["reference", "tie", "worse"]
+
+
+def test_replicas_that_no_fault_has_met_yet_are_not_taken_for_precise(lightcone):
+    """A replica meets a fault with a chance of 8 × 2000 s / 100 h, which is 4%."""
+    calm = measured() | {"study.precision": 0.001, "study.replicas": 5000}
+    assert lightcone.study(calm).point["replicas"] == 20
+    goodputs = lightcone.study(calm | cause("crash", part="node", mtbf="100 h", repair="0 s")).group("replicas").goodput
+    assert (goodputs < 1).sum() >= 10

@@ -254,3 +254,29 @@ def test_a_mistake_in_a_study_is_refused_before_anything_is_written(lightcone, s
 def test_an_override_that_the_sweep_would_undo_is_refused_with_one_that_works(lightcone):
     message = lightcone.refusal("check", PAUSES, "--set", "checkpoint.pause=9 s")
     assert len(lightcone.answer("check", PAUSES, "--set", message.split("'")[1])["points"]) == 3
+
+
+def test_a_draw_that_cannot_run_marks_its_point_alike_on_any_layout(lightcone):
+    """A micro-batch of 3 divides a pipeline's share of the first batch, but not of the second."""
+    ranges = uncertain({"job.micro_batch": {"range": [1, 4], "distribution": "whole"}})
+    scenario = BATTERED | {"campaign.duration": "1 h", "study.replicas": 12} | ranges
+    scenario |= sweep({"job.global_batch": [384, 128]})
+    alone, shared = (lightcone.study(scenario, layout=layout) for layout in (Layout(), Layout(2, 2)))
+    assert [point["feasible"] for point in alone.points] == [True, False]
+    assert "draws study.uncertain" in alone.points[1]["reason"]
+    assert alone.fingerprint() == shared.fingerprint()
+
+
+def test_a_sweep_over_files_takes_more_replicas_and_merges_alike(lightcone):
+    names = [lightcone.save(f"start,end,part,cause\n{at},{at},node/0,crash\n", ".csv").name for at in (500, 700)]
+    scenario = measured() | sweep({"failures.trace": names})
+    study = lightcone.study(scenario, "--replicas", 2, folder=lightcone.study(scenario).folder)
+    assert [point["label"] for point in study.points] == [f"failures.trace = {name}" for name in names]
+    assert lightcone.answer("merge", study.folder)["points"] == study.points
+
+
+def test_a_time_limit_is_not_shown_as_a_finish_date(lightcone):
+    scenario = measured() | {"campaign.steps": 1500} | sweep({"job.step_time": ["1 s", "2 s"]})
+    rows = lightcone.succeed("run", scenario, "-o", lightcone.fresh_path()).stdout.splitlines()
+    assert [row.count("over ") for row in rows[2:4]] == [0, 2]
+    assert "Replicas of points 1 met the time limit before their target." in rows
