@@ -119,6 +119,7 @@ def test_a_failing_job_ends_with_its_exit_code_under_the_settings_of_the_site(sl
     ("before", "after", "complaint"),
     [
         ((), ("--replicas", 2, "--set", "job.step_tim=1 s"), "did you mean step_time"),
+        ((), ("--nodes=8",), "--nodes"),
         (("--shards=0",), (), "a number of shards"),
         (("--array=0-3",), (), "--shards"),
         (("-N", 2), (), "as one word"),
