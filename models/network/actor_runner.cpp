@@ -31,7 +31,7 @@ ActorRunner::ActorRunner(const Layout& layout, RegionId region, ChannelOwner& ow
 
 void ActorRunner::begin_epoch(StepContext& context, const Epoch& epoch, const Router& router) {
   horizon_ = epoch.end();
-  wakes_ = states_.size();
+  look_again_ = StepTime::min();
   for (State& state : states_) {
     const Actor& actor = layout_.program.actors()[state.id];
     state.speed = router.placement.speed_of(actor.gpus, router.health);
@@ -48,18 +48,24 @@ void ActorRunner::wake(StepContext& context, const message::Finished& finished) 
   note_end(desk, finished.use, finished.started, context.now());
   for (const std::uint32_t waiter : std::span(waiters_).subspan(desk.first_waiter, desk.waiters))
     run(context, states_[waiter]);
-  wakes_ += desk.waiters;
 }
 
-/// An old bound still holds, so the actors are looked at again only when they have done as much work as that takes.
+/// An old bound still holds, so the actors are looked at again only when it is half used up, and not in every window.
 StepTime ActorRunner::quiet_until(StepTime now, Picoseconds lookahead) {
-  if (posting_until_ >= now) return now;
-  if (wakes_ >= states_.size()) {
-    wakes_ = 0;
+  constexpr int least_windows_between = 8;
+  if (now >= look_again_) {
     next_crossing_ = never<Picoseconds>;
-    for (const State& state : states_) next_crossing_ = next_crossing_post(state, now, next_crossing_);
+    for (const State& state : states_) {
+      next_crossing_ = next_crossing_post(state, now, next_crossing_);
+      if (next_crossing_ > now + (2 * lookahead)) continue;
+      next_crossing_ = now;  // too soon to lengthen a window
+      break;
+    }
+    look_again_ = now + std::max((next_crossing_ - now) / 2, least_windows_between * lookahead);
   }
-  return next_crossing_ - lookahead;
+  while (!posts_under_way_.empty() && posts_under_way_.top() < now) posts_under_way_.pop();
+  const StepTime quiet = next_crossing_ - lookahead;
+  return posts_under_way_.empty() ? quiet : std::min(quiet, posts_under_way_.top() + lookahead);
 }
 
 /// A time that it is no earlier than, up to `limit`: the actor must first end its wait, and do the compute between.
@@ -126,7 +132,7 @@ void ActorRunner::post(StepContext& context, State& state, const Instruction& in
   if (desk.owner != context.self()) {
     // The owner needs it only in time to tell the others of the start.
     const StepTime arrival = std::max(context.now() + context.lookahead(), post.at - context.lookahead());
-    posting_until_ = std::max(posting_until_, arrival);
+    posts_under_way_.push(arrival);
     context.send(desk.owner, arrival, post);
   } else if (const std::optional<Use> use = owner_.fold(post)) {
     note_end(desk, post.use, use->start, use->end);

@@ -2,6 +2,7 @@
 
 #include <boost/container/small_vector.hpp>
 #include <optional>
+#include <queue>
 #include <vector>
 
 #include "network/channel_owner.hpp"
@@ -33,7 +34,7 @@ class ActorRunner {
   /// Prefetches what `wake` reads for the branch at `place`, `depth` pointers away.
   void anticipate(std::uint32_t place, int depth) const;
 
-  /// No post to another region is under way, or will be made on a channel that crosses regions, for an earlier time.
+  /// No post that these actors have sent away, or will yet make, causes an event between regions for an earlier time.
   /// All events before `now` are done.
   StepTime quiet_until(StepTime now, Picoseconds lookahead);
 
@@ -103,9 +104,9 @@ class ActorRunner {
   ChannelOwner& owner_;
   bool ignores_stragglers_;
   StepTime horizon_{};
-  StepTime posting_until_ = StepTime::min();  // when the last post to another region arrives
-  StepTime next_crossing_{};                  // a bound on all actors' next posts across regions,
-  std::size_t wakes_ = 0;                     // and how many have been woken since it was found
+  StepTime next_crossing_{};  // a bound on all actors' next posts across regions,
+  StepTime look_again_{};     // and when to find a better one
+  std::priority_queue<StepTime, std::vector<StepTime>, std::greater<>> posts_under_way_;  // when they arrive
   std::vector<State> states_;
   std::vector<Desk> desks_;
   std::vector<std::uint32_t> waiters_;  // places in `states_`, by desk

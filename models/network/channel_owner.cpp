@@ -26,14 +26,13 @@ ChannelOwner::ChannelOwner(const Layout& layout, RegionId region, LinkSharing& s
 void ChannelOwner::begin_epoch(StepContext& context, const Epoch& epoch) {
   epoch_ = &epoch;
   phases_.clear();
-  crossing_ = 0;
+  crossings_.clear();
   for (State& state : states_) {
     for (const Schedule& schedule : layout_.program.channels()[state.id].operations) {
       for (const Phase& phase : schedule) phases_.push_back(route(phase));
     }
     state.crosses = epoch.crosses(state.id);
     if (!state.running) continue;
-    crossing_ += state.crosses ? 1 : 0;
     if (!state.crosses) state.offers.clear();
     launch(context, state);
   }
@@ -87,6 +86,7 @@ void ChannelOwner::check(StepContext& context, const message::Due& due) {
   if (state.crosses) {
     for (const RegionId region : epoch_->audience(state.id)) context.send(region, soonest, leave);
     leaving_until_ = std::max(leaving_until_, soonest);
+    crossings_.erase(crossings_.find(state.joined));
   } else {
     sharing_.leave(context, leave);
   }
@@ -183,7 +183,6 @@ void ChannelOwner::advance(StepContext& context, State& state, StepTime at) {
     const Arrivals::Entry next = state.arrivals.next();
     if (next.posts < state.posters) return;
     state.running = true;
-    crossing_ += state.crosses ? 1 : 0;
     state.phase = first_phases_[state.first_operation + next.operation];
     state.end_phase = first_phases_[state.first_operation + next.operation + 1];
     state.started = at = std::max(at, next.latest);
@@ -204,7 +203,6 @@ void ChannelOwner::complete(StepContext& context, State& state, StepTime at) {
   state.arrivals.pop();
   state.free_at = at;
   state.running = false;
-  crossing_ -= state.crosses ? 1 : 0;
 }
 
 /// Tells the regions of the running phase. At a new epoch it does so again, for those that are new to it.
@@ -216,6 +214,7 @@ void ChannelOwner::launch(StepContext& context, State& state) {
   state.joined = std::max(state.as_of, context.now() + notice(context, state));
   if (state.crosses) {
     for (const RegionId region : epoch_->audience(state.id)) context.send(region, state.joined, join);
+    crossings_.insert(state.joined);
   } else if (phase.contested) {
     context.send(region_, state.joined, join);
   }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <vector>
 
 #include "network/arrivals.hpp"
@@ -41,8 +42,12 @@ class ChannelOwner {
   /// Which of this region's branches waits for the channel, if any.
   std::optional<std::uint32_t> own_listener(const message::Due& due) const { return states_[due.place].own_listener; }
 
-  /// False while an operation that crosses regions runs, and until all of them have heard of its end.
-  bool is_quiet(StepTime now) const { return crossing_ == 0 && leaving_until_ < now; }
+  /// The phases launched so far cause no more events between regions for an earlier time. They may from when the
+  /// regions join one, until all have heard of its end.
+  StepTime quiet_until(StepTime now) const {
+    if (leaving_until_ >= now) return now;
+    return crossings_.empty() ? never<Picoseconds> : *crossings_.begin();
+  }
 
   /// The first pattern that is running with no path.
   std::optional<PatternId> stuck() const;
@@ -111,7 +116,7 @@ class ChannelOwner {
   LinkSharing& sharing_;
   LinkMeter* meter_;
   const Epoch* epoch_ = nullptr;
-  std::uint32_t crossing_ = 0;  // running channels that cross regions
+  std::multiset<StepTime> crossings_;  // when each running phase that crosses regions is joined
   StepTime leaving_until_ = StepTime::min();
   std::vector<State> states_;
   std::vector<RoutedPhase> phases_;             // by channel and operation

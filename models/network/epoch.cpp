@@ -36,13 +36,35 @@ double total_weight(const Pattern& pattern) {
   return weight;
 }
 
+/// Joins neighbouring spans that carry the same, such as those of a node's NICs, where they are of one region and tier.
+void join_spans(std::vector<LinkSpan>& spans, const Inventory& inventory) {
+  const auto continues = [&](const LinkSpan& last, const LinkSpan& next) {
+    const LinkId link = next.links.first;
+    if (last.links.first + last.links.count != link || last.share != next.share) return false;
+    if (inventory.is_scale_up(link) || inventory.cable_of(link).index == 0) return false;
+    const Cable& before = inventory.cables[inventory.cable_of(last.links.first)];
+    const Cable& cable = inventory.cables[inventory.cable_of(link)];
+    return before.region == cable.region && before.position.tier == cable.position.tier;
+  };
+  std::size_t kept = 0;
+  for (const LinkSpan& span : spans) {
+    if (kept > 0 && continues(spans[kept - 1], span)) {
+      spans[kept - 1].links.count += span.links.count;
+    } else {
+      spans[kept++] = span;
+    }
+  }
+  spans.resize(kept);
+}
+
 void route_channel(const Layout& layout, const Router& router, ChannelId id, const Epoch::LoadObserver& observe,
                    IdVector<PatternId, Epoch::Summary>& summaries, Routed& routed) {
   const Channel& channel = layout.program.channels()[id];
   const RegionId owner = layout.channels.region_of(id);
   std::vector<RegionId> others;
   for (const PatternId pattern : channel.patterns) {
-    const Load load = route_pattern(layout.program, pattern, router);
+    Load load = route_pattern(layout.program, pattern, router);
+    join_spans(load.spans, router.fabric.inventory());
     observe(pattern, load);
     summaries[pattern] = {load.rate, load.latency};
     for (const LinkSpan& span : load.spans) {

@@ -151,10 +151,11 @@ class FlowModel {
     }
   }
 
-  /// While no operation crosses regions, only an actor's post can start one.
+  /// Regions hear from one another only about operations that cross them, and only an actor's post starts one.
   StepTime quiet_until(RegionId id, StepTime now) {
     Region& region = *regions_[id - first_region_];
-    return region.owner.is_quiet(now) ? region.actors.quiet_until(now, epoch_->feedback_delay()) : now;
+    const StepTime quiet = region.owner.quiet_until(now);
+    return quiet > now ? std::min(quiet, region.actors.quiet_until(now, epoch_->feedback_delay())) : now;
   }
 
   /// Runs one epoch. True if the program is then done.

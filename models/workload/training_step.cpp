@@ -1,11 +1,31 @@
 #include "workload/training_step.hpp"
 
+#include <map>
+
 #include "collectives/communicator.hpp"
 #include "collectives/send.hpp"
 #include "workload/stage_plan.hpp"
 
 namespace lightcone {
 namespace {
+
+struct ChannelPlan {
+  std::vector<Pattern> patterns;
+  std::vector<Schedule> operations;
+};
+
+/// The same, so many `nodes` further on. It has no meshes.
+ChannelPlan moved_by(std::uint32_t nodes, ChannelPlan plan, const Fabric& fabric) {
+  const std::uint32_t gpus = nodes * fabric.cluster().gpus_per_node;
+  const std::uint32_t nics = nodes * fabric.spec().all_nics_per_node();
+  for (Pattern& pattern : plan.patterns) {
+    for (Transfer& transfer : pattern.transfers) {
+      for (GpuId* gpu : {&transfer.from, &transfer.to}) gpu->index += gpus;
+      for (NicId* nic : {&transfer.from_nic, &transfer.to_nic}) nic->index += nics;
+    }
+  }
+  return plan;
+}
 
 class StepBuilder {
  public:
@@ -27,7 +47,7 @@ class StepBuilder {
       std::vector<ChannelId> data_channels;
       data_channels.reserve(spec_.pp);
       for (std::uint32_t stage = 0; stage < spec_.pp; ++stage) {
-        data_channels.push_back(add_channel(plans_[stage].data_operations, stage, 0, grid_.pipelines()));
+        data_channels.push_back(add_channel(plan_channel(plans_[stage].data_operations, stage, 0, grid_.pipelines())));
       }
       for (std::uint32_t pipeline = 0; pipeline < grid_.pipelines(); ++pipeline) add_pipeline(pipeline, data_channels);
     }
@@ -35,10 +55,14 @@ class StepBuilder {
   }
 
  private:
-  /// For the cells of a stage in `count` pipelines from `first`. With no operations, no script asks for the channel.
-  ChannelId add_channel(const std::vector<Exchanges>& operations, std::uint32_t stage, std::uint32_t first,
-                        std::uint32_t count) {
-    if (operations.empty()) return {};
+  struct PlannedCell {
+    NodeId node;
+    ChannelPlan plan;
+  };
+
+  /// For the cells of a stage in `count` pipelines from `first`.
+  ChannelPlan plan_channel(const std::vector<Exchanges>& operations, std::uint32_t stage, std::uint32_t first,
+                           std::uint32_t count) const {
     std::vector<Pattern> patterns;
     std::array<std::optional<Communicator>, axes> communicators;
     std::vector<Schedule> schedules;
@@ -53,7 +77,25 @@ class StepBuilder {
         std::ranges::copy(schedule_of(exchange, *communicator), std::back_inserter(schedule));
       }
     }
-    return program_.add_channel(std::move(patterns), std::move(schedules));
+    return {std::move(patterns), std::move(schedules)};
+  }
+
+  /// A cell inside one scale-up domain never meets the network, so one plan serves all that lie alike in their nodes.
+  ChannelPlan plan_cell(std::uint32_t stage, std::uint32_t pipeline) {
+    const Cluster& cluster = fabric_.cluster();
+    const IdRange<GpuId> cell = grid_.cell(worker_, pipeline, stage);
+    const auto plan = [&] { return plan_channel(plans_[stage].cell_operations, stage, pipeline, 1); };
+    if (cluster.domain_of(cell.first) != cluster.domain_of(cell[cell.count - 1])) return plan();
+    const NodeId node = cluster.node_of(cell.first);
+    const auto [entry, is_new] = first_cells_.try_emplace({stage, cell.first.index % cluster.gpus_per_node});
+    if (is_new) entry->second = {node, plan()};
+    return moved_by(node - entry->second.node, entry->second.plan, fabric_);
+  }
+
+  /// With no operations, no script asks for the channel.
+  ChannelId add_channel(ChannelPlan plan) {
+    if (plan.operations.empty()) return {};
+    return program_.add_channel(std::move(plan.patterns), std::move(plan.operations));
   }
 
   Schedule schedule_of(const Exchange& exchange, Communicator& communicator) const {
@@ -72,7 +114,7 @@ class StepBuilder {
           add_send_channel(program_, fabric_, cell(from), cell(to).first, activations);
     };
     for (std::uint32_t stage = 0; stage < spec_.pp; ++stage) {
-      channels[stage][cell_slot] = add_channel(plans_[stage].cell_operations, stage, pipeline, 1);
+      channels[stage][cell_slot] = add_channel(plan_cell(stage, pipeline));
       channels[stage][data_slot] = data_channels[stage];
       const std::uint32_t next = (stage + 1) % spec_.pp;
       if (next == 0 && spec_.pipeline().chunks == 1) continue;
@@ -91,8 +133,9 @@ class StepBuilder {
   Skew from_experts_;
   Program program_;
   std::vector<StagePlan> plans_;
-  std::vector<ScriptId> scripts_;  // of each stage
-  std::uint32_t worker_ = 0;       // in hand
+  std::vector<ScriptId> scripts_;                                               // of each stage
+  std::uint32_t worker_ = 0;                                                    // in hand
+  std::map<std::pair<std::uint32_t, std::uint32_t>, PlannedCell> first_cells_;  // by stage, and first GPU in its node
 };
 
 }  // namespace
