@@ -51,18 +51,20 @@ TestEngine::Time at(std::int64_t ticks) { return TestEngine::Time{Nanoseconds{ti
 /// Processes that log the messages they get, and then react as a test tells them. The lookahead is 10.
 struct Processes {
   explicit Processes(ProcessId count, int threads = 1)
-      : engine(Team(threads), Partition(Team(threads), std::vector(count, 1.0))), logs(count) {}
+      : engine(Team(threads), Partition(Team(threads), std::vector(count, 1.0))), logs(count), quiet(count) {}
 
   void handle(Context& context, int message) {
     logs[context.self()].push_back(message);
     if (react) react(context, message);
   }
+  TestEngine::Time quiet_until(ProcessId process, TestEngine::Time /*now*/) const { return at(quiet[process]); }
   void run(const std::function<void(Context&)>& begin, std::int64_t from = 0, std::int64_t until = 1LL << 60) {
     engine.run(*this, Nanoseconds{10}, at(from), at(until), begin);
   }
 
   TestEngine engine;
   std::vector<std::vector<int>> logs;
+  std::vector<std::int64_t> quiet;
   std::function<void(Context&, int)> react;
 };
 
@@ -112,6 +114,26 @@ TEST(Engine, SkipsIdleTime) {
   processes.run(alarms({5, 14, 1'000'000, 2'000'000}));
   EXPECT_EQ(processes.engine.counts().windows, 3);
   EXPECT_EQ(processes.engine.counts().events_per_rank.at(0), 8);
+}
+
+TEST(Engine, RunsOneWindowUpToTheEarliestPromiseOfQuiet) {
+  Processes processes(2);
+  processes.quiet = {1000, 350};
+  processes.run(alarms({100, 200, 300, 400, 500}));
+  EXPECT_EQ(processes.engine.counts().windows, 3);
+}
+
+TEST(Engine, RefusesASendThatBreaksAPromiseOfQuiet) {
+  const auto send_for = [](std::int64_t time) {
+    Processes processes(2);
+    processes.quiet = {350, 350};
+    processes.react = [=](Context& context, int message) {
+      if (message == 100) context.send(1 - context.self(), at(time), 0);
+    };
+    processes.run(alarms({100}));
+  };
+  EXPECT_THROW(send_for(349), std::logic_error);
+  EXPECT_NO_THROW(send_for(350));
 }
 
 TEST(Engine, StopsAllProcessesAtTheEndOfTheWindow) {

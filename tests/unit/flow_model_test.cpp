@@ -1,6 +1,7 @@
 #include "network/flow_model.hpp"
 
 #include <ranges>
+#include <set>
 
 #include "campaign/estimate/step_times.hpp"
 #include "lightcone/error.hpp"
@@ -144,6 +145,20 @@ TEST_F(HandMadeProgram, AWideChannelCostsEventsByRegionAndNotByActor) {
   EXPECT_LT(events_of(outcome), 50);
 }
 
+TEST_F(HandMadeProgram, WindowsAreLongWhileNothingCrossesRegions) {
+  // 20 sends of 1 s within a region, between two that leave it. Each has events at its start and its end.
+  const ChannelId near = add_channel({path(0, 2)}, {send_of(50e9)});
+  const ChannelId far = add_channel({path(0, 8)}, {send_of(50e9)});
+  Script script{{call, 0, 1}};
+  for (int send = 0; send < 20; ++send) script.insert(script.end(), {work(100), {call}});
+  script.insert(script.end(), {work(100), {call, 0, 1}});
+  add_actor(0, script, {near, far});
+  add_actor(1, Script(20, {wait}), {near});
+  const Outcome outcome = run();
+  EXPECT_THAT(outcome.duration.count(), close_to(2122));
+  EXPECT_LT(outcome.counts.windows, 20);
+}
+
 TEST_F(HandMadeProgram, ACycleOfWaitsIsNamed) {
   const ChannelId there = add_channel({path(2, 8)}, {send_of(1e9)});
   const ChannelId back = add_channel({path(8, 2)}, {send_of(1e9)});
@@ -180,6 +195,59 @@ TEST_F(HandMadeProgram, MembersMustPostEquallyOften) {
   add_actor(0, {{call}, {call}}, {channel});
   add_actor(4, {{call}}, {channel});
   EXPECT_THAT(failure(), HasSubstr("2 by ranks 0-1, but 1 by ranks 8-9"));
+}
+
+/// Channels of two or three of the eight nodes. All post them in one order, so there is no deadlock.
+Program random_program(const Fabric& fabric, Dice& dice) {
+  constexpr std::uint32_t nodes = 8;
+  constexpr std::uint8_t channels = 6;
+  Program program;
+  std::vector<ChannelId> ids;
+  std::vector<std::set<std::uint32_t>> members;
+  while (ids.size() < channels) {
+    const std::uint32_t from = dice.below(nodes);
+    const std::uint32_t to = dice.chance(0.6) ? from ^ 1 : dice.other_than(from, nodes);
+    members.push_back({from, to, dice.chance(0.2) ? dice.below(nodes) : to});
+    const Pattern there{{direct_transfer(fabric, {2 * from}, {2 * to})}};
+    const Pattern back{{direct_transfer(fabric, {2 * to}, {2 * from})}};
+    const Schedule both{{{0}, {dice.uniform(1e9, 1e10)}, 1, Seconds{dice.uniform(0, 0.2)}}, {{1}, {1e9}}};
+    ids.push_back(program.add_channel({there, back}, {both, send_of(dice.uniform(1e8, 1e10)), {}}));
+  }
+  std::vector<Script> scripts(nodes);
+  for (int round = 0; round < 40; ++round) {
+    const auto slot = static_cast<std::uint8_t>(dice.below(channels));
+    const std::uint32_t operation = dice.below(3);
+    const bool awaited = slot % 3 > 0;
+    for (const std::uint32_t node : members[slot]) {
+      if (dice.chance(0.8)) scripts[node].push_back(work(dice.uniform(0, 1)));
+      scripts[node].push_back({awaited ? call : post, 0, slot, operation});
+    }
+  }
+  for (std::uint32_t node = 0; node < nodes; ++node)
+    program.add_actor({program.add_script(scripts[node]), {{2 * node}, 2}, ids});
+  program.set_stragglers(Stragglers({dice.one_of({0.0, 0.3}), dice.one_of({0.0, 0.3}), 0.1, 0.5}, dice.below(100)));
+  return program;
+}
+
+/// The engine throws if a region sends another an event within a window that it promised to keep quiet in.
+TEST(RandomPrograms, KeepTheirPromisesOfQuietAndEndAlikeOnThreeThreads) {
+  const Design design = design_of(scenario, {"fabric.routing=ecmp"});
+  const Placement placement(design.fabric);
+  for (std::uint64_t seed = 0; seed < 200; ++seed) {
+    SCOPED_TRACE(seed);
+    Dice dice(seed);
+    const Program program = random_program(design.fabric, dice);
+    std::vector<ScriptedFault> faults(dice.below(5));
+    for (ScriptedFault& fault : faults) {
+      const Part part = random_part(design.fabric, dice.one_of({PartKind::link, PartKind::gpu}), dice);
+      fault = {{part, dice.one_of({0.0F, 0.3F})}, Seconds{dice.uniform(0, 15)}, Seconds{dice.uniform(0, 3)}};
+    }
+    const Outcome alone = simulate_flows(Team(), program, design.fabric, placement, faults);
+    if (seed % 20 != 0) continue;
+    const Outcome shared = simulate_flows(Team(3), program, design.fabric, placement, faults);
+    EXPECT_EQ(shared.finishes, alone.finishes);
+    EXPECT_EQ(shared.counts.windows, alone.counts.windows);
+  }
 }
 
 TEST(OnlyActors, OneSiteOfSeveralTakesTheSameTimeAlone) {
