@@ -36,6 +36,8 @@ class Value {
   std::string text() const;
   /// A file that exists, relative to the scenario that names it. The resolved scenario gets its full path.
   std::filesystem::path file() const;
+  /// The same for a path that need not exist, such as the common start of several files' names.
+  std::filesystem::path full_path() const;
 
   double number(double least, double most) const;
   std::int64_t integer(std::int64_t least, std::int64_t most) const;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <span>
 #include <string>
 
 #include "lightcone/settings.hpp"
@@ -12,5 +13,8 @@ std::string read_text_file(const std::filesystem::path& file);
 
 /// The file that a key names. KEY_digest records its content, so that a study's folder notices a change to it.
 std::filesystem::path watched_file(const Settings& settings, const std::string& key);
+
+/// The same for a key that stands for several files.
+void watch_files(const Settings& settings, const std::string& key, std::span<const std::filesystem::path> files);
 
 }  // namespace lightcone

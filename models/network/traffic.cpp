@@ -8,7 +8,8 @@ namespace lightcone {
 std::vector<Flow> read_flows(const std::filesystem::path& file, const Fabric& fabric) {
   const Cluster& cluster = fabric.cluster();
   enum Column : std::uint8_t { src, dst, bytes, start_s };
-  const Table table(file, {"src", "dst", "bytes", "start_s"});
+  const Table table(file, {"src|source|from", "dst|destination|to", Table::with_unit("bytes|size"),
+                           Table::with_unit("start_s|start|start time")});
   std::vector<Flow> flows;
   for (std::size_t row = 0; row < table.rows(); ++row) {
     const auto gpu = [&](Column column) {
@@ -17,8 +18,11 @@ std::vector<Flow> read_flows(const std::filesystem::path& file, const Fabric& fa
         table.refuse(row, column, "is outside fabric.slice");
       return id;
     };
-    const Flow flow{
-        gpu(src), gpu(dst), {table.number(row, bytes, 0, 1e18)}, Seconds{table.number(row, start_s, 0, 4e6)}};
+    const Flow flow{gpu(src),
+                    gpu(dst),
+                    {table.quantity(row, bytes, Dimension::size)},
+                    Seconds{table.quantity(row, start_s, Dimension::time)}};
+    if (flow.start > Seconds{4e6}) table.refuse(row, start_s, "must be 0 to 4,000,000 s");
     if (cluster.site_of(flow.from) != cluster.site_of(flow.to)) {
       table.refuse(row, dst, "is in another site than src, and flows between sites are not built yet");
     }

@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "lightcone/text.hpp"
 #include "scenario/change.hpp"
 #include "scenario/spelling.hpp"
 
@@ -58,7 +59,7 @@ bool Value::is_text() const { return std::holds_alternative<std::string>(node_->
 
 bool Value::is(std::string_view word) const {
   const auto* text = std::get_if<std::string>(&node_->value);
-  return text != nullptr && *text == word;
+  return text != nullptr && lower_case(*text) == word;
 }
 
 bool Value::boolean() const {
@@ -72,9 +73,15 @@ std::string Value::text() const {
 }
 
 std::filesystem::path Value::file() const {
-  const std::filesystem::path scenario = node_->origin.substr(0, node_->origin.rfind(':'));
-  std::filesystem::path file = absolute(scenario.parent_path() / text()).lexically_normal();
+  std::filesystem::path file = full_path();
   if (std::error_code ignored; !exists(file, ignored)) refuse_form(*node_, path_, "there is no file " + file.string());
+  return file;
+}
+
+std::filesystem::path Value::full_path() const {
+  const std::filesystem::path scenario = node_->origin.substr(0, node_->origin.rfind(':'));
+  if (text().empty()) refuse_form(*node_, path_, "expected a file's name");
+  std::filesystem::path file = absolute(scenario.parent_path() / text()).lexically_normal();
   node_->value = file.string();
   return file;
 }
@@ -110,9 +117,11 @@ double Value::quantity(Dimension dimension, Zero zero) const {
 
 std::size_t Value::position(const std::vector<std::string_view>& names,
                             std::span<const std::string_view> unbuilt) const {
-  const std::string name = text();
-  const auto found = std::ranges::find(names, name);
-  if (found != names.end()) return found - names.begin();
+  const std::string name = lower_case(trimmed(text()));
+  if (const auto found = std::ranges::find(names, name, lower_case); found != names.end()) {
+    node_->value = std::string(*found);
+    return found - names.begin();
+  }
   const bool planned = std::ranges::find(unbuilt, name) != unbuilt.end();
   refuse_form(*node_, path_,
               fmt::format("{}; use one of: {}", planned ? "not built yet" : "unknown", fmt::join(names, ", ")));

@@ -3,15 +3,13 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <boost/algorithm/string.hpp>
-#include <charconv>
-#include <cmath>
+#include <boost/locale/encoding_utf.hpp>
 #include <optional>
-#include <regex>
 
 #include "lightcone/error.hpp"
 #include "lightcone/text_file.hpp"
-#include "lightcone/units.hpp"
+#include "scenario/dates.hpp"
+#include "scenario/numerals.hpp"
 
 namespace lightcone {
 namespace {
@@ -19,8 +17,11 @@ namespace {
 using Cells = std::vector<std::string>;
 
 struct Record {
-  std::size_t line;
+  std::uint32_t line;
   Cells cells;  // trimmed, and without empty ones at the end
+  bool open_quote = false;
+
+  bool is_comment() const { return cells.front().starts_with('#'); }
 };
 
 /// Reads records as RFC 4180 has them, one at a time.
@@ -28,13 +29,13 @@ class Records {
  public:
   Records(std::string_view text, char delimiter) : text_(text), delimiter_(delimiter) {}
 
-  /// The next that is neither blank nor a comment.
+  /// The next that is not blank.
   std::optional<Record> next() {
     while (!text_.empty()) {
-      Record record{line_, take_cells()};
-      for (std::string& cell : record.cells) boost::trim(cell);
+      Record record = take_record();
+      for (std::string& cell : record.cells) cell = trimmed(cell);
       while (!record.cells.empty() && record.cells.back().empty()) record.cells.pop_back();
-      if (!record.cells.empty() && !record.cells.front().starts_with('#')) return record;
+      if (!record.cells.empty()) return record;
     }
     return std::nullopt;
   }
@@ -46,9 +47,10 @@ class Records {
     return true;
   }
 
-  Cells take_cells() {
-    Cells cells(1);
-    bool quoted = false;
+  Record take_record() {
+    Record record{line_, Cells(1)};
+    bool& quoted = record.open_quote;
+    bool blank = true;  // the cell so far
     while (!text_.empty()) {
       const char letter = text_.front();
       text_.remove_prefix(1);
@@ -57,176 +59,206 @@ class Records {
         ++line_;
         if (!quoted) break;
       }
-      if (letter == '"' && (quoted ? !take('"') : boost::all(cells.back(), boost::is_space()))) {
+      if (letter == '"' && (quoted ? !take('"') : blank)) {
         quoted = !quoted;
       } else if (letter == delimiter_ && !quoted) {
-        cells.emplace_back();
+        record.cells.emplace_back();
+        blank = true;
       } else {
-        cells.back() += letter;
+        record.cells.back() += letter;
+        blank &= letter == ' ' || letter == '\t';
       }
     }
-    return cells;
+    return record;
   }
 
   std::string_view text_;
   char delimiter_;
-  std::size_t line_ = 1;
+  std::uint32_t line_ = 1;
 };
 
+bool is_utf8(const std::string& text) { return boost::locale::conv::utf_to_utf<char>(text) == text; }
+
 /// "Start (s)" and "start_s" are one name.
-std::string letters_of(std::string name) {
-  std::erase_if(name, [](unsigned char letter) { return std::isalnum(letter) == 0; });
-  return boost::to_lower_copy(name);
+std::string letters_of(std::string_view name) {
+  std::string letters = lower_case(name);
+  std::erase_if(letters, [](unsigned char letter) { return std::isalnum(letter) == 0; });
+  return letters;
 }
 
-Cells names_of(const std::string& column) {
-  Cells names;
-  boost::split(names, column, boost::is_any_of("|"));
-  return names;
-}
+/// A header's cell.
+struct Heading {
+  /// The unit is in brackets, or is a last word that is known as one.
+  explicit Heading(std::string_view cell) : whole(letters_of(cell)) {
+    static const std::vector<std::string_view> known = words_of(
+        "ns us ms s sec seconds min minutes h hr hrs hours d days m metres meters km cm ft feet w watts kw fit "
+        "g gbps gbs gbits tbps usd eur gbp");
+    const std::size_t bracket = cell.find_first_of("([");
+    const std::size_t cut = bracket != std::string_view::npos ? bracket : cell.find_last_of(" _-");
+    if (cut == std::string_view::npos) return;
+    const std::string_view last = trimmed(cell.substr(cut + 1, cell.find_first_of(")]", cut) - cut - 1));
+    if (cut != bracket && std::ranges::count(known, letters_of(last)) == 0) return;
+    stem = letters_of(cell.substr(0, cut));
+    unit = last;
+    // Headers come in any letter case, and nobody heads a column of gigabytes so.
+    if (lower_case(unit) == "gbps" && unit != "GBps") unit = "Gbps";
+  }
 
-/// Those of a column's names that a header has, once for each time.
-Cells found_in(const Cells& header, const std::string& column) {
-  Cells found;
-  for (const std::string& name : names_of(column))
-    found.insert(found.end(), std::ranges::count(header, letters_of(name)), name);
-  return found;
-}
+  std::string whole;
+  std::string stem;  // these two are empty if it has no unit
+  std::string unit;
+};
 
-/// The record that names the most of the wanted columns, under the delimiter that makes it so.
+/// A column that is asked for.
+struct Wanted {
+  explicit Wanted(std::string_view column) : is_optional(column.starts_with('[')) {
+    if (is_optional) column = column.substr(1, column.size() - 2);
+    const std::string mark = Table::with_unit("");
+    has_unit = column.ends_with(mark);
+    for (const std::string_view name : words_of(column.substr(0, column.size() - (has_unit ? mark.size() : 0)), "|"))
+      names.push_back({std::string(name), letters_of(name), has_unit ? Heading(name).unit : ""});
+  }
+
+  struct Name {
+    std::string text;
+    std::string letters;
+    std::string unit;  // as start_s has
+  };
+
+  struct Match {
+    std::size_t position;
+    std::string name;
+    std::string unit;
+  };
+
+  /// The headings that have the earliest of its names that any has.
+  std::vector<Match> matches_in(const std::vector<Heading>& header) const {
+    std::vector<Match> matches;
+    for (const Name& name : names) {
+      for (std::size_t position = 0; position < header.size(); ++position) {
+        const Heading& heading = header[position];
+        if (heading.whole == name.letters) {
+          matches.push_back({position, name.text, name.unit});
+        } else if (has_unit && heading.stem == name.letters) {
+          matches.push_back({position, name.text, heading.unit});
+        } else if (has_unit && heading.whole.starts_with(name.letters)) {
+          const std::string rest = heading.whole.substr(name.letters.size());
+          if (rest == "s" || rest == "min" || rest == "h" || rest == "d")
+            matches.push_back({position, name.text, rest});
+        }
+      }
+      if (!matches.empty()) break;
+    }
+    return matches;
+  }
+
+  bool is_optional;
+  bool has_unit;
+  std::vector<Name> names;
+};
+
+/// The record that names the most of the needed columns, under the delimiter that makes it so.
 struct Header {
-  Records rest;
+  Records rest{"", ','};
   char delimiter = ',';
-  std::size_t line = 1;
-  Cells names;
+  Record record{1, {}};
+  std::vector<Heading> headings;
   std::size_t matches = 0;
 };
 
-Header find_header(std::string_view text, const Cells& columns) {
+/// A comment is the header only if no other row is: a first column may be headed "#".
+Header find_header(std::string_view text, const std::vector<Wanted>& columns) {
   constexpr int most_title_rows = 100;
-  Header best{{"", ','}, ',', 1, {}, 0};
-  for (const char delimiter : {',', ';', '\t', '|'}) {
-    Records records(text, delimiter);
-    for (int row = 0; row <= most_title_rows && best.matches < columns.size(); ++row) {
-      std::optional<Record> record = records.next();
-      if (!record) break;
-      std::ranges::transform(record->cells, record->cells.begin(), letters_of);
-      const std::size_t matches = std::ranges::count_if(
-          columns, [&](const std::string& column) { return !found_in(record->cells, column).empty(); });
-      if (matches > best.matches) best = {records, delimiter, record->line, record->cells, matches};
+  const std::size_t needed = std::ranges::count(columns, false, &Wanted::is_optional);
+  Header best;
+  for (const bool in_comments : {false, true}) {
+    for (const char delimiter : {',', ';', '\t', '|'}) {
+      Records records(text, delimiter);
+      for (int row = 0; row <= most_title_rows && best.matches < needed;) {
+        const std::optional<Record> record = records.next();
+        if (!record) break;
+        row += record->is_comment() ? 0 : 1;
+        if (record->is_comment() != in_comments) continue;
+        const std::vector<Heading> headings(record->cells.begin(), record->cells.end());
+        const std::size_t matches = std::ranges::count_if(
+            columns, [&](const Wanted& one) { return !one.is_optional && !one.matches_in(headings).empty(); });
+        if (matches > best.matches) best = {records, delimiter, *record, headings, matches};
+      }
     }
   }
   return best;
 }
 
-/// True if `mark` splits the digits into groups of three, as in 1,000,000.
-bool groups_thousands(const std::string& digits, char mark) {
-  Cells groups;
-  boost::split(groups, digits, [&](char letter) { return letter == mark; });
-  return groups.size() > 1 && !groups[0].empty() && groups[0].size() <= 3 && groups[0][0] != '0' &&
-         std::all_of(groups.begin() + 1, groups.end(), [](const std::string& group) {
-           return group.size() == 3 && boost::all(group, boost::is_digit());
-         });
-}
-
-/// The number with a decimal point and no grouping; nothing if its one mark could be either. `decimal` is the mark
-/// that the file's delimiter suggests.
-std::optional<std::string> plain_number(std::string cell, char decimal) {
-  for (const char* gap : {" ", "_", "'", "\u00a0", "\u202f"}) boost::erase_all(cell, gap);
-  if (cell.starts_with('+')) cell.erase(0, 1);
-  const std::size_t first = cell.find_first_of(".,");
-  const std::size_t last = cell.find_last_of(".,");
-  if (first == std::string::npos) return cell;
-  const char mark = cell[first];
-  if (first == last) {
-    if (mark != decimal && groups_thousands(cell, mark)) return std::nullopt;
-  } else if (groups_thousands(mark == cell[last] ? cell : cell.substr(0, last), mark)) {
-    std::erase(cell, mark);
+std::optional<Wanted::Match> locate(const Source& source, const Header& header, const Wanted& column,
+                                    const std::vector<Wanted>& all) {
+  const std::vector<Wanted::Match> matches = column.matches_in(header.headings);
+  if (matches.size() == 1) return matches.front();
+  if (matches.empty() && column.is_optional) return std::nullopt;
+  Cells needed;
+  for (const Wanted& one : all) {
+    if (!one.is_optional) needed.push_back(one.names.front().text);
   }
-  std::ranges::replace(cell, ',', '.');
-  return cell;
+  source.refuse(header.record.line,
+                fmt::format("{} column {}; the header must name {}", matches.empty() ? "no" : "more than one",
+                            column.names.front().text, fmt::join(needed, ", ")));
 }
 
 }  // namespace
 
-std::string Table::time_column(const std::string& name) {
-  return fmt::format("{0}|{0} (s)|{0} (min)|{0} (h)|{0} (d)", name);
-}
-
+// NOLINTNEXTLINE(performance-unnecessary-value-param): the signature is public
 Table::Table(const std::filesystem::path& file, std::vector<std::string> columns)
-    : file_(file.string()), columns_(std::move(columns)) {
-  const std::string text = read_text_file(file);
-  if (text.find('\0') != std::string::npos) throw InputError(file_ + ":1: not UTF-8 text; save it as CSV UTF-8");
-  Header header = find_header(text, columns_);
-  delimiter_ = header.delimiter;
-  std::vector<std::size_t> positions;
-  Cells wanted;
-  for (const std::string& column : columns_) wanted.push_back(names_of(column).front());
-  for (std::string& column : columns_) {
-    const Cells found = found_in(header.names, column);
-    if (found.size() != 1) {
-      throw InputError(fmt::format("{}:{}: {} column {}; the header must name {}", file_, header.line,
-                                   found.empty() ? "no" : "more than one", wanted[positions.size()],
-                                   fmt::join(wanted, ", ")));
-    }
-    column = found.front();
-    positions.push_back(std::ranges::find(header.names, letters_of(column)) - header.names.begin());
+    : Table(parse({file.string(), read_text_file(file)}, columns)) {}
+
+Table Table::parse(const Source& source, const std::vector<std::string>& columns) {
+  const std::vector<Wanted> wanted(columns.begin(), columns.end());
+  Header header = find_header(source.plain_text(), wanted);
+  Table table;
+  table.file_ = source.name;
+  table.delimiter_ = header.delimiter;
+  std::vector<std::pair<std::size_t, std::size_t>> positions;  // among those asked for, and in the file
+  for (const Wanted& column : wanted) {
+    const std::optional<Wanted::Match> match = locate(source, header, column, wanted);
+    if (match) positions.emplace_back(table.columns_.size(), match->position);
+    table.columns_.push_back(match ? Column{match->name, match->unit} : Column{column.names.front().text});
   }
+  const std::size_t width = header.headings.size();
   while (std::optional<Record> record = header.rest.next()) {
-    if (record->cells.size() > header.names.size()) {
-      throw InputError(fmt::format("{}:{}: {} cells under a header of {}; a number with a comma needs quotes", file_,
-                                   record->line, record->cells.size(), header.names.size()));
+    if (record->open_quote) source.refuse(record->line, "a quote opens here and never closes; is the file cut off?");
+    if (record->is_comment() || record->cells == header.record.cells) continue;
+    if (record->cells.size() > width) {
+      source.refuse(record->line, fmt::format("{} cells under a header of {}; a number with a comma needs quotes",
+                                              record->cells.size(), width));
     }
-    record->cells.resize(header.names.size());
-    Row& row = rows_.emplace_back(Row{record->line, {}});
-    for (const std::size_t position : positions) row.cells.push_back(std::move(record->cells[position]));
+    record->cells.resize(width);
+    table.lines_.push_back(record->line);
+    for (const auto& [column, position] : positions) {
+      if (!is_utf8(record->cells[position])) source.refuse(record->line, "not UTF-8 text; save it as CSV UTF-8");
+      table.columns_[column].cells.push_back(record->cells[position]);
+    }
   }
-}
 
-double Table::number(std::size_t row, std::size_t column, double least, double most) const {
-  const std::optional<std::string> digits = plain_number(rows_[row].cells[column], delimiter_ == ';' ? ',' : '.');
-  if (!digits) refuse(row, column, "the mark could be for decimals or for thousands; write 1.25 or 1250");
-  double number = 0;
-  const auto [end, error] = std::from_chars(digits->data(), digits->data() + digits->size(), number);
-  if (error != std::errc{} || *end != '\0' || std::isnan(number)) refuse(row, column, "expected a number");
-  if (number < least || number > most) refuse(row, column, fmt::format("must be {} to {}", least, most));
-  return number;
-}
-
-std::int64_t Table::integer(std::size_t row, std::size_t column, std::int64_t least, std::int64_t most) const {
-  const double value = number(row, column, static_cast<double>(least), static_cast<double>(most));
-  if (value != std::floor(value)) refuse(row, column, "expected a whole number");
-  return static_cast<std::int64_t>(value);
-}
-
-Table::Time Table::time(std::size_t row, std::size_t column) const {
-  std::string cell = text(row, column);
-  static const std::regex date(
-      R"((\d{4})-(\d\d)-(\d\d)(?:[T ]([01]?\d|2[0-3]):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?Z?)?)");
-  if (std::smatch parts; std::regex_match(cell, parts, date)) {
-    const auto part = [&](int index) { return parts[index].matched ? std::stod(parts[index]) : 0; };
-    const auto day = std::chrono::year(std::stoi(parts[1])) / std::stoi(parts[2]) / std::stoi(parts[3]);
-    if (!day.ok()) refuse(row, column, "there is no such day");
-    return {std::chrono::sys_days(day).time_since_epoch() + Seconds{(((part(4) * 60) + part(5)) * 60) + part(6)}, true};
+  DateOrder order;
+  std::string all_marks;
+  for (const auto& [index, position] : positions) {
+    Column& column = table.columns_[index];
+    for (const std::string& cell : column.cells) {
+      const Amount amount(cell);
+      const bool is_figure = amount.before.empty() || !amount.currency().empty();
+      const std::optional<char> mark = is_figure ? Numeral(amount.digits).decimal_mark() : std::nullopt;
+      for (std::string* shown : {&column.decimal_marks, &all_marks}) {
+        if (mark && shown->find(*mark) == std::string::npos) *shown += *mark;
+      }
+      if (!wanted[index].has_unit) continue;
+      if (column.currency.empty()) column.currency = amount.currency();
+      order.learn_from(cell);
+    }
   }
-  if (cell.find_first_of("/:") != std::string::npos) refuse(row, column, "write a date in UTC, as 2026-03-04 12:00:00");
-  const std::string& name = columns_[column];
-  if (name.ends_with(')') && (cell.empty() || std::isalpha(static_cast<unsigned char>(cell.back())) == 0)) {
-    const std::size_t open = name.rfind('(') + 1;
-    cell = fmt::format("{} {}", number(row, column, 0, 1e12), name.substr(open, name.size() - open - 1));
-  } else if (delimiter_ == ';') {
-    std::ranges::replace(cell, ',', '.');
+  for (Column& column : table.columns_) {
+    if (column.decimal_marks.empty()) column.decimal_marks = all_marks;
   }
-  try {
-    return {Seconds{parse_quantity(cell, Dimension::time)}, false};
-  } catch (const InputError& error) {
-    refuse(row, column, fmt::format("{}; or state the unit in the header, as {} (s)", error.what(), name));
-  }
-}
-
-void Table::refuse(std::size_t row, std::size_t column, std::string_view cause) const {
-  throw InputError(
-      fmt::format("{}:{}: {} = \"{}\": {}", file_, rows_[row].line, columns_[column], rows_[row].cells[column], cause));
+  table.day_first_ = order.day_first;
+  table.month_first_ = order.month_first;
+  return table;
 }
 
 }  // namespace lightcone

@@ -23,11 +23,17 @@ std::string read_text_file(const std::filesystem::path& file) {
 
 std::filesystem::path watched_file(const Settings& settings, const std::string& key) {
   std::filesystem::path file = settings.need(key).file();
-  const std::string digest = fmt::format("{:016x}", stream_key(0, read_text_file(file)));
-  if (const Value known = settings.get(key + "_digest", digest); known.text() != digest) {
-    known.refuse(fmt::format("{} has changed since this was written", file.string()));
-  }
+  watch_files(settings, key, {&file, 1});
   return file;
+}
+
+void watch_files(const Settings& settings, const std::string& key, std::span<const std::filesystem::path> files) {
+  std::uint64_t hash = 0;
+  for (const std::filesystem::path& file : files) hash = stream_key(hash, read_text_file(file));
+  const std::string digest = fmt::format("{:016x}", hash);
+  if (const Value known = settings.get(key + "_digest", digest); known.text() != digest) {
+    known.refuse(fmt::format("{} has changed since this was written", settings.need(key).text()));
+  }
 }
 
 }  // namespace lightcone

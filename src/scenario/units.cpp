@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "lightcone/error.hpp"
+#include "scenario/numerals.hpp"
 
 namespace lightcone {
 namespace {
@@ -64,16 +65,24 @@ const Measure& measure_of(Dimension dimension) {
        {"1 B", 1},
        {"1000 PB", 1e18}},
       {R"(a rate, such as "400 Gb/s" or "50 GB/s")",
-       joined(prefixed({{"B/s", 1}, {"Bps", 1}, {"b/s", 0.125}, {"bps", 0.125}, {"bit/s", 0.125}}),
-              {{"G", 1e9 / 8}, {"T", 1e12 / 8}}),
+       joined(prefixed({{"B/s", 1}, {"Bps", 1}, {"b/s", 0.125}, {"bps", 0.125}, {"bit/s", 0.125}, {"bits/s", 0.125}}),
+              {{"G", 1e9 / 8}, {"GbE", 1e9 / 8}, {"Gbit", 1e9 / 8}, {"T", 1e12 / 8}}),
        {"1 B/s", 1},
        {"1000 PB/s", 1e18}},
       {R"(a length, such as "30 m" or "1000 km")",
-       {{"cm", 0.01}, {"m", 1}, {"km", 1e3}},
+       {{"cm", 0.01},
+        {"m", 1},
+        {"km", 1e3},
+        {"metre", 1},
+        {"metres", 1},
+        {"meter", 1},
+        {"meters", 1},
+        {"ft", 0.3048},
+        {"feet", 0.3048}},
        {"1 mm", 1e-3},
        {"10^6 km", 1e9}},
       {R"(a power, such as "18 W")",
-       {{"mW", 1e-3}, {"W", 1}, {"kW", 1e3}, {"MW", 1e6}},
+       {{"mW", 1e-3}, {"W", 1}, {"kW", 1e3}, {"MW", 1e6}, {"watt", 1}, {"watts", 1}},
        {"0.001 W", 1e-3},
        {"1 TW", 1e12}},
       {R"(a failure rate, such as "200 FIT")", {{"FIT", fit}}, {"10^-6 FIT", 1e-6 * fit}, {"10^12 FIT", 1e12 * fit}},
@@ -101,6 +110,14 @@ double scale_of(const std::string& name, const Measure& measure) {
   return alike.front()->scale;
 }
 
+std::string with_decimal_point(std::string_view text) {
+  const Amount amount(text);
+  const Numeral numeral(amount.digits);
+  const std::optional<double> number = numeral.value(false);
+  if (amount.digits.find(',') == std::string_view::npos || numeral.doubtful_mark() || !number) return std::string(text);
+  return fmt::format("{}{} {}", amount.before, *number, amount.after);
+}
+
 std::string in_best_unit(double amount, std::span<const Unit> ascending) {
   const Unit* best = &ascending.front();
   for (const Unit& unit : ascending) {
@@ -114,7 +131,7 @@ std::string in_best_unit(double amount, std::span<const Unit> ascending) {
 
 double parse_quantity(std::string_view text, Dimension dimension) {
   const Measure& measure = measure_of(dimension);
-  std::string packed(text);
+  std::string packed = with_decimal_point(text);
   for (const char* gap : {" ", "\t", "_", "\u00a0", "\u202f"}) boost::erase_all(packed, gap);
   double number = 0;
   const auto [end, error] = std::from_chars(packed.data(), packed.data() + packed.size(), number);

@@ -55,19 +55,14 @@ TEST(Time, StopsAtNeverInsteadOfOverflowing) {
 
 TEST(Units, AreReadIntoBaseUnits) {
   using enum Dimension;
-  const std::vector<std::tuple<const char*, Dimension, double>> cases{{"400 Gb/s", rate, 50e9},
-                                                                      {"50 GB/s", rate, 50e9},
-                                                                      {"1.6Tbps", rate, 200e9},
-                                                                      {"1 GiB", size, 1 << 30},
-                                                                      {"10 GB", size, 1e10},
-                                                                      {"1_000", size, 1000},
-                                                                      {"5 us", time, 5e-6},
-                                                                      {"54 d", time, 4665600},
-                                                                      {"5e6 h", time, 1.8e10},
-                                                                      {"30 m", length, 30},
-                                                                      {"1000 km", length, 1e6},
-                                                                      {"18 W", power, 18},
-                                                                      {"200 FIT", failure_rate, 200 / 3.6e12}};
+  const std::vector<std::tuple<const char*, Dimension, double>> cases{
+      {"400 Gb/s", rate, 50e9}, {"50 GB/s", rate, 50e9},
+      {"1.6Tbps", rate, 200e9}, {"1 GiB", size, 1 << 30},
+      {"10 GB", size, 1e10},    {"1_000", size, 1000},
+      {"5 us", time, 5e-6},     {"1,5 s", time, 1.5},
+      {"54 d", time, 4665600},  {"5e6 h", time, 1.8e10},
+      {"30 m", length, 30},     {"1000 km", length, 1e6},
+      {"18 W", power, 18},      {"200 FIT", failure_rate, 200 / 3.6e12}};
   for (const auto& [text, dimension, value] : cases) {
     EXPECT_THAT(parse_quantity(text, dimension), close_to(value, 1e-14)) << text;
   }
@@ -77,7 +72,7 @@ TEST(Units, ThatAreMissingWrongOrAmbiguousAreRefused) {
   using enum Dimension;
   const std::vector<std::tuple<const char*, Dimension, const char*>> cases{
       {"5", time, "needs a unit"},        {"5 GB", time, "unknown unit"}, {"400 gb/s", rate, "could mean"},
-      {"1 Gb", size, "bits or bytes"},    {"1,5 s", time, "comma"},       {"-1 s", time, "negative"},
+      {"1 Gb", size, "bits or bytes"},    {"1,500 s", time, "comma"},     {"-1 s", time, "negative"},
       {"nan s", time, "expected a time"}, {"1e30 B", size, "at most"}};
   for (const auto& one : cases) {
     EXPECT_THAT(refusal_of([&] { parse_quantity(std::get<0>(one), std::get<1>(one)); }),

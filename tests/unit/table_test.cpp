@@ -1,5 +1,9 @@
 #include "lightcone/table.hpp"
 
+#include <fmt/core.h>
+
+#include <boost/algorithm/string/replace.hpp>
+
 #include "support.hpp"
 
 namespace lightcone {
@@ -40,8 +44,59 @@ TEST(Table, IsRefusedWithFileLineAndCause) {
       {"src,start_s\n1", "flows.csv:2: start_s = \"\": expected a number"},
       {"src,start_s\n1.5,2", "flows.csv:2: src = \"1.5\": expected a whole number"},
       {"src,start_s,note\n1,2,\"a\nb\"\n10,2", "flows.csv:4: src = \"10\": must be 0 to 9"},
+      {"src,start_s\n1,\"2", "flows.csv:2: a quote opens here and never closes"},
       {"src;start_s\n1;1.250", "flows.csv:2: start_s = \"1.250\": the mark could be"}};
   for (const auto& one : cases) EXPECT_THAT(refusal_of([&] { cells_of(one.first); }), testing::HasSubstr(one.second));
+}
+
+/// The first cell of a column of times, in seconds.
+double time_in(const std::string& rows) {
+  const std::string text = "when|note\n" + rows;
+  return Table::parse({"log.csv", text}, {Table::with_unit("when"), "note"}).time(0, 0).since_zero.count();
+}
+
+TEST(Table, ReadsADateHoweverItIsSpelt) {
+  constexpr double expected = 1'773'498'600;  // date -ud '2026-03-14 14:30' +%s
+  for (const char* date : {"2026-03-14 14:30", "2026-03-14T14:30:00.000Z", "2026/3/14 16:30+02:00", "14.03.2026 14:30",
+                           "14/03/2026 14:30", "3/14/26 2:30 PM", "14-Mar-2026 14:30", "March 14th, 2026 14:30 UTC"}) {
+    EXPECT_EQ(time_in(date), expected) << date;
+  }
+}
+
+TEST(Table, TakesTheOrderOfDayAndMonthOnlyFromAnotherDate) {
+  EXPECT_EQ(time_in("03/04/2026\n13/04/2026"), time_in("2026-04-03"));
+  EXPECT_EQ(time_in("03/04/2026\n04/13/2026"), time_in("2026-03-04"));
+  EXPECT_THAT(refusal_of([] { time_in("03/04/2026"); }), testing::HasSubstr("the day or the month could be first"));
+  EXPECT_THAT(refusal_of([] { time_in("13/04/2026\n04/13/2026"); }), testing::HasSubstr("some dates have the day"));
+}
+
+TEST(Table, TakesAUnitFromTheCellOrElseTheHeader) {
+  for (const char* text : {"Length (ft)\n100", "length_km\n0.03048", "LENGTH [km]\n30.48 m", "length;x\n30,48 m"}) {
+    const Table table = Table::parse({"cables.csv", text}, {Table::with_unit("length")});
+    EXPECT_THAT(table.quantity(0, 0, Dimension::length), close_to(30.48)) << text;
+  }
+}
+
+TEST(Table, KeepsRandomCellsUnderAnyDelimiterAndColumnOrder) {
+  Dice dice(1);
+  for (int trial = 0; trial < 200; ++trial) {
+    const std::string delimiter = dice.one_of({",", ";", "\t"});
+    const std::string end = dice.one_of({"\n", "\r\n", "\n\n"});
+    const bool swapped = dice.chance(0.5);
+    const auto row = [&](const std::string& a, const std::string& b) {
+      return fmt::format("{}{}{}{}", swapped ? b : a, delimiter, swapped ? a : b, end);
+    };
+    std::string note = "a";
+    while (dice.chance(0.8)) note += dice.one_of({",b", ";b", "\tb", "\nb", "\"", "é"});
+    const std::uint32_t whole = dice.below(100'000);
+    const std::string text = dice.one_of({"", "\ufeff", "A title\n"}) + row("Note", "SIZE") +
+                             row(fmt::format("\"{}\"", boost::replace_all_copy(note, "\"", "\"\"")),
+                                 fmt::format("{}{}25", whole, delimiter == ";" ? ',' : '.'));
+    const Table table = Table::parse({"any.csv", text}, {"note", "size"});
+    ASSERT_EQ(table.rows(), 1) << text;
+    EXPECT_EQ(table.text(0, 0), note);
+    EXPECT_EQ(table.number(0, 1, 0, 1e6), whole + 0.25);
+  }
 }
 
 }  // namespace
