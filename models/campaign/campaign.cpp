@@ -61,7 +61,7 @@ void check_campaign(const CampaignSpec& spec, std::span<const SiteGroup> groups,
   const Settings campaign = spec.scenario.table("campaign");
   if (!spec.has_end()) campaign.refuse("needs a duration, or a target of steps or tokens");
   for (const Job& job : jobs) {
-    if (spec.tokens && !job.model) campaign.need("tokens").refuse("a measured job has no tokens; use steps");
+    if (spec.tokens && !job.model) campaign.need("tokens").refuse("a measured or traced job has no tokens; use steps");
     if (spec.recovery.elastic && job.replicas.count() == 0) {
       spec.scenario.table("recovery")
           .need("policy")

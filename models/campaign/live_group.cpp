@@ -29,7 +29,7 @@ LiveGroup::LiveGroup(const CampaignSpec& spec, const Stake& stake, const Healthy
 void LiveGroup::start_estimate(const CampaignSpec& spec, const HealthyStep& healthy, Seconds planned_duration) {
   model_ = &estimate_.emplace(healthy.estimate.value());
   // A measured job has no traffic, so its estimate is exact.
-  if (!job().model) return;
+  if (!job().has_traffic()) return;
   const auto refine = [&](std::uint32_t anchors, AnchoredStep::Finer finer) {
     const AnchoredStep::Ration ration{anchors, planned_duration};
     if (anchors > 0) model_ = &anchored_.emplace_back(*model_, std::move(finer), healthy.by_worker, ration);

@@ -25,6 +25,13 @@ class PerTier {
 
   const std::vector<Value>& entries() const { return entries_; }
 
+  std::vector<std::string> texts() const {
+    std::vector<std::string> all;
+    all.reserve(entries_.size());
+    for (const Value& entry : entries_) all.push_back(entry.text());
+    return all;
+  }
+
  private:
   std::vector<Value> entries_;
 };

@@ -26,7 +26,7 @@ std::uint32_t usual_gateway_ports(const Fabric& fabric, Rate long_haul) {
 }
 
 Gateways route_gateways(const Fabric& fabric, const Job& job, std::uint32_t ports) {
-  if (!job.model) return {};
+  if (!job.has_traffic()) return {};
   const Cluster& cluster = fabric.cluster();
   const std::uint32_t gpus = job.gpus / cluster.sites;
   const std::uint32_t rails = fabric.spec().nics_per_node;

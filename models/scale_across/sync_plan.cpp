@@ -36,13 +36,13 @@ SyncPlan::SyncPlan(const ScaleAcross& spec, std::span<const StaffedSites> groups
 void SyncPlan::choose_payload(const Job& job) {
   const Payload& payload = spec_->payload;
   // A step that was measured across sites holds its own all-reduce.
-  if (!payload.size && !method_.inner_steps && (!job.model || job.model->measured_step)) return;
+  if (!payload.size && !method_.inner_steps && (job.model ? job.model->measured_step.has_value() : !job.traced)) return;
   if (payload.size) {
     whole_ = *payload.size;
   } else if (job.model) {
     whole_ = payload.value_size ? *payload.value_size * job.model->parameters : job.model->gradients;
   } else {
-    spec_->settings.refuse("needs a payload, since a measured job has no model to give one");
+    spec_->settings.refuse("needs a payload, since a measured or traced job has no model to give one");
   }
   sent_ = whole_ / payload.compression;
   if (job.model) layers_ = job.model->layers;

@@ -5,7 +5,9 @@
 #include <numeric>
 
 #include "workload/compute_model.hpp"
+#include "workload/import/job_files.hpp"
 #include "workload/measured_step.hpp"
+#include "workload/traced_step.hpp"
 #include "workload/training_step.hpp"
 
 namespace lightcone {
@@ -39,16 +41,21 @@ Replicas replicas_of(const TrainingSpec& spec, const RankGrid& grid, const Clust
   return {grid.pipelines() / joined, nodes, std::move(pairs)};
 }
 
+/// Each replica has a run of a worker's GPUs.
+Replicas runs_of(std::uint32_t gpus, std::uint32_t each, const Cluster& cluster) {
+  std::vector<std::pair<std::uint32_t, std::uint32_t>> pairs;
+  pairs.reserve(gpus);
+  for (std::uint32_t gpu = 0; gpu < gpus; ++gpu) pairs.emplace_back(gpu / each, gpu / cluster.gpus_per_node);
+  return {gpus / each, ceil_div(gpus, cluster.gpus_per_node), std::move(pairs)};
+}
+
 /// A measured job's `dp` replicas each have a run of its GPUs.
 Replicas replicas_of(const Settings& job, const Cluster& cluster, std::uint32_t nodes) {
   const std::optional<Value> dp = job.find("dp");
   const std::uint32_t gpus = nodes * cluster.gpus_per_node;
   const std::uint32_t count = dp ? dp->count(1, most_gpus) / cluster.workers() : 1;
   if (!dp || count == 0 || count * cluster.workers() != dp->count(1, most_gpus) || gpus % count != 0) return {};
-  std::vector<std::pair<std::uint32_t, std::uint32_t>> pairs;
-  pairs.reserve(gpus);
-  for (std::uint32_t gpu = 0; gpu < gpus; ++gpu) pairs.emplace_back(gpu / (gpus / count), gpu / cluster.gpus_per_node);
-  return {count, nodes, std::move(pairs)};
+  return runs_of(gpus, gpus / count, cluster);
 }
 
 Job place(const TrainingSpec& spec, const Settings& settings, const NodeChoice& choice, const Fabric& fabric,
@@ -116,11 +123,82 @@ Job place(const MeasuredSpec& spec, const Settings& settings, const NodeChoice& 
           cluster.workers()};
 }
 
+/// In each worker.
+std::uint32_t copies_of(const TracedSpec& spec, const Settings& job, const Cluster& cluster) {
+  const JobTrace& trace = *spec.trace;
+  if (!spec.dp) return trace.recorded_copies;
+  const std::uint32_t least = trace.replicas * cluster.workers();
+  if (*spec.dp != least && !trace.why_not_wider.empty())
+    job.need("dp").refuse("the trace cannot be widened: " + trace.why_not_wider);
+  if (*spec.dp % least != 0) {
+    job.need("dp").refuse(
+        fmt::format("must be a multiple of {}, since each site or worker runs whole copies of {} "
+                    "traced replicas",
+                    least, trace.replicas));
+  }
+  return *spec.dp / least;
+}
+
+/// Elastic recovery drops a whole copy, unless each of its ranks is a replica.
+Replicas replicas_of(const JobTrace& trace, std::uint32_t gpus, const Cluster& cluster) {
+  const std::uint32_t each = trace.replicas == trace.ranks() && trace.cells.size() == trace.ranks() ? 1 : trace.ranks();
+  return runs_of(gpus, each, cluster);
+}
+
+Job place(const TracedSpec& spec, const Settings& settings, const NodeChoice& choice, const Fabric& fabric,
+          std::uint64_t seed, double clock) {
+  constexpr double most_instructions = 1e9;
+  const Cluster& cluster = fabric.cluster();
+  const JobTrace& trace = *spec.trace;
+  const std::uint32_t copies = copies_of(spec, settings, cluster);
+  const std::uint64_t gpus = std::uint64_t{copies} * trace.ranks();
+  const std::uint64_t nodes = (gpus + cluster.gpus_per_node - 1) / cluster.gpus_per_node * cluster.workers_per_site;
+  const Value blamed = settings.need(spec.dp ? "dp" : "trace");
+  if (nodes > fabric.usable_nodes()) {
+    blamed.refuse(fmt::format("needs {} GPUs in a site, on {} nodes, but it has only {} nodes",
+                              with_commas(gpus * cluster.workers_per_site), with_commas(nodes),
+                              with_commas(fabric.usable_nodes())));
+  }
+  double instructions = 0;
+  for (const JobTrace::Cell& cell : trace.cells) instructions += 1.0 * size32(cell.script) * copies * cluster.workers();
+  if (instructions == 0) settings.need("trace").refuse("has nothing that takes time");
+  if (instructions > most_instructions)
+    blamed.refuse(
+        fmt::format("makes {:.3g} operations a step, and the limit is {:g}", instructions, most_instructions));
+  Job job{traced_step(trace, copies, spec.algorithm, fabric, clock),
+          static_cast<std::uint32_t>(nodes),
+          static_cast<std::uint32_t>(gpus * cluster.workers()),
+          {},
+          choice.place(fabric, nodes, seed, ceil_div(trace.cells[0].count, cluster.gpus_per_node)),
+          replicas_of(trace, gpus, cluster),
+          cluster.workers(),
+          true};
+  job.step.set_stragglers(Stragglers(spec.stragglers, seed));
+  return job;
+}
+
+/// They describe a model's training, which a measured time or a trace already holds.
+void accept_training_keys(const Settings& job) {
+  for (const std::string_view key :
+       words_of("sequence_length global_batch micro_batch tp pp dp cp ep expert_tp virtual_stages zero_stage "
+                "sequence_parallel recompute precision framework compute_efficiency jitter check_memory across_pods "
+                "schedule algorithm zero_group bucket_size fp32_gradients hot_experts hot_expert_load gpu_spread "
+                "throttle")) {
+    job.find(key);
+  }
+  job.finish();
+}
+
 }  // namespace
 
 JobSpec read_job(const Settings& job) {
-  for (const char* key : {"trace", "trace_format"}) job.unbuilt(key);
+  for (const char* key : {"trace_format", "trace_digest", "trace_ranks", "dp_groups", "model_digest"}) job.find(key);
   const NodeChoice choice(job);
+  if (job.find("trace")) {
+    TracedSpec spec = read_traced(job);
+    accept_training_keys(job);
+    return {job, choice, std::move(spec)};
+  }
   const std::optional<Value> step_time = job.find("step_time");
   const std::optional<Value> nodes = job.find("nodes");
   if (step_time && step_time->time() < std::chrono::microseconds(1)) step_time->refuse("must be at least 1 us");
@@ -128,43 +206,14 @@ JobSpec read_job(const Settings& job) {
 
   MeasuredSpec spec{job.need("step_time").time(), {}};
   if (nodes) spec.nodes = nodes->count(1, most_gpus);
-  // These describe a model's training, which the measured time already holds.
-  for (const char* key : {"sequence_length",
-                          "global_batch",
-                          "micro_batch",
-                          "tp",
-                          "pp",
-                          "dp",
-                          "cp",
-                          "ep",
-                          "expert_tp",
-                          "virtual_stages",
-                          "zero_stage",
-                          "sequence_parallel",
-                          "recompute",
-                          "precision",
-                          "framework",
-                          "compute_efficiency",
-                          "jitter",
-                          "check_memory",
-                          "across_pods",
-                          "schedule",
-                          "algorithm",
-                          "zero_group",
-                          "bucket_size",
-                          "fp32_gradients",
-                          "hot_experts",
-                          "hot_expert_load",
-                          "gpu_spread",
-                          "throttle"}) {
-    job.find(key);
-  }
-  job.finish();
+  accept_training_keys(job);
   return {job, choice, spec};
 }
 
 std::uint64_t JobSpec::gpus_per_site(const Cluster& cluster) const {
   if (const auto* spec = std::get_if<TrainingSpec>(&kind)) return spec->gpus() / cluster.sites;
+  if (const auto* spec = std::get_if<TracedSpec>(&kind))
+    return std::uint64_t{copies_of(*spec, settings, cluster)} * spec->trace->ranks() * cluster.workers_per_site;
   return std::uint64_t{std::get<MeasuredSpec>(kind).nodes.value_or(cluster.nodes_per_site)} * cluster.gpus_per_node;
 }
 

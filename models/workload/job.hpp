@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <variant>
 
@@ -16,16 +17,29 @@ struct MeasuredSpec {
   std::optional<std::uint32_t> nodes;  // in each site; by default all
 };
 
+struct JobTrace;
+
+/// A recorded step, of which each worker runs some copies side by side.
+struct TracedSpec {
+  std::shared_ptr<const JobTrace> trace;
+  std::optional<std::uint32_t> dp;  // in all sites; by default the trace's own in each worker
+  Algorithm algorithm;
+  Stragglers::Law stragglers;
+};
+
 /// [job], as far as it can be checked without a cluster.
 struct JobSpec {
   Settings settings;
   NodeChoice nodes;
-  std::variant<TrainingSpec, MeasuredSpec> kind;
+  std::variant<TrainingSpec, MeasuredSpec, TracedSpec> kind;
 
   std::uint64_t gpus_per_site(const Cluster& cluster) const;
 };
 
 JobSpec read_job(const Settings& job);
+
+/// Gives the files that a [job] names their full paths and digests.
+void watch_job_files(const Settings& job);
 
 /// What is known only of a job that has a model.
 struct ModelFacts {
@@ -49,6 +63,10 @@ struct Job {
   Placement placement;
   Replicas replicas;
   std::uint32_t workers = 1;  // in all sites; each has an equal run of the step's actors
+  bool traced = false;
+
+  /// False for a measured job, of which only the time is known.
+  bool has_traffic() const { return model || traced; }
 
   std::uint32_t worker_of(ActorId actor) const { return actor.index / (size32(step.actors()) / workers); }
   IdRange<ActorId> actors_of(std::uint32_t first_worker, std::uint32_t count) const {

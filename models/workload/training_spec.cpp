@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "fabric/cluster.hpp"
+#include "workload/import/job_files.hpp"
 
 namespace lightcone {
 namespace {
@@ -46,6 +47,8 @@ HotExperts read_hot_experts(const Settings& job, const std::optional<Experts>& e
   return hot;
 }
 
+}  // namespace
+
 Stragglers::Law read_stragglers(const Settings& job) {
   Stragglers::Law law{job.get("jitter", 0.0).number(0, 1), job.get("gpu_spread", 0.0).number(0, 1)};
   if (const std::optional<Value> table = job.find("throttle")) {
@@ -59,8 +62,6 @@ Stragglers::Law read_stragglers(const Settings& job) {
   }
   return law;
 }
-
-}  // namespace
 
 std::uint64_t TrainingSpec::gpus() const {
   const double gpus = 1.0 * tp * cp * pp * dp;
@@ -109,7 +110,7 @@ double TrainingSpec::hottest_load() const {
 
 TrainingSpec read_training(const Settings& job) {
   TrainingSpec spec{};
-  spec.model = read_transformer(job.need("model"));
+  spec.model = read_model(job);
   spec.framework = read_framework(job.get("framework", "megatron-core"));
   spec.precision = job.get("precision", "bf16").choice<Precision>({"bf16", "fp16", "fp8", "fp32"});
   spec.sequence_length = job.need("sequence_length").count(1, 100'000'000);

@@ -89,5 +89,6 @@ struct TrainingSpec {
 
 /// Reads the keys of [job] that go with a model.
 TrainingSpec read_training(const Settings& job);
+Stragglers::Law read_stragglers(const Settings& job);
 
 }  // namespace lightcone

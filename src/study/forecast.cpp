@@ -58,6 +58,11 @@ double transfers_of(const Job& job) {
 }
 
 Seconds rough_step(const SiteGroup& group, const Job& job) {
+  if (job.traced) {
+    Seconds compute{};
+    for (const Instruction& instruction : job.step.script_of({0})) compute += instruction.time;
+    return compute;
+  }
   if (!job.model) return std::get<MeasuredSpec>(group.job->kind).step_time;
   return job.model->measured_step.value_or(
       Seconds{job.model->flops_per_step / (usual_mfu * job.model->peak_flops * job.gpus)});
@@ -96,8 +101,8 @@ Work work_of(const Plan& plan, std::uint32_t point) {
   const Seconds duration = rough_duration(design, jobs);
   const double faults = scripted + (hazards.faults_per_second() * duration.count());
   const Seconds build = cables * per_cable;
-  const Seconds step = (operations * per_operation) + (jobs.front().model ? transfers * per_transfer : 0s);
-  const Seconds estimate = jobs.front().model ? per_estimate : transfers * per_path;
+  const Seconds step = (operations * per_operation) + (jobs.front().has_traffic() ? transfers * per_transfer : 0s);
+  const Seconds estimate = jobs.front().has_traffic() ? per_estimate : transfers * per_path;
   const Seconds reaction = spec.exact_steps ? step : estimate;
   Seconds replica = per_replica + (clocks * per_clock) + (faults * (per_fault + reaction)) + (spec.full_steps * step);
   if (plan.has_uncertain_inputs()) {

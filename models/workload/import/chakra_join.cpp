@@ -1,0 +1,171 @@
+#include <fmt/format.h>
+
+#include <deque>
+#include <map>
+
+#include "lightcone/error.hpp"
+#include "workload/import/chakra.hpp"
+
+namespace lightcone {
+namespace {
+
+using Node = ChakraRank::Node;
+using Stream = JobTrace::Stream;
+
+/// A node, by its rank and its place there.
+struct Place {
+  std::uint32_t rank;
+  std::uint32_t node;
+};
+
+class Joiner {
+ public:
+  Joiner(const std::vector<ChakraRank>& ranks, const std::vector<std::string>& dp_groups) : ranks_(ranks) {
+    std::vector<Place> receives;
+    for (std::uint32_t rank = 0; rank < ranks.size(); ++rank) {
+      seats_.emplace_back(ranks[rank].nodes.size());
+      for (std::uint32_t index = 0; index < ranks[rank].nodes.size(); ++index) {
+        const Node& node = ranks[rank].nodes[index];
+        if (node.kind == Node::Kind::collective) groups_[node.group][rank].push_back(index);
+        if (node.kind == Node::Kind::send) add_send({rank, index});
+        if (node.kind == Node::Kind::receive) receives.push_back({rank, index});
+      }
+    }
+    for (const Place receive : receives) add_receive(receive);
+    for (const auto& [key, sends] : unreceived_) {
+      if (!sends.empty()) refuse(sends.front(), fmt::format("rank {} never receives this send", key[1]));
+    }
+    for (const auto& [name, members] : groups_) add_group(name, members);
+    choose_data_parallel(dp_groups);
+    write_chakra_scripts(ranks, seats_, trace_);
+  }
+
+  JobTrace take() && { return std::move(trace_); }
+
+ private:
+  using Members = std::map<std::uint32_t, std::vector<std::uint32_t>>;  // each rank's nodes
+
+  const Node& node_at(Place place) const { return ranks_[place.rank].nodes[place.node]; }
+  [[noreturn]] void refuse(Place place, std::string_view cause) const {
+    ranks_[place.rank].refuse(node_at(place), cause);
+  }
+
+  std::uint32_t peer_of(Place place) const {
+    const std::uint64_t peer = node_at(place).peer;
+    if (peer >= ranks_.size()) refuse(place, fmt::format("its peer is rank {}, whose file is missing", peer));
+    if (peer == place.rank) refuse(place, "its peer is its own rank");
+    return static_cast<std::uint32_t>(peer);
+  }
+
+  /// The seat of a stream's next use.
+  ChakraSeat add_use(std::uint32_t stream, JobTrace::Call call) {
+    std::vector<JobTrace::Call>& calls = trace_.streams[stream].calls;
+    call.size = std::max(call.size, Bytes{1});
+    const auto [entry, is_new] = calls_.try_emplace({stream, call}, size32(calls));
+    if (is_new) calls.push_back(call);
+    return {stream, uses_[stream]++, entry->second};
+  }
+
+  void add_send(Place place) {
+    const std::uint32_t to = peer_of(place);
+    const auto [pair, is_new] = pairs_.try_emplace({place.rank, to}, size32(trace_.streams));
+    if (is_new) trace_.streams.push_back({Stream::Kind::sends, {std::vector(1, JobTrace::Ranks{place.rank, to})}});
+    seats_[place.rank][place.node] = add_use(pair->second, {0, {}, node_at(place).size});
+    unreceived_[{place.rank, to, node_at(place).tag}].push_back(place);
+  }
+
+  void add_receive(Place place) {
+    const Node& node = node_at(place);
+    std::deque<Place>& sends = unreceived_[{peer_of(place), place.rank, node.tag}];
+    if (sends.empty()) refuse(place, fmt::format("rank {} never sends this, with tag {}", node.peer, node.tag));
+    if (const Bytes sent = node_at(sends.front()).size; sent != node.size)
+      refuse(place, fmt::format("receives {} bytes, but rank {} sends {}", node.size.value, node.peer, sent.value));
+    seats_[place.rank][place.node] = seats_[sends.front().rank][sends.front().node];
+    sends.pop_front();
+  }
+
+  /// The ranks of an all-to-all may differ in size, and then their mean counts.
+  JobTrace::Call call_of(const Members& members, std::size_t use) const {
+    const Place first{members.begin()->first, members.begin()->second[use]};
+    const Node& model = node_at(first);
+    Bytes inputs;
+    for (const auto& [rank, nodes] : members) {
+      const Node& node = node_at({rank, nodes[use]});
+      inputs += node.size;
+      if (node.collective == model.collective && (node.size == model.size || node.collective == Collective::all_to_all))
+        continue;
+      refuse({rank, nodes[use]},
+             fmt::format("is {} of {} bytes, but its turn in rank {}, node {}, is {} of {}", name_of(node.collective),
+                         node.size.value, first.rank, model.id, name_of(model.collective), model.size.value));
+    }
+    return {0, model.collective, model.collective == Collective::all_gather ? inputs : inputs / size32(members)};
+  }
+
+  /// A named group is the ranks that use it. Collectives that name none are of all ranks.
+  void add_group(const std::string& name, const Members& members) {
+    const auto& [fullest, most] =
+        *std::ranges::max_element(members, {}, [](const auto& one) { return one.second.size(); });
+    JobTrace::Ranks group;
+    for (std::uint32_t rank = 0; name.empty() && rank < ranks_.size(); ++rank) {
+      if (!members.contains(rank)) refuse({fullest, most[0]}, fmt::format("{} never joins it", ranks_[rank].file));
+    }
+    for (const auto& [rank, nodes] : members) {
+      if (nodes.size() < most.size())
+        refuse({fullest, most[nodes.size()]},
+               fmt::format("{} never joins it; is that file cut off?", ranks_[rank].file));
+      group.push_back(rank);
+    }
+    const std::uint32_t stream = named_[name] = size32(trace_.streams);
+    trace_.streams.push_back({Stream::Kind::within_copy, {std::vector(1, group)}});
+    for (std::size_t use = 0; use < most.size(); ++use) {
+      const ChakraSeat seat = add_use(stream, call_of(members, use));
+      for (const auto& [rank, nodes] : members) seats_[rank][nodes[use]] = seat;
+    }
+  }
+
+  /// Data-parallel groups are of one size, and every rank is in one.
+  void choose_data_parallel(const std::vector<std::string>& patterns) {
+    std::vector<std::uint32_t> chosen;
+    std::vector<std::uint32_t> memberships(ranks_.size());
+    std::vector<std::string> names;
+    for (const auto& [name, stream] : named_) {
+      if (names.size() < 12) names.push_back(excerpt(name));
+      if (!patterns.empty() && !matches_any(name, patterns)) continue;
+      chosen.push_back(stream);
+      for (const std::uint32_t rank : group_of(stream)) ++memberships[rank];
+    }
+    const auto differs = [&](std::uint32_t stream) { return group_of(stream).size() != group_of(chosen[0]).size(); };
+    if (std::ranges::min(memberships) > 0 && (!patterns.empty() || std::ranges::max(memberships) == 1) &&
+        std::ranges::none_of(chosen, differs) && ranks_.size() % group_of(chosen[0]).size() == 0) {
+      trace_.replicas = size32(group_of(chosen[0]));
+      for (const std::uint32_t stream : chosen) trace_.streams[stream].kind = Stream::Kind::across_copies;
+      return;
+    }
+    trace_.why_not_wider = names.empty() ? "it has no collective that could join the replicas"
+                                         : fmt::format(
+                                               "job.dp_groups must name groups of one size that hold every "
+                                               "rank, from among such as {}",
+                                               fmt::join(names, ", "));
+    if (!patterns.empty()) throw InputError(fmt::format("{}: {}", ranks_[0].file, trace_.why_not_wider));
+  }
+
+  const JobTrace::Ranks& group_of(std::uint32_t stream) const { return trace_.streams[stream].groupings[0][0]; }
+
+  const std::vector<ChakraRank>& ranks_;
+  JobTrace trace_;
+  std::vector<std::vector<ChakraSeat>> seats_;
+  std::map<std::string, Members> groups_;
+  std::map<std::string, std::uint32_t> named_;                              // streams, as are
+  std::map<std::pair<std::uint32_t, std::uint32_t>, std::uint32_t> pairs_;  // by source and destination
+  std::map<std::array<std::uint64_t, 3>, std::deque<Place>> unreceived_;    // by those and the tag
+  std::map<std::uint32_t, std::uint32_t> uses_;
+  std::map<std::pair<std::uint32_t, JobTrace::Call>, std::uint32_t> calls_;
+};
+
+}  // namespace
+
+JobTrace join_chakra_ranks(const std::vector<ChakraRank>& ranks, const std::vector<std::string>& dp_groups) {
+  return Joiner(ranks, dp_groups).take();
+}
+
+}  // namespace lightcone

@@ -1,0 +1,107 @@
+#include "workload/import/job_files.hpp"
+
+#include <fmt/core.h>
+
+#include <functional>
+#include <map>
+
+#include "fabric/per_tier.hpp"
+#include "lightcone/text_file.hpp"
+#include "workload/import/chakra.hpp"
+#include "workload/import/hugging_face.hpp"
+
+namespace lightcone {
+namespace {
+
+using Path = std::filesystem::path;
+
+enum class Format : bool { chakra, simai };
+
+Format format_of(const Settings& job) { return job.need("trace_format").choice<Format>({"chakra", "simai"}); }
+
+std::optional<Path> watched_config(const Settings& job) {
+  const std::optional<Value> model = job.find("model");
+  if (!model || !model->is_text()) return std::nullopt;
+  if (!lower_case(model->text()).ends_with(".json") && model->text().find('/') == std::string::npos)
+    return std::nullopt;
+  const Path file = is_directory(model->file()) ? model->file() / "config.json" : model->file();
+  watch_files(job, "model", {&file, 1});
+  return file;
+}
+
+/// PREFIX.0.et and on. The name of one of them stands for its prefix.
+std::vector<Path> chakra_files(const Value& trace) {
+  const auto rank_of = [](const Path& file) {
+    const std::string number = file.stem().extension().string();
+    return file.extension() == ".et" && !number.empty() ? whole_number(number.substr(1)) : std::nullopt;
+  };
+  Path prefix = trace.full_path();
+  if (rank_of(prefix)) prefix.replace_extension().replace_extension();
+  std::map<std::uint64_t, Path> by_rank;
+  std::error_code unreadable;
+  for (const Path& file : std::filesystem::directory_iterator(prefix.parent_path(), unreadable)) {
+    if (rank_of(file) && file.stem().stem() == prefix.filename()) by_rank.emplace(*rank_of(file), file);
+  }
+  std::vector<Path> files;
+  for (const auto& [rank, file] : by_rank) {
+    if (rank == files.size()) files.push_back(file);
+  }
+  if (files.empty() && is_regular_file(prefix, unreadable))
+    trace.refuse("is not named PREFIX.RANK.et; if it is an archive, unpack it, and give the prefix of its files");
+  if (files.empty() || files.size() < by_rank.size())
+    trace.refuse(fmt::format("rank {0} is missing: there is no file {1}.{0}.et", files.size(), prefix.string()));
+  return files;
+}
+
+std::vector<Path> watched_trace(const Settings& job) {
+  const Value trace = job.need("trace");
+  std::vector<Path> files = format_of(job) == Format::chakra ? chakra_files(trace) : std::vector{trace.file()};
+  watch_files(job, "trace", files);
+  return files;
+}
+
+JobTrace read_chakra(const Settings& job, const std::vector<Path>& files) {
+  if (const auto ranks = job.find("trace_ranks"); ranks && ranks->count(1, most_gpus) != files.size()) {
+    ranks->refuse(
+        fmt::format("{}the files end with {}",
+                    ranks->count(1, most_gpus) > files.size() ? fmt::format("rank {} is missing: ", files.size()) : "",
+                    files.back().string()));
+  }
+  std::vector<ChakraRank> ranks;
+  ranks.reserve(files.size());
+  for (const Path& file : files) ranks.push_back(read_chakra_rank({file.string(), read_text_file(file)}));
+  const auto posts = std::mem_fn(&ChakraRank::Node::posts);
+  if (ranks.size() == 1 && !job.find("trace_ranks") && !job.find("dp") && std::ranges::any_of(ranks[0].nodes, posts)) {
+    job.need("trace").refuse(
+        "rank 1 is missing: rank 0 communicates, but has the only file; give job.dp to run it as one of so many "
+        "replicas");
+  }
+  return join_chakra_ranks(ranks, PerTier(job.find("dp_groups")).texts());
+}
+
+}  // namespace
+
+Transformer read_model(const Settings& job) {
+  const std::optional<Path> file = watched_config(job);
+  return file ? read_hugging_face({file->string(), read_text_file(*file)}) : read_transformer(job.need("model"));
+}
+
+TracedSpec read_traced(const Settings& job) {
+  for (const char* key : {"model", "step_time", "nodes"}) {
+    if (const auto other = job.find(key)) other->refuse("a traced job takes that from its trace; remove one");
+  }
+  const std::vector<Path> files = watched_trace(job);
+  const std::optional<Value> dp = job.find("dp");
+  return {std::make_shared<JobTrace>(format_of(job) == Format::chakra
+                                         ? read_chakra(job, files)
+                                         : read_simai({files[0].string(), read_text_file(files[0])})),
+          dp ? std::optional(dp->count(1, most_gpus)) : std::nullopt,
+          job.get("algorithm", "auto").choice<Algorithm>(algorithm_names), read_stragglers(job)};
+}
+
+void watch_job_files(const Settings& job) {
+  watched_config(job);
+  if (job.find("trace")) watched_trace(job);
+}
+
+}  // namespace lightcone

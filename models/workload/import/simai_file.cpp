@@ -1,0 +1,112 @@
+#include "workload/import/simai_file.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+namespace lightcone {
+namespace {
+
+using Over = SimaiWorkload::Over;
+
+double amount_of(const Source& source, const Line& line, std::string_view word) {
+  const double amount = real_number(word).value_or(-1);
+  if (amount < 0 || amount > 1e15) source.refuse(line.number, excerpt(word) + ": expected a number from 0 to 10^15");
+  return amount;
+}
+
+SimaiWorkload read_policy(const Source& source, const Line& line) {
+  const std::vector<std::string_view> words = words_of(line.text, " \t:");
+  const std::string policy = words.empty() ? "" : lower_case(words[0]);
+  if (policy != "hybrid_transformer_fwd_in_bckwd" && policy != "hybrid_transformer" && policy != "data") {
+    source.refuse(line.number, fmt::format("unknown policy {}; use HYBRID_TRANSFORMER_FWD_IN_BCKWD, "
+                                           "HYBRID_TRANSFORMER or DATA",
+                                           excerpt(policy)));
+  }
+  std::map<std::string, double> values{{"model_parallel_npu_group", 1},
+                                       {"ep", 1},
+                                       {"pp", 1},
+                                       {"vpp", 1},
+                                       {"ga", 1},
+                                       {"all_gpus", 0},
+                                       {"pp_comm", 0},
+                                       {"checkpoints", 0},
+                                       {"checkpoint_initiates", 0}};
+  for (std::size_t place = 1; place < words.size(); place += 2) {
+    const auto value = values.find(lower_case(words[place]));
+    if (value == values.end()) source.refuse(line.number, "unknown key " + excerpt(words[place]));
+    if (place + 1 == words.size()) source.refuse(line.number, value->first + " has no value; is the file cut off?");
+    value->second = amount_of(source, line, words[place + 1]);
+    if (value->first.starts_with("checkpoint") && value->second > 0)
+      source.refuse(line.number, "checkpoints are not built; put the recomputation in the rows' times");
+  }
+  const auto count = [&](const std::string& key, double most) {
+    const double value = values.at(key);
+    if (value < 1 || value > most || value != std::floor(value))
+      source.refuse(line.number, fmt::format("{} must be a whole number from 1 to {}", key, most));
+    return static_cast<std::uint32_t>(value);
+  };
+  SimaiWorkload workload{line.number,        count("model_parallel_npu_group", 1024),
+                         count("ep", 1024),  count("pp", 1024),
+                         count("vpp", 1024), count("ga", 1e5)};
+  const std::uint32_t least = workload.tp * workload.ep * workload.pp;
+  if (values.at("all_gpus") == 0) values.at("all_gpus") = least;
+  workload.gpus = count("all_gpus", 4e6);
+  if (workload.gpus % least != 0)
+    source.refuse(line.number, fmt::format("all_gpus must be a multiple of {}: the NPU group × ep × pp", least));
+  workload.between_stages = {values.at("pp_comm")};
+  return workload;
+}
+
+/// From three words: nanoseconds, a collective and bytes.
+SimaiWorkload::Part read_part(const Source& source, const Line& line, const std::string_view* words, Over usual) {
+  static const std::map<std::string_view, Collective> names{{"allreduce", Collective::all_reduce},
+                                                            {"allgather", Collective::all_gather},
+                                                            {"reducescatter", Collective::reduce_scatter},
+                                                            {"alltoall", Collective::all_to_all}};
+  const Seconds time{amount_of(source, line, words[0]) * 1e-9};
+  const Bytes size{amount_of(source, line, words[2])};
+  const std::string word = lower_case(words[1]);
+  if (word == "none") return {time};
+  const std::string_view name = std::string_view(word).substr(0, word.find('_'));
+  const std::string suffix = word.substr(name.size());
+  if (!names.contains(name) || (!suffix.empty() && suffix != "_ep" && suffix != "_dp_ep")) {
+    source.refuse(line.number, fmt::format("unknown collective {}; use NONE, or ALLREDUCE, ALLGATHER, REDUCESCATTER or "
+                                           "ALLTOALL, which may end in _EP or _DP_EP",
+                                           excerpt(words[1])));
+  }
+  return {time, names.at(name), suffix.empty() ? usual : suffix == "_ep" ? Over::expert : Over::expert_data, size};
+}
+
+}  // namespace
+
+SimaiWorkload read_simai_workload(const Source& source) {
+  std::vector<Line> lines = lines_of(source);
+  std::erase_if(lines, [](const Line& line) { return line.text.starts_with('#'); });
+  if (lines.empty()) source.refuse(1, "is empty");
+  SimaiWorkload workload = read_policy(source, lines[0]);
+  const std::uint64_t count = lines.size() > 1 ? whole_number(lines[1].text).value_or(0) : 0;
+  if (count == 0) source.refuse(lines[0].number + 1, "expected the number of rows; is the file cut off?");
+  for (std::size_t index = 2; index < lines.size(); ++index) {
+    const Line& line = lines[index];
+    const std::vector<std::string_view> words = words_of(line.text);
+    if (words.size() != 12) {
+      source.refuse(line.number, fmt::format("a row has 12 fields, and this has {}{}", words.size(),
+                                             words.size() < 12 ? "; is the file cut off?" : ""));
+    }
+    workload.rows.push_back({std::string(words[0]), read_part(source, line, &words[2], Over::tensor),
+                             read_part(source, line, &words[5], Over::tensor),
+                             read_part(source, line, &words[8], Over::data),
+                             Seconds{amount_of(source, line, words[11]) * 1e-9}});
+  }
+  if (workload.rows.size() != count) {
+    source.refuse(lines.back().number,
+                  fmt::format("{} rows end here, but line {} says {}{}", workload.rows.size(), lines[1].number, count,
+                              workload.rows.size() < count ? "; is the file cut off?" : ""));
+  }
+  return workload;
+}
+
+}  // namespace lightcone
