@@ -9,7 +9,6 @@ namespace {
 
 using campaign_event::Glance;
 using campaign_event::OutageTurn;
-using campaign_event::Survey;
 
 /// No part's life depends on the job, so regions announce its end at least this far ahead. It is the lookahead.
 constexpr Nanoseconds notice = std::chrono::hours(1);
@@ -96,7 +95,7 @@ class Campaign::Replica {
     if (context.self() != control_process) {
       // A run to a target takes longer than planned, and one survey should usually do.
       react(context, regions_[context.self() - 1].first,
-            Survey{{}, std::min(2 * times_.planned_duration, times_.time_limit)});
+            campaign_event::Survey{{}, std::min(2 * times_.planned_duration, times_.time_limit)});
       return;
     }
     for (const CaseBook& cases : cases_) cases.begin(context);
@@ -104,7 +103,7 @@ class Campaign::Replica {
     if (times_.target_steps) react(context, 0, Glance{});
   }
 
-  void react(CampaignContext& context, std::uint32_t group, const Survey& survey) const {
+  void react(CampaignContext& context, std::uint32_t group, const campaign_event::Survey& survey) const {
     const FailureClocks& clocks = clocks_of(group);
     for (const auto& life :
          clocks.first_lives(regions_[context.self() - 1].second, number_, survey.from, survey.until)) {
@@ -112,7 +111,7 @@ class Campaign::Replica {
     }
     if (survey.until < times_.time_limit) {
       context.send(context.self(), after(CampaignTime(-notice), survey.until),
-                   {group, Survey{survey.until, 2 * survey.until}});
+                   {group, campaign_event::Survey{survey.until, 2 * survey.until}});
     }
   }
 

@@ -1,5 +1,7 @@
 #include "campaign/site_group.hpp"
 
+#include "fabric/import/fabric_file.hpp"
+
 namespace lightcone {
 namespace {
 
@@ -9,9 +11,11 @@ std::optional<JobSpec> read_job_if_any(const Settings& job) {
 
 FabricSpec fabric_for(const Settings& scenario, const SyncMethod& sync, std::uint64_t seed,
                       const std::optional<JobSpec>& job) {
+  const std::optional<Survey> survey = survey_fabric(scenario);
   Cluster cluster = read_cluster(scenario.table("cluster"));
   if (!sync.inner_steps) cluster.workers_per_site = 1;
-  return read_fabric(scenario, cluster, seed, job ? std::optional(job->gpus_per_site(cluster)) : std::nullopt);
+  return read_fabric(scenario, cluster, seed, job ? std::optional(job->gpus_per_site(cluster)) : std::nullopt,
+                     survey ? &*survey : nullptr);
 }
 
 }  // namespace
@@ -32,7 +36,7 @@ SiteGroup::SiteGroup(const Settings& scenario, const CampaignSpec& campaign, std
 }
 
 Job SiteGroup::place_job() const {
-  if (!job) settings.table("job").refuse("needs a model, or a measured step_time");
+  if (!job) settings.table("job").refuse("needs a model, a trace, or a measured step_time");
   return lightcone::place_job(*job, fabric, seed, clock());
 }
 

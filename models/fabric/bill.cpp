@@ -61,7 +61,7 @@ void add_switches(const Fabric& fabric, const Costs& costs, Bill& bill, IdVector
 void add_nics(const Fabric& fabric, const Costs& costs, Bill& bill) {
   if (fabric.inventory().leaves.empty()) return;
   const FabricSpec& spec = fabric.spec();
-  bill.nics = fabric.inventory().nic_cables.size();
+  bill.nics = fabric.inventory().nic_cables.size() - (spec.cluster.sites * fabric.topology().facts().missing_nics);
   bill.of_nics = expense_of(costs.nic_port) *
                  (spec.tiers[0].line_rate / Costs::port_rate * spec.planes * static_cast<double>(bill.nics));
 }

@@ -4,6 +4,8 @@
 
 #include <charconv>
 
+#include "lightcone/text.hpp"
+
 namespace lightcone {
 namespace {
 
@@ -24,7 +26,22 @@ struct Name {
   std::string rest;
 };
 
+/// "dgx07/nic/2" as "node/6/nic/2", if the fabric's file names that host.
+std::optional<std::string> in_numbers(const Fabric& fabric, const std::string& text) {
+  const auto& names = fabric.topology().facts().part_names;
+  const std::string head = text.substr(0, text.find('/'));
+  const auto found = names.find(lower_case(head));
+  return found == names.end() ? std::nullopt : std::optional(found->second + text.substr(head.size()));
+}
+
 }  // namespace
+
+std::optional<Estate::Found> Estate::find_surveyed(const std::string& name) const {
+  for (std::uint32_t group = 0; group < fabrics_.size() && name.find('/') == std::string::npos; ++group) {
+    if (const auto own = in_numbers(*fabrics_[group], name)) return Found{group, find_part(*fabrics_[group], *own, {})};
+  }
+  return std::nullopt;
+}
 
 std::string Estate::name_of(std::uint32_t group, Part part) const {
   Name name(lightcone::name_of(*fabrics_[group], part));
@@ -34,6 +51,9 @@ std::string Estate::name_of(std::uint32_t group, Part part) const {
 
 Estate::Found Estate::find(const std::string& text, const Refusal& refusal) const {
   Name name(text);
+  for (std::uint32_t group = 0; !name.is_numbered && group < fabrics_.size(); ++group) {
+    if (const auto own = in_numbers(*fabrics_[group], text)) return {group, find_part(*fabrics_[group], *own, refusal)};
+  }
   std::uint32_t passed = 0;
   for (std::uint32_t group = 0; name.is_numbered && group < fabrics_.size(); ++group) {
     const std::uint32_t count = count_named(*fabrics_[group], name.word);

@@ -16,6 +16,9 @@ class Estate {
 
   std::string name_of(std::uint32_t group, Part part) const;
   Found find(const std::string& name, const Refusal& refusal) const;
+  /// A host or switch by the name that a fabric's file gives it.
+  std::optional<Found> find_surveyed(const std::string& name) const;
+  const std::vector<const Fabric*>& fabrics() const { return fabrics_; }
   std::uint32_t nodes() const;
   std::uint32_t cables() const;
 

@@ -17,6 +17,9 @@ class Fabric {
     return copy;
   }
 
+  /// For a copy on which other constants are tried.
+  void use(const Transport& transport) { spec_.use(transport); }
+
   const FabricSpec& spec() const { return spec_; }
   const Cluster& cluster() const { return spec_.cluster; }
   const Inventory& inventory() const { return inventory_; }

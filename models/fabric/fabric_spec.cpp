@@ -5,15 +5,18 @@
 #include <cmath>
 
 #include "fabric/costs.hpp"
+#include "fabric/import/fabric_file.hpp"
+#include "fabric/import/parts_list.hpp"
 #include "fabric/per_tier.hpp"
 #include "fabric/topologies/clos.hpp"
 #include "fabric/topologies/dragonfly.hpp"
 #include "fabric/topologies/torus.hpp"
+#include "lightcone/error.hpp"
 
 namespace lightcone {
 namespace {
 
-enum class Shape : std::uint8_t { fat_tree, rail_optimized, rail_only, dragonfly_plus, torus };
+enum class Shape : std::uint8_t { fat_tree, rail_optimized, rail_only, dragonfly_plus, torus, file };
 
 /// Chooses the medium and length of a tier's cables, and refuses those that do not reach.
 class Cabling {
@@ -31,21 +34,29 @@ class Cabling {
 
   CableTier tier(const TierPlan& plan, const std::optional<Value>& name,
                  const std::optional<Value>& given_length) const {
-    const Medium medium =
-        name ? find_medium(*name, own_media_, plan.rate) : usual_medium(plan.usual_medium, own_media_, plan.rate);
+    const SurveyedCables surveyed = plan.surveyed.value_or(SurveyedCables{});
+    const Medium medium = !surveyed.medium.empty()
+                              ? listed_medium(surveyed.medium, surveyed.place, own_media_, plan.rate)
+                          : name ? find_medium(*name, own_media_, plan.rate)
+                                 : usual_medium(plan.usual_medium, own_media_, plan.rate);
     const bool to_circuit_switch = plan.links < 1;
     if (name && to_circuit_switch && (medium.kind == Medium::Kind::copper || medium.kind == Medium::Kind::aoc)) {
       name->refuse("circuit switches take fibre, so their tier needs modules; list the cube's medium and then theirs");
     }
     const Metres reach = medium.reach * plan.links;
-    const Metres length = given_length ? given_length->length() : std::min(plan.usual_length, reach);
-    if (length > reach) {
+    if (surveyed.longest > reach) {
+      throw InputError(fmt::format("{}: {:g} m is beyond the {} m reach of {} at {}", surveyed.place,
+                                   surveyed.longest.value, reach.value, medium.name, to_text(plan.rate)));
+    }
+    const Metres length =
+        surveyed.mean_length.value_or(given_length ? given_length->length() : std::min(plan.usual_length, reach));
+    if (!surveyed.mean_length && length > reach) {
       given_length->refuse(fmt::format("{} beyond the {} m reach of {} at {}; use a shorter cable or another medium",
                                        to_circuit_switch ? "two of these, through a circuit switch, are" : "is",
                                        medium.reach.value, medium.name, to_text(plan.rate)));
     }
-    const Seconds physical =
-        fibre_delay(length) + 2 * plan.links * medium.latency + plan.switches * transport_.switch_latency;
+    const Seconds physical = surveyed.latency.value_or(fibre_delay(length) + 2 * plan.links * medium.latency +
+                                                       plan.switches * transport_.switch_latency);
     return {plan.name, medium, length, plan.rate, plan.rate * transport_.efficiency, counted(physical, plan.links)};
   }
 
@@ -76,8 +87,12 @@ PerTier read_link_rates(const Settings& fabric, const Transport& transport) {
 }
 
 std::shared_ptr<const Topology> read_topology(const Settings& fabric, Shape shape, const FabricSpec& spec,
-                                              std::optional<std::uint64_t> job_gpus) {
+                                              std::optional<std::uint64_t> job_gpus, const Survey* survey) {
   const PerTier rates = read_link_rates(fabric, spec.transport);
+  if (survey != nullptr && !survey->links.empty()) {
+    if (spec.spare_rails > 0) fabric.need("spare_rails").refuse("a fabric from a file has only the rails in it; use 0");
+    return surveyed_topology(*survey, fabric, rates, spec.nics_per_node);
+  }
   if (shape == Shape::torus) {
     for (const auto& [key, only] :
          {std::pair("planes", 1U), {"spare_rails", 0U}, {"nics_per_node", spec.cluster.gpus_per_node}}) {
@@ -118,22 +133,29 @@ void read_scale_up(const Settings& cluster, const Cabling& cabling, FabricSpec& 
   spec.scale_up_latency = spec.tiers.back().latency;
 }
 
-void stage_through_hosts(FabricSpec& spec) {
-  Transport& transport = spec.transport;
-  spec.tiers[0].payload_rate = spec.tiers[0].payload_rate * transport.staging_efficiency;
+}  // namespace
+
+void FabricSpec::use(const Transport& figures) {
+  transport = figures;
+  for (CableTier& tier : tiers) tier.payload_rate = tier.line_rate * transport.efficiency;
+  if (gpudirect || !topology->facts().has_leaves) return;
+  const std::vector<TierPlan>& plans = topology->facts().cable_tiers;
+  for (std::size_t tier = 0; tier < plans.size(); ++tier) {
+    if (plans[tier].level(tier) == 0)
+      tiers[tier].payload_rate = tiers[tier].payload_rate * transport.staging_efficiency;
+  }
   transport.network_hop += transport.staging_hop;
   transport.ll.network_hop += transport.staging_hop;
 }
 
-}  // namespace
-
 FabricSpec read_fabric(const Settings& scenario, const Cluster& cluster, std::uint64_t seed,
-                       std::optional<std::uint64_t> job_gpus) {
+                       std::optional<std::uint64_t> job_gpus, const Survey* survey) {
   const Settings fabric = scenario.table("fabric");
+  read_parts_list(scenario);
   FabricSpec spec{cluster};
   const Value topology = fabric.get("topology", "fat-tree");
   const auto shape =
-      topology.choice<Shape>({"fat-tree", "rail-optimized", "rail-only", "dragonfly-plus", "torus"}, {"file"});
+      topology.choice<Shape>({"fat-tree", "rail-optimized", "rail-only", "dragonfly-plus", "torus", "file"});
   spec.rail_only = shape == Shape::rail_only;
   spec.nics_per_node = fabric.get("nics_per_node", cluster.gpus_per_node).count(1, cluster.gpus_per_node);
   spec.spare_rails = fabric.get("spare_rails", 0).count(0, 1);
@@ -151,24 +173,25 @@ FabricSpec read_fabric(const Settings& scenario, const Cluster& cluster, std::ui
   const Cabling cabling(scenario, spec.transport);
   const PerTier media(fabric.find("media"));
   const PerTier lengths(fabric.find("cable_length"));
-  for (const char* key : {"file", "file_format"}) fabric.unbuilt(key);
   // Each topology reads those of these that concern it.
-  for (const char* key : {"link_rate", "radix", "tiers", "oversubscription", "pod_nodes", "non_minimal_routes",
-                          "dimensions", "ocs", "slice", "flowlets"}) {
+  for (const char* key :
+       {"link_rate", "radix", "tiers", "oversubscription", "pod_nodes", "non_minimal_routes", "dimensions", "ocs",
+        "slice", "flowlets", "file", "file_digest", "file_format", "hosts", "switches"}) {
     fabric.find(key);
   }
   fabric.finish();
-  if (spec.rail_only && spec.nics_per_node > 1 && cluster.scale_up_gpus < cluster.gpus_per_node) {
+
+  spec.topology = read_topology(fabric, shape, spec, job_gpus, survey);
+  if (spec.rails_apart() && spec.nics_per_node > 1 && cluster.scale_up_gpus < cluster.gpus_per_node) {
     topology.refuse(
         fmt::format("crosses rails through scale-up, so scale_up_gpus = {} must be at least a node's {} GPUs",
                     cluster.scale_up_gpus, cluster.gpus_per_node));
   }
-
-  spec.topology = read_topology(fabric, shape, spec, job_gpus);
   for (const TierPlan& plan : spec.topology->facts().cable_tiers) {
-    spec.tiers.push_back(cabling.tier(plan, media.find(spec.tiers.size()), lengths.find(spec.tiers.size())));
+    const std::size_t level = plan.level(spec.tiers.size());
+    spec.tiers.push_back(cabling.tier(plan, media.find(level), lengths.find(level)));
   }
-  if (!spec.gpudirect && shape != Shape::torus) stage_through_hosts(spec);
+  spec.use(spec.transport);
   // Entries for tiers that this fabric lacks have no effect, but must make sense.
   for (const Value& name : media.entries()) {
     if (!scenario.table("media").find(name.text())) name.catalogue_entry("media");

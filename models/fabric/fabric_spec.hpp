@@ -56,6 +56,12 @@ struct FabricSpec {
   bool nic_failover;  // a dead NIC's traffic goes through its node's others
   FacilitySpec facility;
 
+  /// Sets the transport, and what follows from it for the rates of the tiers.
+  void use(const Transport& figures);
+
+  /// A transfer changes rails only through scale-up.
+  bool rails_apart() const { return rail_only || topology->facts().rails_apart; }
+
   /// How many NICs a node can lose, and still reach the others.
   std::uint32_t dispensable_nics() const { return nic_failover ? all_nics_per_node() - 1 : spare_rails; }
 
@@ -77,8 +83,11 @@ struct FabricSpec {
   }
 };
 
+struct Survey;
+
 /// Reads [fabric] and [media]. Circuit switches build a slice for `job_gpus` in each site, or else for all GPUs.
+/// A fabric from a file needs its `survey`.
 FabricSpec read_fabric(const Settings& scenario, const Cluster& cluster, std::uint64_t seed,
-                       std::optional<std::uint64_t> job_gpus = std::nullopt);
+                       std::optional<std::uint64_t> job_gpus = std::nullopt, const Survey* survey = nullptr);
 
 }  // namespace lightcone

@@ -28,6 +28,7 @@ void add_network(const FabricSpec& spec, const Blueprint& blueprint, std::uint32
   for (Cable cable : blueprint.cables) {
     place(cable);
     for (End* end : {&cable.lower, &cable.upper}) {
+      if (end->kind == End::other_host) continue;
       end->index = end->kind == End::nic ? spec.nic_at({network, end->index}).index : first_switch + end->index;
     }
     inventory.cables.push_back(cable);
@@ -49,8 +50,8 @@ void add_scale_up_cables(const FabricSpec& spec, Inventory& inventory) {
 }
 
 /// A NIC's first cable is that of its first plane, or the first of which it is the lower end.
-Lists<CableId> cables_by_end(const Inventory& inventory, End::Kind kind, std::size_t count) {
-  std::vector<std::pair<std::uint32_t, CableId>> pairs;
+Lists<CableId> cables_by_end(const Inventory& inventory, End::Kind kind, std::size_t count,
+                             std::vector<std::pair<std::uint32_t, CableId>> pairs = {}) {
   for (const auto side : {&Cable::lower, &Cable::upper}) {
     for (const CableId id : inventory.cables.ids()) {
       if (const End end = inventory.cables[id].*side; end.kind == kind)
@@ -113,11 +114,15 @@ Inventory build_inventory(const FabricSpec& spec) {
     const std::uint32_t port = spec.port_of({node.index * spec.all_nics_per_node()}, 0).index;
     inventory.node_regions.push_back((cluster.site_of(node) * blueprint.regions()) + blueprint.port_regions[port]);
   }
+  std::vector<std::pair<std::uint32_t, CableId>> borrowed;
   for (std::uint32_t network = 0; network < cluster.sites * spec.networks_per_site(); ++network) {
+    for (const auto& [port, cable] : blueprint.borrowed_cables)
+      borrowed.emplace_back(spec.nic_at({network, port}).index, cable + size32(inventory.cables));
     add_network(spec, blueprint, network, inventory);
   }
   add_scale_up_cables(spec, inventory);
-  inventory.nic_cables = cables_by_end(inventory, End::nic, cluster.nodes() * spec.all_nics_per_node());
+  inventory.nic_cables =
+      cables_by_end(inventory, End::nic, cluster.nodes() * spec.all_nics_per_node(), std::move(borrowed));
   inventory.switch_cables = cables_by_end(inventory, End::network_switch, inventory.switches.size());
   fit_optics(spec, inventory);
   return inventory;

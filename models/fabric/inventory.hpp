@@ -17,7 +17,7 @@ struct Position {
 
 /// What one end of a cable is plugged into.
 struct End {
-  enum Kind : std::uint32_t { nic, network_switch, scale_up_port };
+  enum Kind : std::uint32_t { nic, network_switch, scale_up_port, other_host };
 
   Kind kind : 2;
   std::uint32_t index : 30;  // of a NIC, a switch or a GPU

@@ -1,8 +1,11 @@
 #include "fabric/medium.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
+
+#include "lightcone/error.hpp"
+#include "lightcone/text.hpp"
 
 namespace lightcone {
 namespace {
@@ -82,6 +85,22 @@ void check_media(const Settings& media) {
 Medium find_medium(const Value& name, const Settings& own_media, Rate rate) {
   const std::optional<Value> own = own_media.find(name.text());
   return own ? own_medium(name.text(), own->table(), rate) : from_catalogue(name, rate);
+}
+
+Medium listed_medium(const std::string& name, const std::string& place, const Settings& own_media, Rate rate) {
+  std::vector<std::string> names = own_media.keys();
+  for (const std::string& own : names) {
+    if (lower_case(own) == lower_case(name)) return own_medium(own, own_media.table(own), rate);
+  }
+  const std::optional<Value> family = own_media.catalogue("media").find(lower_case(name));
+  if (!family) {
+    std::ranges::copy(own_media.catalogue("media").keys(), std::back_inserter(names));
+    throw InputError(fmt::format("{}: unknown medium {}; add it to [media] or the parts list, or use one of: {}", place,
+                                 excerpt(name), fmt::join(names, ", ")));
+  }
+  const auto [medium, fastest] = member_of(lower_case(name), family->table(), rate);
+  if (fastest >= rate || family->table().find("any_rate")) return medium;
+  throw InputError(fmt::format("{}: {} comes at rates up to {}, not {}", place, name, to_text(fastest), to_text(rate)));
 }
 
 Medium usual_medium(const std::string& name, const Settings& own_media, Rate rate) {

@@ -36,6 +36,9 @@ void check_media(const Settings& media);
 /// at this rate.
 Medium find_medium(const Value& name, const Settings& own_media, Rate rate);
 
+/// The same for a name in a file, in any letter case. A refusal starts with `place`.
+Medium listed_medium(const std::string& name, const std::string& place, const Settings& own_media, Rate rate);
+
 /// The same for a topology's default, which the catalogue has at any rate.
 Medium usual_medium(const std::string& name, const Settings& own_media, Rate rate);
 

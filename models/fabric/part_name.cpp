@@ -94,6 +94,11 @@ std::string name_of_cable(const Fabric& fabric, CableId id) {
     const auto place = place_among(inventory.cables_of(NicId{holder}));
     return name_of(fabric, {PartKind::nic, holder}) + (place == 0 ? "" : fmt::format("/link/{}", place));
   }
+  if (inventory.cables[id].lower.kind == End::other_host) {
+    const std::uint32_t upper = inventory.cables[id].upper.index;
+    return fmt::format("{}/link/{}", name_of(fabric, {PartKind::network_switch, upper}),
+                       place_among(inventory.cables_of(SwitchId{upper})));
+  }
   const std::string name = name_of(fabric, {PartKind::network_switch, holder});
   const IdRange<CableId> uplinks = inventory.switches[{holder}].uplinks;
   if (uplinks.contains(id)) return fmt::format("{}/uplink/{}", name, id - uplinks.first);

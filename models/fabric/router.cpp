@@ -97,7 +97,7 @@ bool fail_over(const Router& router, const Transfer& transfer, Connection connec
   Route best;
   std::uint32_t found = 0;
   for (std::uint32_t by = 1; by < rails; ++by) {
-    const NicId source = shifted(from, fabric.spec().rail_only ? to : from, by);
+    const NicId source = shifted(from, fabric.spec().rails_apart() ? to : from, by);
     if (!go_through(router, transfer, source, shifted(to, to, by), connection, route)) continue;
     ++found;
     spans.insert(spans.end(), route.spans.begin(), route.spans.end());
@@ -119,7 +119,7 @@ bool leave_domain(const Router& router, const Transfer& transfer, Connection con
     return go_through(router, transfer, fabric.nics_of(fabric.node_of(from))[rail],
                       fabric.nics_of(fabric.node_of(to))[rail], connection, route);
   };
-  const bool changes_rail = fabric.spec().rail_only && fabric.rail_of(from) != fabric.rail_of(to);
+  const bool changes_rail = fabric.spec().rails_apart() && fabric.rail_of(from) != fabric.rail_of(to);
   const bool found = (changes_rail ? on_rail(fabric.rail_of(to)) || on_rail(fabric.rail_of(from))
                                    : go_through(router, transfer, from, to, connection, route)) ||
                      (fabric.spec().spare_rails > 0 && on_rail(fabric.spec().nics_per_node)) ||

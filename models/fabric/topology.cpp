@@ -15,6 +15,8 @@ Position next_position(const std::vector<Part>& parts, std::uint32_t tier) {
 
 }  // namespace
 
+RegionId Blueprint::regions() const { return std::ranges::max(port_regions) + 1; }
+
 void Blueprint::add_cable(std::uint32_t tier, RegionId region, End lower, End upper) {
   cables.push_back({next_position(cables, tier), region, lower, upper});
 }

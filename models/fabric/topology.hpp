@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+#include <optional>
 #include <span>
 #include <string>
 #include <utility>
@@ -18,9 +20,10 @@ struct Network;
 struct Blueprint {
   std::vector<Cable> cables;
   std::vector<Switch> switches;
-  std::vector<RegionId> port_regions;  // the last port is in the last region
+  std::vector<RegionId> port_regions;                              // every region has a port
+  std::vector<std::pair<std::uint32_t, CableId>> borrowed_cables;  // by ports that have none of their own
 
-  RegionId regions() const { return port_regions.back() + 1; }
+  RegionId regions() const;
   void add_cable(std::uint32_t tier, RegionId region, End lower, End upper);
   void add_switch(std::uint32_t tier, RegionId region, IdRange<CableId> uplinks = {});
 };
@@ -32,6 +35,16 @@ struct SwitchTier {
   bool passive = false;  // a circuit switch, which has no optics
 };
 
+/// What a file says of a tier's cables. It goes before the scenario's keys.
+struct SurveyedCables {
+  std::uint32_t level = 0;  // in the scenario's lists by tier
+  std::string place;        // "FILE:LINE" of the longest
+  std::string medium;
+  std::optional<Metres> mean_length;
+  Metres longest;
+  std::optional<Seconds> latency;
+};
+
 /// A tier of cables, as the topology asks for it.
 struct TierPlan {
   std::string name;
@@ -40,6 +53,10 @@ struct TierPlan {
   Metres usual_length;
   double switches = 1;  // its share of the switches on a path
   double links = 1;     // and of a link, which is a half for a fibre to a circuit switch
+  std::optional<SurveyedCables> surveyed;
+
+  /// Its place in the scenario's lists by tier, given its place among the tiers.
+  std::size_t level(std::size_t tier) const { return surveyed ? surveyed->level : tier; }
 };
 
 /// The ports come in runs of this many that are close together, such as those of a leaf group or a pod.
@@ -57,6 +74,13 @@ struct TopologyFacts {
   bool rings_both_ways = false;     // a port has a link for each direction of a ring
   bool has_leaves = true;           // a port's cable is of tier 0, and leads to a switch
   std::vector<Block> blocks;        // the smallest first
+
+  // These are for a fabric from a file.
+  bool irregular = false;    // the leaves of a region need not be alike
+  bool rails_apart = false;  // ports of different rails cannot reach each other
+  std::uint32_t missing_nics = 0;
+  std::map<std::string, std::string> part_names;  // such as node/3, by the file's name in lower case
+  std::vector<std::string> notes;                 // on what was made of the file
 };
 
 /// The shortest paths between two ports of a healthy network.
@@ -131,7 +155,7 @@ class Topology {
   /// Puts a trip on one healthy path. False if there is none.
   virtual bool pick_any(const Network& network, const Trip& trip, std::uint64_t hash, Route& route) const = 0;
 
-  /// As `spread`, for all pairs at once. Only a topology without leaves needs it.
+  /// As `spread`, for all pairs at once. Only a topology without leaves, or an irregular one, needs it.
   virtual bool spread_all_pairs(const Network& network, std::span<const PortShare> demands, Route& route) const;
 
   /// When each of the ports from `first` to `last` sends to the one `distance` further on. A closed form.

@@ -36,7 +36,7 @@ class MeshSpreader {
 
   std::optional<Seconds> spread(std::span<const Mesh> meshes) {
     for (const Mesh& mesh : meshes) {
-      if (fabric_.topology().facts().has_leaves) {
+      if (fabric_.topology().facts().has_leaves && !fabric_.topology().facts().irregular) {
         through_leaves(set_odd_aside(mesh.members));
       } else {
         through_ports(mesh.members);

@@ -67,7 +67,9 @@ Ageing Climate::ageing(double activation_energy, const FabricSpec& fabric, std::
   double mean = plain_;
   if (tier) {
     const Settings form_factors = settings_.catalogue("thermal").table("form_factors");
-    for (const auto& rise : {tier_rises_.find(*tier), form_factors.find(fabric.tiers[*tier].medium.form_factor)}) {
+    const std::vector<TierPlan>& plans = fabric.topology->facts().cable_tiers;
+    const std::size_t level = *tier < plans.size() ? plans[*tier].level(*tier) : *tier;
+    for (const auto& rise : {tier_rises_.find(level), form_factors.find(fabric.tiers[*tier].medium.form_factor)}) {
       mean += rise ? read_rise(*rise) : 0;
     }
   }

@@ -16,7 +16,8 @@ class Isolation {
       const Cable& cable = inventory_.cables[id];
       if (cable.position.site != site || health.alive(id)) continue;
       suspect(cable);
-      if (cable.lower.kind == End::network_switch && cable.position.tier == 1) switches.insert({cable.lower.index});
+      if (cable.lower.kind == End::network_switch && inventory_.switches[{cable.lower.index}].position.tier == 0)
+        switches.insert({cable.lower.index});
     }
     for (const SwitchId leaf : switches) {
       if (!is_stranded(leaf)) continue;

@@ -133,6 +133,7 @@ void check_study(Document source, const CheckCommand& command, const Invocation&
   if (command.shard) check_shardable(plan);
   if (command.output) StudyFolder(*command.output, plan).inspect();
   const std::uint32_t first = plan.families().front().front();
+  invocation.note(plan.notes());
   Findings findings = describe(Design(plan.document(first, plan.median_inputs())));
   if (!plan.header().keys.empty() || plan.points().size() > 1) {
     findings.text = fmt::format("# In point {}:\n{}", first, findings.text);
@@ -149,6 +150,7 @@ void execute(const CheckCommand& command, const Invocation& invocation) {
   if (!varies(source) && !command.measure && !command.output) {
     const Design design(source.with({}));
     if (!design.groups.front().job || !design.campaign.has_end()) {
+      invocation.note(design.notes());
       print(design.document, describe(design), invocation);
       return;
     }

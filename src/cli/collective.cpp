@@ -16,27 +16,6 @@
 namespace lightcone {
 namespace {
 
-Group choose_gpus(const CollectiveCommand& command, const Fabric& fabric) {
-  const Cluster& cluster = fabric.cluster();
-  const std::uint32_t per_node = command.gpus_per_node.value_or(cluster.gpus_per_node);
-  if (per_node > cluster.gpus_per_node) {
-    throw InputError(fmt::format("--gpus-per-node {}: a node has only {}", per_node, cluster.gpus_per_node));
-  }
-  const std::uint32_t in_site = fabric.usable_nodes() * per_node;
-  const std::uint32_t count = command.gpus.value_or(cluster.sites * in_site);
-  if (count > cluster.sites * in_site) {
-    throw InputError(fmt::format("--gpus {}: the cluster has only {} to use", count, cluster.sites * in_site));
-  }
-  const bool own_nics = per_node <= fabric.spec().nics_per_node;
-  Group group;
-  for (std::uint32_t rank = 0; rank < count; ++rank) {
-    const NodeId node = cluster.nodes_of(rank / in_site)[rank % in_site / per_node];
-    group.push_back(own_nics ? fabric.gpu_of(fabric.nics_of(node)[rank % per_node])
-                             : cluster.gpus_of(node)[rank % per_node]);
-  }
-  return group;
-}
-
 void check_algorithm(const CollectiveCommand& command, bool across_sites) {
   if (command.algorithm == Algorithm::automatic) return;
   const std::string_view name = name_of(command.algorithm);
@@ -127,9 +106,10 @@ struct Report {
 void execute(const CollectiveCommand& command, const Invocation& invocation) {
   const std::vector<Bytes> sizes = read_sizes(command.sizes);
   const Design design(command.scenario.load(), Design::Slice::whole_site);
+  invocation.note(design.notes());
   const SiteGroup& sites = design.groups[choose_group(design, command.site)];
   const Fabric& fabric = sites.fabric;
-  const Group group = choose_gpus(command, fabric);
+  const Group group = choose_gpus(fabric, command.gpus, command.gpus_per_node);
   const bool across_sites = fabric.cluster().site_of(group.back()) > 0;
   check_algorithm(command, across_sites);
   LoneCollective lone{

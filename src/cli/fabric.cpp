@@ -16,6 +16,7 @@ FabricFindings::FabricFindings(const Design& given)
 void execute(const FabricCommand& command, const Invocation& invocation) {
   if (command.csv && invocation.wants_json()) throw InputError("give --csv or --json, not both");
   const Design design(command.scenario.load(), Design::Slice::whole_site);
+  invocation.note(design.notes());
   const FabricFindings findings(design);
   if (invocation.wants_json()) {
     print_json(invocation, to_json(findings), {});

@@ -3,6 +3,7 @@
 #include <chrono>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "lightcone/team.hpp"
 
@@ -23,6 +24,8 @@ class Invocation {
 
   /// To standard output, on the root alone.
   void print(std::string_view text) const;
+  /// The same to standard error, with a line for each.
+  void note(const std::vector<std::string>& notes) const;
 
  private:
   Team team_;

@@ -12,6 +12,11 @@ void Invocation::print(std::string_view text) const {
   }
 }
 
+void Invocation::note(const std::vector<std::string>& notes) const {
+  if (!team_.is_root()) return;
+  for (const std::string& text : notes) std::fprintf(stderr, "note: %s\n", text.c_str());
+}
+
 void print_json(const Invocation& invocation, Json answer, const EngineCounts& counts) {
   answer["provenance"] = {{"version", LIGHTCONE_VERSION},
                           {"ranks", invocation.team().size()},

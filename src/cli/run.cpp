@@ -31,6 +31,7 @@ void execute(const RunCommand& command, const Invocation& invocation) {
                                  command.ranks_per_replica, world.size()));
   }
   const Plan plan(command.scenario.load());
+  invocation.note(plan.notes());
   if (command.shard) check_shardable(plan);
   const Shard shard = command.shard.value_or(Shard{});
   const auto provenance = [&] {

@@ -15,4 +15,25 @@ std::uint32_t choose_group(const Design& design, std::optional<std::uint32_t> si
   return site.value_or(0);
 }
 
+Group choose_gpus(const Fabric& fabric, std::optional<std::uint32_t> gpus, std::optional<std::uint32_t> gpus_per_node) {
+  const Cluster& cluster = fabric.cluster();
+  const std::uint32_t per_node = gpus_per_node.value_or(cluster.gpus_per_node);
+  if (per_node > cluster.gpus_per_node) {
+    throw InputError(fmt::format("--gpus-per-node {}: a node has only {}", per_node, cluster.gpus_per_node));
+  }
+  const std::uint32_t in_site = fabric.usable_nodes() * per_node;
+  const std::uint32_t count = gpus.value_or(cluster.sites * in_site);
+  if (count > cluster.sites * in_site) {
+    throw InputError(fmt::format("--gpus {}: the cluster has only {} to use", count, cluster.sites * in_site));
+  }
+  const bool own_nics = per_node <= fabric.spec().nics_per_node;
+  Group group;
+  for (std::uint32_t rank = 0; rank < count; ++rank) {
+    const NodeId node = cluster.nodes_of(rank / in_site)[rank % in_site / per_node];
+    group.push_back(own_nics ? fabric.gpu_of(fabric.nics_of(node)[rank % per_node])
+                             : cluster.gpus_of(node)[rank % per_node]);
+  }
+  return group;
+}
+
 }  // namespace lightcone

@@ -31,6 +31,7 @@ void write_files(const std::filesystem::path& folder, const StepAnswer& answer, 
 
 void execute(const StepCommand& command, const Invocation& invocation) {
   const Design design(command.scenario.load());
+  invocation.note(design.notes());
   const std::vector<Job> jobs = design.place_jobs();
   const SyncPlan sync = plan_sync(design.campaign.across, design.groups, jobs);
   const bool takes_slowest = jobs.size() > 1 && !command.site;

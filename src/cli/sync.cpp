@@ -133,6 +133,7 @@ void execute(const SyncCommand& command, const Invocation& invocation) {
   std::optional<Candidate> other;
   if (!command.against.empty()) other.emplace(invocation.team(), changed);
   const Candidate own(invocation.team(), command.scenario);
+  invocation.note(own.design.notes());
 
   Answer answer(own);
   answer.add_routes(own);

@@ -10,6 +10,7 @@ namespace lightcone {
 
 void execute(const TrafficCommand& command, const Invocation& invocation) {
   const Design design(command.scenario.load(), Design::Slice::whole_site);
+  invocation.note(design.notes());
   const SiteGroup& sites = design.groups[choose_group(design, command.site)];
   const std::vector<Flow> flows = read_flows(command.flows, sites.fabric);
   const Outcome outcome = simulate_traffic(invocation.team(), sites.fabric, flows, sites.faults);

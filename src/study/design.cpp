@@ -58,4 +58,13 @@ std::vector<Job> Design::place_jobs() const {
   return jobs;
 }
 
+std::vector<std::string> Design::notes() const {
+  std::vector<std::string> all;
+  for (const SiteGroup& group : groups) {
+    for (const std::string& note : group.fabric.topology().facts().notes)
+      all.push_back(group.settings.table("fabric").need("file").text() + ": " + note);
+  }
+  return all;
+}
+
 }  // namespace lightcone

@@ -18,6 +18,9 @@ struct Design {
 
   /// Each group's part of the job. Refuses a scenario that has no job, or one that does not fit.
   std::vector<Job> place_jobs() const;
+
+  /// What was made of the fabrics' files, where they leave room for doubt.
+  std::vector<std::string> notes() const;
   /// The first group's.
   Job place_job() const { return groups.front().place_job(); }
 

@@ -80,6 +80,9 @@ std::string Plan::survey(std::uint32_t number) {
   const Design design(document(number, median_inputs()));
   source_.take_paths_from(design.document);
   check_campaign(design);
+  for (const std::string& note : design.notes()) {
+    if (std::ranges::count(notes_, note) == 0) notes_.push_back(note);
+  }
   point.seed = design.seed;
   point.has_target = design.campaign.steps || design.campaign.tokens;
   if (const auto draw = design.settings.table("fabric").find("hash_draw")) point.hash_draw = draw->count(0, UINT32_MAX);

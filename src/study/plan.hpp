@@ -30,6 +30,8 @@ class Plan {
   const StudySpec& spec() const { return spec_; }
   const StudyHeader& header() const { return header_; }
   const std::vector<Point>& points() const { return points_; }
+  /// Those of all its designs.
+  const std::vector<std::string>& notes() const { return notes_; }
 
   /// The feasible points, in groups that share a healthy step.
   const std::vector<std::vector<std::uint32_t>>& families() const { return families_; }
@@ -55,6 +57,7 @@ class Plan {
   UncertainInputs uncertain_;
   StudyHeader header_;
   std::vector<Point> points_;
+  std::vector<std::string> notes_;
   std::vector<std::vector<std::uint32_t>> families_;
 };
 

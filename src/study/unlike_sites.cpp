@@ -6,12 +6,23 @@
 #include <numeric>
 
 #include "fabric/cluster.hpp"
+#include "fabric/import/fabric_file.hpp"
+#include "lightcone/text_file.hpp"
+#include "workload/job.hpp"
 
 namespace lightcone {
 namespace {
 
 const SettingNode& child_of(const SettingNode& table, const std::string& key) {
   return std::get<SettingNode::Map>(table.value).at(key);
+}
+
+/// Each site reads a copy of the scenario, and the original must hold the files' full paths and digests too.
+void watch_files_of(const Settings& tables) {
+  const std::optional<Value> topology = tables.table("fabric").find("topology");
+  if (tables.table("fabric").find("file") && (!topology || topology->is("file")))
+    watched_file(tables.table("fabric"), "file");
+  watch_job_files(tables.table("job"));
 }
 
 Document scenario_of(const Document& document, const Settings& own, const std::string& site) {
@@ -86,10 +97,15 @@ std::vector<Document> split_sites(const Document& document) {
         fmt::format("sites go by their numbers, which with cluster.sites = {} are 0 to {}", count, count - 1));
   }
 
+  watch_files_of(scenario);
+  if (scenario.table("costs").find("parts")) watched_file(scenario.table("costs"), "parts");
+  for (const std::string& key : unlike.keys()) watch_files_of(unlike.table(key));
+
   std::vector<Document> sites;
   std::vector<std::uint64_t> gpus;
   for (std::uint32_t site = 0; site < count; ++site) {
     sites.push_back(scenario_of(document, unlike.table(std::to_string(site)), std::to_string(site)));
+    survey_fabric(sites.back().settings());
     gpus.push_back(read_cluster(sites.back().settings().table("cluster")).gpus());
   }
   if (const std::uint64_t all = std::reduce(gpus.begin(), gpus.end()); all > most_gpus) {

@@ -12,8 +12,13 @@ using Entry = LinkIndex::Entry;
 IdVector<PatternId, float> floors_of(const Program& program, const Fabric& fabric, const LinkIndex& index) {
   const Inventory& inventory = fabric.inventory();
   IdVector<PatternId, float> floors(program.patterns().size());
+  const std::vector<TierPlan>& plans = fabric.topology().facts().cable_tiers;
+  const auto level_of = [&](LinkId link) {
+    const std::size_t tier = inventory.cables[inventory.cable_of(link)].position.tier;
+    return plans[tier].level(tier);
+  };
   for (const LinkId link : IdRange<LinkId>{{0}, fabric.links()}) {
-    if (!inventory.is_scale_up(link) && inventory.cables[inventory.cable_of(link)].position.tier > 0) continue;
+    if (!inventory.is_scale_up(link) && level_of(link) > 0) continue;
     const std::span<const Entry> entries = index.entries_of(link.index);
     double share = 0;
     for (std::size_t entry = 0; entry < entries.size(); ++entry) {

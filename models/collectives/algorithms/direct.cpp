@@ -37,7 +37,7 @@ void wire_by_rail(Wiring& wiring) {
 
 void wire_direct(Wiring& wiring) {
   // Rail-only routes each transfer that way by itself.
-  if (wiring.fabric().spec().rail_only && wiring.group().size() > Wiring::most_listed_members) {
+  if (wiring.fabric().spec().rails_apart() && wiring.group().size() > Wiring::most_listed_members) {
     wire_by_rail(wiring);
     return;
   }
@@ -53,7 +53,7 @@ Stage exchange_stage(const Call& call, bool relays) {
   return {.number = relays ? UINT32_MAX : UINT32_MAX - 1,
           .wire = relays ? wire_by_rail : wire_direct,
           .hops = {relays || !shape.crosses() ? 1.0 : 0.0, shape.crosses() ? 1.0 : 0.0},
-          .load = {each * (shape.widest - 1) * (relays || call.spec().rail_only ? shape.domains : 1),
+          .load = {each * (shape.widest - 1) * (relays || call.spec().rails_apart() ? shape.domains : 1),
                    each * remote * shape.widest / shape.widest_nics},
           .passage = shape.farthest(),
           .laps = laps_of(call.collective)};

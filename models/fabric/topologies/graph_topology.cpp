@@ -59,13 +59,13 @@ class GraphTopology::Search {
     Hops last;
     graph.all_hops(&network, to, last);
     if (std::ranges::none_of(last, alive)) return;
-    run(from, to, [&](Vertex vertex, Hops& hops) { graph.all_hops(&network, vertex, hops); }, alive);
+    run(from, to, [&](Vertex vertex, Hops& hops) { graph.onward_hops(&network, from, vertex, hops); }, alive);
   }
 
   /// Of the whole healthy graph.
   Search(const GraphTopology& graph, Vertex from) {
     run(
-        from, UINT32_MAX, [&](Vertex vertex, Hops& hops) { graph.all_hops(nullptr, vertex, hops); },
+        from, UINT32_MAX, [&](Vertex vertex, Hops& hops) { graph.onward_hops(nullptr, from, vertex, hops); },
         [](const Hop&) { return true; });
   }
 
@@ -190,6 +190,7 @@ bool GraphTopology::spread_leg(const Network& network, Vertex from, Vertex to, R
 bool GraphTopology::walk(const Network& network, Vertex from, Vertex to, Chooser& chooser, Route& route) const {
   for (Hops hops; from != to; hops.clear()) {
     minimal_hops(network, from, to, hops);
+    if (hops.empty()) return false;
     const Hop& hop = hops[chooser.next(size32(hops))];
     if (!is_alive(network, hop, route)) return false;
     take(network, hop, 1, route);
@@ -198,7 +199,6 @@ bool GraphTopology::walk(const Network& network, Vertex from, Vertex to, Chooser
   return true;
 }
 
-/// Among the spans from `first` on, joins neighbouring links of one bundle that carry the same share.
 void GraphTopology::pool_spans(const Network& network, std::vector<LinkSpan>& spans, std::size_t first) const {
   const std::span<LinkSpan> single = std::span(spans).subspan(first);
   std::ranges::sort(single, {}, [](const LinkSpan& span) { return span.links.first; });

@@ -41,12 +41,19 @@ class GraphTopology : public Topology {
   /// Vertices through which a trip also goes, in equal shares with its direct way.
   virtual std::vector<Vertex> waypoints(const Trip& /*trip*/) const { return {}; }
 
+  /// Among the spans from `first` on, joins neighbouring links of one bundle that carry the same share.
+  void pool_spans(const Network& network, std::vector<LinkSpan>& spans, std::size_t first) const;
+
  private:
   class Search;
 
+  /// A port on leaves passes nothing on, though it may have several cables.
+  void onward_hops(const Network* network, Vertex start, Vertex from, Hops& hops) const {
+    if (from == start || from >= facts_.usable_ports || !facts_.has_leaves) all_hops(network, from, hops);
+  }
+
   bool spread_leg(const Network& network, Vertex from, Vertex to, Route& route) const;
   bool walk(const Network& network, Vertex from, Vertex to, Chooser& chooser, Route& route) const;
-  void pool_spans(const Network& network, std::vector<LinkSpan>& spans, std::size_t first) const;
 };
 
 }  // namespace lightcone

@@ -1,0 +1,355 @@
+#include "fabric/import/site_plan.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <boost/pending/disjoint_sets.hpp>
+#include <cmath>
+#include <numeric>
+
+#include "fabric/import/nic_slots.hpp"
+
+namespace lightcone {
+namespace {
+
+using Link = Survey::Link;
+using Numbers = std::vector<std::uint32_t>;
+using Sets = boost::disjoint_sets_with_storage<>;
+
+constexpr std::uint32_t unknown = UINT32_MAX;
+
+/// A leaf's level is 0, and another switch's is its distance from the leaves. A leaf has a node on it, or other hosts
+/// on a quarter of its links: a spine with a management host is no leaf.
+Numbers find_levels(const Survey& survey) {
+  const std::size_t devices = survey.devices.size();
+  std::vector<bool> is_node(devices);
+  for (const std::uint32_t node : survey.nodes) is_node[node] = true;
+  Numbers levels(devices, unknown);
+  Numbers to_hosts(devices);
+  std::vector<std::pair<std::uint32_t, std::uint32_t>> pairs;
+  for (const Link& link : survey.links) {
+    if (is_node[link.from]) levels[link.to] = 0;
+    if (survey.is_switch(link.from)) {
+      pairs.insert(pairs.end(), {{link.from, link.to}, {link.to, link.from}});
+    } else {
+      ++to_hosts[link.to];
+    }
+  }
+  const Lists neighbours(devices, pairs);
+  Numbers queue;
+  for (std::uint32_t device = 0; device < devices; ++device) {
+    if (to_hosts[device] > 0 && 3 * to_hosts[device] >= neighbours[device].size()) levels[device] = 0;
+    if (levels[device] == 0) queue.push_back(device);
+  }
+  for (std::size_t next = 0; next < queue.size(); ++next) {
+    for (const std::uint32_t neighbour : neighbours[queue[next]]) {
+      if (levels[neighbour] != unknown) continue;
+      levels[neighbour] = std::min(levels[queue[next]] + 1, most_levels - 2);
+      queue.push_back(neighbour);
+    }
+  }
+  std::ranges::replace(levels, unknown, 0);
+  return levels;
+}
+
+/// Gives each node a link for each NIC, and each switch the uplinks that its oversubscription implies, dealt evenly
+/// among the switches above it.
+void count_links(Survey& survey, const Numbers& levels, const SurveyDefaults& defaults) {
+  constexpr double most_links = 40e6;
+  std::vector<std::vector<Link>> upward(survey.devices.size());
+  for (const Link& link : std::exchange(survey.links, {})) upward[link.from].push_back(link);
+  const auto level_above = [&](std::uint32_t device) { return survey.is_switch(device) ? levels[device] + 1 : 0; };
+  Numbers devices(survey.devices.size());
+  std::iota(devices.begin(), devices.end(), 0);
+  std::ranges::stable_sort(devices, {}, level_above);
+  std::vector<Rate> from_below(devices.size());
+  for (const std::uint32_t device : devices) {
+    const std::uint32_t level = level_above(device);
+    const auto above = static_cast<double>(upward[device].size());
+    const double wanted = level == 0
+                              ? defaults.nics_per_node
+                              : from_below[device] / defaults.rates[level] / defaults.oversubscription[level - 1];
+    const double each = std::max(1.0, std::ceil((wanted / std::max(above, 1.0)) - 1e-9));
+    for (const Link& link : upward[device]) {
+      if (static_cast<double>(survey.links.size()) + each > most_links)
+        survey.refuse(link.line, "the scenario's rates and oversubscription make too many cables");
+      survey.links.insert(survey.links.end(), static_cast<std::size_t>(each), link);
+      from_below[link.to] += defaults.rates[level] * each;
+    }
+  }
+}
+
+std::string level_name(std::uint32_t level) {
+  return level == 0 ? "leaf" : level == 1 ? "spine" : level == 2 ? "core" : fmt::format("core {}", level - 1);
+}
+
+class Planner {
+ public:
+  Planner(Survey survey, const SurveyDefaults& defaults)
+      : survey_(std::move(survey)), defaults_(defaults), levels_(find_levels(survey_)) {
+    if (!survey_.counts_links) count_links(survey_, levels_, defaults);
+    slots_ = fill_nic_slots(survey_, defaults.nics_per_node);
+    number_switches();
+    for (Link& link : survey_.links) {
+      if (survey_.is_switch(link.from) && numbers_[link.from] > numbers_[link.to]) std::swap(link.from, link.to);
+      if (!link.rate) link.rate = defaults.rates[level_of(link)];
+    }
+    facts().usable_ports = size32(slots_.owners);
+    facts().irregular = true;
+    facts().notes = survey_.notes;
+    check_reach();
+    find_blocks();
+    lay_cables(sort_into_tiers());
+    describe_switches();
+    name_parts();
+  }
+
+  SitePlan take() && {
+    plan_.owners = std::move(slots_.owners);
+    return std::move(plan_);
+  }
+
+ private:
+  TopologyFacts& facts() { return plan_.facts; }
+  std::uint32_t level_of(const Link& link) const { return survey_.is_switch(link.from) ? levels_[link.from] + 1 : 0; }
+  std::uint32_t port_of(const Link& link) const { return slots_.link_ports[&link - survey_.links.data()]; }
+  const Survey::Device& host_of(std::uint32_t port) const {
+    return survey_.devices[survey_.nodes[port / defaults_.nics_per_node]];
+  }
+
+  /// By level, and then by name.
+  void number_switches() {
+    for (std::uint32_t device = 0; device < survey_.devices.size(); ++device) {
+      if (survey_.is_switch(device)) switches_.push_back(device);
+    }
+    std::ranges::stable_sort(switches_, [&](std::uint32_t a, std::uint32_t b) {
+      return levels_[a] != levels_[b] ? levels_[a] < levels_[b]
+                                      : counts_before(survey_.devices[a].name, survey_.devices[b].name);
+    });
+    numbers_.resize(survey_.devices.size());
+    for (std::uint32_t number = 0; number < switches_.size(); ++number) numbers_[switches_[number]] = number;
+  }
+
+  /// Some port that has no link into the part of the fabric that most ports of its class have one into.
+  std::optional<std::uint32_t> find_stray(Sets& parts, std::uint32_t classes) const {
+    std::vector<std::pair<std::uint32_t, std::uint32_t>> pairs;
+    for (const Link& link : survey_.links) {
+      if (port_of(link) != NicSlots::no_port) pairs.emplace_back(port_of(link), parts.find_set(link.to));
+    }
+    const Lists parts_of(slots_.owners.size(), pairs);
+    for (std::uint32_t first = 0; first < classes; ++first) {
+      std::map<std::uint32_t, std::uint32_t> tally;
+      for (std::uint32_t port = first; port < parts_of.size(); port += classes) {
+        for (const std::uint32_t part : parts_of[slots_.owners[port]]) ++tally[part];
+      }
+      const std::uint32_t main = std::ranges::max_element(tally, {}, [](const auto& one) { return one.second; })->first;
+      for (std::uint32_t port = first; port < parts_of.size(); port += classes) {
+        if (std::ranges::count(parts_of[slots_.owners[port]], main) == 0) return port;
+      }
+    }
+    return std::nullopt;
+  }
+
+  void check_reach() {
+    Sets parts(survey_.devices.size());
+    for (const Link& link : survey_.links) {
+      if (survey_.is_switch(link.from)) parts.union_set(link.from, link.to);
+    }
+    facts().rails_apart = find_stray(parts, 1).has_value();
+    if (const auto port = facts().rails_apart ? find_stray(parts, defaults_.nics_per_node) : std::nullopt) {
+      survey_.refuse(host_of(*port).line,
+                     fmt::format("NIC {} of {} has no path to the other nodes; is the file cut off? If not, choose the "
+                                 "nodes with fabric.hosts",
+                                 *port % defaults_.nics_per_node, excerpt(host_of(*port).name)));
+    }
+  }
+
+  /// For each node, the number of its group, counted in the nodes' order.
+  Numbers group_nodes(Sets& sets) const {
+    std::map<std::size_t, std::uint32_t> known;
+    Numbers groups;
+    for (const std::uint32_t node : survey_.nodes)
+      groups.push_back(known.try_emplace(sets.find_set(node), size32(known)).first->second);
+    return groups;
+  }
+
+  /// A block is the nodes that the cables up to some level join. The regions are the pods, which those of level 1
+  /// join, or where that is one, the groups of leaves.
+  void find_blocks() {
+    std::array<Rate, most_levels> totals{};
+    for (const Link& link : survey_.links) {
+      if (level_of(link) > 0 || port_of(link) != NicSlots::no_port) totals[level_of(link)] += *link.rate;
+    }
+    facts().bisection = totals[0] / 2;
+    Sets sets(survey_.devices.size());
+    Numbers regions;
+    for (std::uint32_t level = 0; level == 0 || (level < most_levels && totals[level].value > 0); ++level) {
+      for (const Link& link : survey_.links) {
+        if (level_of(link) == level && (level > 0 || port_of(link) != NicSlots::no_port))
+          sets.union_set(link.from, link.to);
+      }
+      const Numbers groups = group_nodes(sets);
+      Numbers sizes(std::ranges::max(groups) + 1);
+      for (const std::uint32_t group : groups) sizes[group] += defaults_.nics_per_node;
+      if (level == 0 || (level == 1 && sizes.size() > 1)) regions = groups;
+      if (level + 1 == most_levels || totals[level + 1].value == 0) continue;
+      facts().blocks.push_back({std::ranges::max(sizes), totals[level + 1] / totals[0]});
+      if (sizes.size() > 1) facts().bisection = std::min(facts().bisection, totals[level + 1] / 2);
+    }
+    regions_.assign(survey_.devices.size(), unknown);
+    for (std::size_t node = 0; node < regions.size(); ++node) {
+      regions_[survey_.nodes[node]] = regions[node];
+      plan_.blueprint.port_regions.insert(plan_.blueprint.port_regions.end(), defaults_.nics_per_node, regions[node]);
+    }
+    for (std::uint32_t level = 0; level < most_levels; ++level) {
+      for (const Link& link : survey_.links) {
+        if (level_of(link) == level && (level == 0 || levels_[link.to] == level))
+          regions_[link.to] = std::min(regions_[link.to], regions_[link.from]);
+      }
+    }
+    std::ranges::replace(regions_, unknown, 0);
+  }
+
+  static TierPlan describe_tier(const std::string& file, std::uint32_t level, const std::vector<const Link*>& links) {
+    SurveyedCables cables{.level = level, .medium = links[0]->medium};
+    const Link* longest = links[0];
+    Metres length;
+    Seconds latency{};
+    double with_length = 0;
+    for (const Link* link : links) {
+      if (link->length > longest->length) longest = link;
+      length += link->length.value_or(Metres{});
+      with_length += link->length ? 1 : 0;
+      latency += link->latency.value_or(Seconds{});
+    }
+    cables.place = fmt::format("{}:{}", file, longest->line);
+    cables.longest = longest->length.value_or(Metres{});
+    if (with_length > 0) cables.mean_length = length / with_length;
+    if (links[0]->latency) cables.latency = latency / links.size();
+    const double usual_length = level == 0 ? 10 : level == 1 ? 50 : 100;
+    return {level_name(level), *links[0]->rate, "pluggable", {usual_length}, level == 0 ? 0.5 : 1, 1, cables};
+  }
+
+  /// The cables of one level, rate and medium are a tier. The largest tier of each level has the level's number.
+  Numbers sort_into_tiers() {
+    constexpr std::size_t most_tiers = 31;
+    using Kinds = std::map<std::tuple<std::uint32_t, Rate, std::string>, std::vector<const Link*>>;
+    Kinds kinds;
+    for (const Link& link : survey_.links) {
+      kinds[{level_of(link), *link.rate, lower_case(link.medium)}].push_back(&link);
+      if (kinds.size() > most_tiers)
+        survey_.refuse(link.line, "makes over 31 kinds of cable, by level, rate and medium");
+    }
+    std::vector<const Kinds::value_type*> order;
+    std::vector<const Kinds::value_type*> lesser;
+    for (const auto& kind : kinds) {
+      if (order.empty() || std::get<0>(order.back()->first) != std::get<0>(kind.first)) {
+        order.push_back(&kind);
+      } else {
+        lesser.push_back(kind.second.size() > order.back()->second.size() ? std::exchange(order.back(), &kind) : &kind);
+      }
+    }
+    const std::size_t levels = order.size();
+    order.insert(order.end(), lesser.begin(), lesser.end());
+    std::array<int, most_levels> letters{};
+    Numbers tiers(survey_.links.size());
+    for (const auto* kind : order) {
+      const std::uint32_t level = std::get<0>(kind->first);
+      for (const Link* link : kind->second) tiers[link - survey_.links.data()] = size32(facts().cable_tiers);
+      TierPlan& tier = facts().cable_tiers.emplace_back(describe_tier(survey_.file, level, kind->second));
+      if (facts().cable_tiers.size() > levels) tier.name += fmt::format("/{}", ++letters[level] + 1);
+    }
+    return tiers;
+  }
+
+  /// The nodes' cables come first, by port. Then come other hosts', and then each switch's uplinks.
+  void lay_cables(const Numbers& tiers) {
+    Blueprint& blueprint = plan_.blueprint;
+    for (const std::uint32_t device : switches_) blueprint.add_switch(levels_[device], regions_[device]);
+    for (const Link& link : survey_.links) {
+      const End lower = survey_.is_switch(link.from)         ? End{End::network_switch, numbers_[link.from]}
+                        : port_of(link) == NicSlots::no_port ? End{End::other_host, 0}
+                                                             : End{End::nic, port_of(link)};
+      blueprint.cables.push_back({{.tier = static_cast<std::uint16_t>(tiers[blueprint.cables.size()])},
+                                  regions_[lower.kind == End::other_host ? link.to : link.from],
+                                  lower,
+                                  {End::network_switch, numbers_[link.to]}});
+    }
+    std::ranges::stable_sort(blueprint.cables, {}, [](const Cable& cable) {
+      return std::array<std::uint32_t, 5>{cable.lower.kind == End::network_switch, cable.lower.kind, cable.lower.index,
+                                          cable.position.tier, cable.upper.index};
+    });
+    Numbers counts(facts().cable_tiers.size());
+    std::vector<IdRange<CableId>> of_ports(slots_.owners.size());
+    for (std::uint32_t index = 0; index < blueprint.cables.size(); ++index) {
+      Cable& cable = blueprint.cables[index];
+      cable.position.index = counts[cable.position.tier]++;
+      if (cable.lower.kind == End::other_host) continue;
+      IdRange<CableId>& own =
+          cable.lower.kind == End::nic ? of_ports[cable.lower.index] : blueprint.switches[cable.lower.index].uplinks;
+      own = {{index - own.count}, own.count + 1};
+    }
+    for (std::uint32_t port = 0; port < of_ports.size(); ++port) {
+      if (slots_.owners[port] == port) continue;
+      for (const CableId cable : of_ports[slots_.owners[port]]) blueprint.borrowed_cables.emplace_back(port, cable);
+      if (facts().missing_nics++ == 0) first_short_ = port;
+    }
+    if (facts().missing_nics == 0) return;
+    facts().notes.push_back(fmt::format("nodes such as {} lack {} NICs in all, whose GPUs share a neighbour's",
+                                        host_of(first_short_).name, facts().missing_nics));
+  }
+
+  /// The switches of a level are all as large as its largest, with ports as fast as its commonest cables.
+  void describe_switches() {
+    std::vector<Rate> used(survey_.devices.size());
+    std::array<std::map<Rate, std::uint32_t, std::greater<>>, most_levels> tallies;
+    for (const Link& link : survey_.links) {
+      for (const std::uint32_t end : {link.from, link.to}) {
+        used[end] += *link.rate;
+        if (survey_.is_switch(end)) ++tallies[levels_[end]][*link.rate];
+      }
+    }
+    for (const std::uint32_t device : switches_) {
+      const std::uint32_t level = levels_[device];
+      if (level == facts().switch_tiers.size()) {
+        const auto commonest = std::ranges::max_element(tallies[level], {}, [](const auto& one) { return one.second; });
+        facts().switch_tiers.push_back({level_name(level), defaults_.radix[level], commonest->first});
+      }
+      SwitchTier& tier = facts().switch_tiers[level];
+      const double needed = std::min(std::ceil((used[device] / tier.port_rate) - 1e-6), 1e9);
+      tier.ports = std::max({tier.ports, survey_.devices[device].ports, static_cast<std::uint32_t>(needed)});
+    }
+  }
+
+  /// A name that several parts have names none.
+  void name_parts() {
+    const auto add = [&](const Numbers& devices, std::string_view word) {
+      for (std::size_t number = 0; number < devices.size(); ++number) {
+        const auto [entry, is_new] = facts().part_names.try_emplace(lower_case(survey_.devices[devices[number]].name),
+                                                                    fmt::format("{}/{}", word, number));
+        if (!is_new) entry->second.clear();
+      }
+    };
+    add(survey_.nodes, "node");
+    add(switches_, "switch");
+    std::erase_if(facts().part_names, [](const auto& entry) { return entry.second.empty(); });
+  }
+
+  Survey survey_;
+  const SurveyDefaults& defaults_;
+  Numbers levels_;  // of each device, as are
+  Numbers regions_;
+  Numbers numbers_;   // among the switches
+  Numbers switches_;  // their devices
+  NicSlots slots_;
+  std::uint32_t first_short_ = 0;
+  SitePlan plan_;
+};
+
+}  // namespace
+
+SitePlan plan_site(Survey survey, const SurveyDefaults& defaults) {
+  return Planner(std::move(survey), defaults).take();
+}
+
+}  // namespace lightcone

@@ -1,0 +1,113 @@
+#include "fabric/topologies/file_topology.hpp"
+
+#include <algorithm>
+#include <bit>
+
+namespace lightcone {
+namespace {
+
+constexpr std::uint32_t batch_leaves = 64;
+
+std::vector<IdRange<CableId>> find_bundles(const std::vector<Cable>& cables) {
+  std::vector<IdRange<CableId>> bundles;
+  for (std::uint32_t first = 0; first < cables.size(); first = size32(bundles)) {
+    const Cable& one = cables[first];
+    std::uint32_t count = 1;
+    while (one.lower.kind == End::network_switch && first + count < cables.size() &&
+           cables[first + count].lower == one.lower && cables[first + count].position.tier == one.position.tier) {
+      ++count;
+    }
+    bundles.insert(bundles.end(), count, {{first}, count});
+  }
+  return bundles;
+}
+
+}  // namespace
+
+FileTopology::FileTopology(SitePlan plan)
+    : blueprint_(std::move(plan.blueprint)),
+      ports_(size32(plan.owners)),
+      owners_(std::move(plan.owners)),
+      places_(ports_),
+      bundles_(find_bundles(blueprint_.cables)),
+      batches_(ceil_div(size32(blueprint_.switches), batch_leaves)) {
+  facts_ = std::move(plan.facts);
+  std::vector<std::pair<std::uint32_t, Hop>> to_switches;
+  std::vector<std::pair<std::uint32_t, Hop>> to_ports;
+  for (std::uint32_t index = 0; index < blueprint_.cables.size(); ++index) {
+    const Cable& cable = blueprint_.cables[index];
+    if (cable.lower.kind == End::other_host) continue;
+    const Vertex lower = cable.lower.index + (cable.lower.kind == End::nic ? 0 : ports_);
+    const Vertex upper = cable.upper.index + ports_;
+    const auto tier = static_cast<std::uint8_t>(cable.position.tier);
+    to_switches.push_back({lower, {upper, index, Direction::up, tier}});
+    (lower < ports_ ? to_ports : to_switches).push_back({upper, {lower, index, Direction::down, tier}});
+  }
+  to_switches_ = {ports_ + blueprint_.switches.size(), to_switches};
+  to_ports_ = {ports_ + blueprint_.switches.size(), to_ports};
+  for (std::uint32_t vertex = ports_, place = 0; vertex < to_ports_.size(); ++vertex) {
+    for (const Hop& hop : to_ports_[vertex]) places_[hop.to] = place++;
+  }
+  for (std::uint32_t port = 0; port < ports_; ++port) places_[port] = places_[owners_[port]];
+}
+
+void FileTopology::minimal_hops(const Network& /*network*/, Vertex from, Vertex to, Hops& hops) const {
+  const Bearing bearing = bearing_of(to_switches_[to]);
+  if (from >= ports_ && bearing.of(from) == 0) {
+    for (const Hop& up : to_switches_[to]) {
+      if (up.to == from) hops.push_back({to, up.cable, Direction::down, up.tier});
+    }
+    return;
+  }
+  Distance nearest = from < ports_ ? unreachable - 1 : bearing.of(from) - 1;
+  if (from < ports_) {
+    for (const Hop& hop : to_switches_[from]) nearest = std::min(nearest, bearing.of(hop.to));
+  }
+  for (const Hop& hop : to_switches_[from]) {
+    if (bearing.of(hop.to) == nearest) hops.push_back(hop);
+  }
+}
+
+void FileTopology::all_hops(const Network* /*network*/, Vertex from, Hops& hops) const {
+  for (const std::span<const Hop> some : {to_switches_[from < ports_ ? owners_[from] : from], to_ports_[from]})
+    hops.insert(hops.end(), some.begin(), some.end());
+}
+
+FileTopology::Bearing FileTopology::bearing_of(std::span<const Hop> port_hops) const {
+  Bearing bearing{ports_, {}};
+  for (const Hop& hop : port_hops) {
+    const std::uint32_t leaf = hop.to - ports_;
+    Batch& batch = batches_[leaf / batch_leaves];
+    std::call_once(batch.once, [&] { batch.distances = measure(leaf - (leaf % batch_leaves)); });
+    bearing.rows.push_back(&batch.distances[leaf % batch_leaves * blueprint_.switches.size()]);
+  }
+  return bearing;
+}
+
+/// 64 breadth-first searches at once, with a bit for each.
+std::vector<FileTopology::Distance> FileTopology::measure(std::uint32_t first_leaf) const {
+  const std::size_t switches = blueprint_.switches.size();
+  std::vector<Distance> distances(batch_leaves * switches, unreachable);
+  std::vector<std::uint64_t> seen(switches);
+  std::vector<std::uint64_t> front(switches);
+  for (std::size_t bit = 0; bit < batch_leaves && first_leaf + bit < switches; ++bit)
+    front[first_leaf + bit] = 1ULL << bit;
+  for (Distance distance = 0; distance < unreachable - 1; ++distance) {
+    std::vector<std::uint64_t> next(switches);
+    bool moved = false;
+    for (std::size_t index = 0; index < switches; ++index) {
+      const std::uint64_t fresh = front[index] & ~seen[index];
+      if (fresh == 0) continue;
+      moved = true;
+      seen[index] |= fresh;
+      for (std::uint64_t bits = fresh; bits != 0; bits &= bits - 1)
+        distances[(std::countr_zero(bits) * switches) + index] = distance;
+      for (const Hop& hop : to_switches_[ports_ + index]) next[hop.to - ports_] |= fresh;
+    }
+    if (!moved) break;
+    front = std::move(next);
+  }
+  return distances;
+}
+
+}  // namespace lightcone

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <mutex>
+
+#include "fabric/import/site_plan.hpp"
+#include "fabric/topologies/graph_topology.hpp"
+
+namespace lightcone {
+
+/// Any graph of switches, with the nodes' ports at its edge. Vertices are the ports, and then the switches. Routes
+/// follow the distances from each leaf, which are worked out when they are first needed.
+class FileTopology final : public GraphTopology {
+ public:
+  explicit FileTopology(SitePlan plan);
+
+  Blueprint blueprint() const override { return blueprint_; }
+  bool spread_all_pairs(const Network& network, std::span<const PortShare> demands, Route& route) const override;
+  Chooser static_choice(std::uint32_t to) const override { return Chooser::digits_of(places_[to]); }
+
+  /// A switch's uplinks of one tier.
+  IdRange<CableId> bundle_of(CableId cable) const override { return bundles_[cable.index]; }
+
+ private:
+  class AllPairs;
+  using Distance = std::uint16_t;
+  static constexpr Distance unreachable = UINT16_MAX;
+
+  /// The distances of all switches from each of 64 consecutive leaves.
+  struct Batch {
+    std::once_flag once;
+    std::vector<Distance> distances;
+  };
+
+  /// The distances of switches from the nearest of some leaves.
+  struct Bearing {
+    Distance of(Vertex vertex) const {
+      Distance least = unreachable;
+      for (const Distance* row : rows) least = std::min(least, row[vertex - first_switch]);
+      return least;
+    }
+
+    Vertex first_switch;
+    boost::container::small_vector<const Distance*, 4> rows;
+  };
+
+  Vertex vertex_of(const Network& /*network*/, std::uint32_t port) const override { return owners_[port]; }
+  void minimal_hops(const Network& network, Vertex from, Vertex to, Hops& hops) const override;
+  void all_hops(const Network* network, Vertex from, Hops& hops) const override;
+
+  /// Towards the leaves at the ends of a port's hops.
+  Bearing bearing_of(std::span<const Hop> port_hops) const;
+  std::vector<Distance> measure(std::uint32_t first_leaf) const;
+
+  Blueprint blueprint_;
+  std::uint32_t ports_;
+  std::vector<std::uint32_t> owners_;
+  std::vector<std::uint32_t> places_;  // of the ports, leaf by leaf
+  std::vector<IdRange<CableId>> bundles_;
+  Lists<Hop> to_switches_;  // by vertex
+  Lists<Hop> to_ports_;
+  mutable std::vector<Batch> batches_;
+};
+
+}  // namespace lightcone
