@@ -29,8 +29,8 @@ CLI::Option* add_number(CLI::App& app, const std::string& name, Target& target, 
 }
 
 /// `names` are in the order of the enumerators.
-template <class Enum>
-CLI::Option* add_choice(CLI::App& app, const std::string& name, Enum& target, std::span<const std::string_view> names,
+template <class Enum, class Target>
+CLI::Option* add_choice(CLI::App& app, const std::string& name, Target& target, std::span<const std::string_view> names,
                         const std::string& help) {
   const auto read = [names, &target](const std::string& text) {
     target = static_cast<Enum>(std::ranges::find(names, text) - names.begin());
@@ -57,7 +57,6 @@ void check_command(const CLI::App& app, std::string_view word) {
   std::vector<std::string> names;
   for (const CLI::App* command : app.get_subcommands({})) names.push_back(command->get_name());
   if (word.starts_with('-') || std::ranges::count(names, word) > 0) return;
-  if (word == "calibrate") throw InputError(fmt::format("{}: not built yet", word));
   throw InputError(fmt::format("{}: unknown command; did you mean {}?", word, nearest(word, names)));
 }
 
@@ -126,9 +125,9 @@ void add_options(CLI::App& app, CheckCommand& check) {
 
 void add_options(CLI::App& app, CollectiveCommand& collective) {
   add_options(app, collective.scenario);
-  add_choice(app, "--op", collective.collective, collective_names, "The collective")->required();
+  add_choice<Collective>(app, "--op", collective.collective, collective_names, "The collective")->required();
   app.add_option("--bytes", collective.sizes, "Sizes of the whole buffer, such as 1GiB")->required()->type_name("SIZE");
-  add_choice(app, "--algorithm", collective.algorithm, algorithm_names, "The default, auto, picks by cost");
+  add_choice<Algorithm>(app, "--algorithm", collective.algorithm, algorithm_names, "The default, auto, picks by cost");
   add_number(app, "--skew", collective.skew, 1.0, 1.0 * most, "All-to-all: the first GPU gets N times the mean");
   add_number(app, "--gpus", collective.gpus, 1U, most, "Use only the first N GPUs");
   add_number(app, "--gpus-per-node", collective.gpus_per_node, 1U, most, "Use only the first N GPUs of each node");
@@ -155,6 +154,21 @@ void add_options(CLI::App& app, SyncCommand& sync) {
 void add_options(CLI::App& app, FabricCommand& fabric) {
   add_options(app, fabric.scenario);
   app.add_flag("--csv", fabric.csv, "Print the tiers as CSV");
+}
+
+void add_options(CLI::App& app, CalibrateCommand& calibrate) {
+  add_options(app, calibrate.scenario);
+  app.add_option("logs", calibrate.logs, "Output of nccl-tests, and an incident log in .csv, .tsv or .json")
+      ->required()
+      ->type_name("FILE");
+  app.add_option("-o,--output", calibrate.output, "The scenario to write")->required()->type_name("FILE");
+  add_choice<Collective>(app, "--op", calibrate.collective, collective_names, "The collective, if a log does not say");
+  add_number(app, "--gpus", calibrate.gpus, 2U, most, "The ranks, if a log does not say (default: a site's GPUs)");
+  add_number(app, "--gpus-per-node", calibrate.gpus_per_node, 1U, most, "The ranks in a node, if a log does not say");
+  app.add_option_function<std::string>(
+         "--period", [&](const std::string& time) { calibrate.period = time; },
+         "How long the incident log was kept (default: until its last time)")
+      ->type_name("TIME");
 }
 
 void add_options(CLI::App& app, PholdCommand& phold) {
@@ -194,6 +208,7 @@ Request parse_arguments(int argc, const char* const* argv) {
   add_command<SyncCommand>(app, request, "sync", "Time the sync between sites, and find the long-haul rate it needs");
   add_command<FabricCommand>(app, request, "fabric", "List the fabric's parts, power and cost");
   add_command<CheckCommand>(app, request, "check", "Validate a scenario, and show it with its defaults");
+  add_command<CalibrateCommand>(app, request, "calibrate", "Fit the network and the failures to your own logs");
   add_command<PholdCommand>(app, request, "phold", "Run the engine's benchmark");
   if (argc > 1) check_command(app, argv[1]);
   try {

@@ -85,6 +85,16 @@ struct CheckCommand {
   std::optional<std::filesystem::path> output;
 };
 
+struct CalibrateCommand {
+  ScenarioSource scenario;
+  std::vector<std::filesystem::path> logs;
+  std::filesystem::path output;
+  std::optional<Collective> collective;  // these three are for logs that do not say
+  std::optional<std::uint32_t> gpus;
+  std::optional<std::uint32_t> gpus_per_node;
+  std::optional<std::string> period;
+};
+
 struct PholdCommand {
   std::uint32_t processes = 1024;
   double end = 100;
@@ -98,7 +108,7 @@ struct PrintCommand {
 
 struct Request {
   std::variant<PrintCommand, RunCommand, StepCommand, CollectiveCommand, TrafficCommand, FabricCommand, CheckCommand,
-               PholdCommand, SyncCommand, MergeCommand, ReplayCommand>
+               PholdCommand, SyncCommand, MergeCommand, ReplayCommand, CalibrateCommand>
       command;
   bool json = false;
 };
@@ -116,6 +126,7 @@ void execute(const TrafficCommand& command, const Invocation& invocation);
 void execute(const SyncCommand& command, const Invocation& invocation);
 void execute(const FabricCommand& command, const Invocation& invocation);
 void execute(const CheckCommand& command, const Invocation& invocation);
+void execute(const CalibrateCommand& command, const Invocation& invocation);
 void execute(const PholdCommand& command, const Invocation& invocation);
 
 }  // namespace lightcone

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <cmath>
+
+namespace lightcone {
+
+/// A fitted figure, with its 95% interval.
+struct Fitted {
+  double value;
+  double low;
+  double high;
+
+  /// For an error whose logarithm is normal.
+  static Fitted around(double value, double log_deviation) {
+    const double factor = std::exp(1.96 * log_deviation);
+    return {value, value / factor, value * factor};
+  }
+};
+
+}  // namespace lightcone

@@ -1,0 +1,172 @@
+#include "calibration/nccl_log.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <utility>
+
+namespace lightcone {
+namespace {
+
+using Words = std::vector<std::string_view>;
+constexpr std::size_t none = std::string_view::npos;
+constexpr std::string_view ends_early = "this row ends early; is the file cut off?";
+
+bool has(const Words& words, std::string_view word) { return std::ranges::find(words, word) != words.end(); }
+
+std::string_view word_after(const Words& words, std::string_view word) {
+  const auto found = std::ranges::find(words, word);
+  return words.end() - found > 1 ? found[1] : "";
+}
+
+/// NCCL's own messages start "HOST:PID:TID [DEVICE] NCCL INFO", and may land in the middle of a row.
+std::string_view without_message(std::string_view text) {
+  const std::size_t message = std::min(text.find("] NCCL INFO"), text.find("] NCCL WARN"));
+  if (message == none) return text;
+  text = trimmed(text.substr(0, std::min(text.rfind('[', message), message)));
+  return text.substr(0, text.find_last_of(" \t") + 1);
+}
+
+/// A launcher's prefix, and a comment's mark, make no difference to any of this.
+class Reader {
+ public:
+  explicit Reader(const Source& source) : source_(source) {
+    for (const Line& line : lines_of(source)) {
+      const std::string_view text = without_message(line.text);
+      read(words_of(text, " \t#:"), line.number);
+      if (row_line_ > 0 && text.size() == line.text.size()) source.refuse(row_line_, ends_early);
+    }
+    if (row_line_ > 0) source.refuse(row_line_, ends_early);
+    if (runs_.empty()) {
+      source.refuse(1,
+                    "has no table of nccl-tests, with time, algbw and busbw; the name of an incident log must end "
+                    "in .csv, .tsv or .json");
+    }
+    for (const NcclRun& run : runs_) {
+      if (run.rows.empty()) source.refuse(run.line, "this table has no rows; is the file cut off?");
+    }
+  }
+
+  std::vector<NcclRun> take() && { return std::move(runs_); }
+
+ private:
+  void read(const Words& words, std::uint32_t line) {
+    if (row_line_ > 0) {
+      go_on(words);
+    } else if (has(words, "Collective") && has(words, "starting")) {
+      collective_ = collective_named_in(word_after(words, "starting"));
+      if (!collective_)
+        source_.refuse(line, excerpt(word_after(words, "starting")) + " is no collective that is built");
+    } else if (has(words, "nThread")) {
+      hosts_.clear();
+      has_start_ = true;
+    } else if (has(words, "Rank") && has(words, "Pid") && has(words, "on")) {
+      hosts_[whole_number(word_after(words, "Rank")).value_or(0)] = word_after(words, "on");
+    } else if (has(words, "algbw") && has(words, "busbw")) {
+      start_run(words, line);
+    } else if (has(words, "(us)") || has(words, "(ms)")) {
+      unit_ = Seconds{has(words, "(us)") ? 1e-6 : 1e-3};
+    } else if (has(words, "Avg") && !runs_.empty()) {
+      runs_.back().lacks_its_end = false;
+    } else if (!runs_.empty()) {
+      start_row(words, line);
+    }
+  }
+
+  /// Version 1 heads its first column "bytes", and has milliseconds.
+  void start_run(const Words& header, std::uint32_t line) {
+    static const Words figures = words_of("root time algbw busbw wrong error res");
+    columns_ = std::ranges::count_if(header, [](std::string_view word) { return has(figures, word); });
+    if (!has(header, "time") || !(has(header, "size") || has(header, "bytes")))
+      source_.refuse(line, "unknown version of the table: expected the columns size, time, algbw and busbw");
+    has_root_ = has(header, "root");
+    unit_ = Seconds{has(header, "bytes") ? 1e-3 : 1e-6};
+    NcclRun& run = runs_.emplace_back(NcclRun{source_.name, line, std::exchange(collective_, {})});
+    run.lacks_its_end = std::exchange(has_start_, false);
+    std::map<std::string_view, std::uint32_t> tally;
+    for (std::uint32_t expected = 0; const auto& [rank, host] : hosts_) {
+      if (rank != expected) source_.refuse(line, fmt::format("rank {} is missing from the devices above", expected));
+      ++tally[host];
+      run.gpus = ++expected;
+    }
+    for (const auto& [host, gpus] : tally) {
+      if (run.gpus_per_node.value_or(gpus) != gpus)
+        source_.refuse(line, fmt::format("{} has {} ranks and another host {}; they must be alike", host, gpus,
+                                         *run.gpus_per_node));
+      run.gpus_per_node = gpus;
+    }
+    hosts_.clear();
+  }
+
+  /// A row is a size, a count and a type; perhaps an operator and a root; and then its figures.
+  void start_row(const Words& words, std::uint32_t line) {
+    static const Words types =
+        words_of("char int int8 uint8 int32 uint32 int64 uint64 half float double bfloat16 f8e4m3 f8e5m2");
+    const auto type = std::ranges::find_first_of(words, types);
+    const bool is_row =
+        type != words.end() && type - words.begin() >= 2 && whole_number(type[-2]) && whole_number(type[-1]);
+    if (!is_row) {
+      const auto starts_type = [&](std::string_view name) { return name.starts_with(words.back()); };
+      if (words.size() >= 2 && words.size() <= 4 && std::all_of(words.begin(), words.end() - 1, whole_number) &&
+          (whole_number(words.back()) || std::ranges::any_of(types, starts_type))) {
+        source_.refuse(line, ends_early);
+      }
+      return;
+    }
+    row_line_ = line;
+    size_ = {static_cast<double>(*whole_number(type[-2]))};
+    figures_.clear();
+    go_on({type + 1, words.end()});
+  }
+
+  void go_on(const Words& words) {
+    for (const std::string_view word : words) {
+      if (const std::optional<double> number = word == "N/A" ? 0 : real_number(word)) figures_.push_back(*number);
+    }
+    const std::size_t first = has_root_ ? 1 : 0;
+    if (figures_.size() < columns_) return;
+    const NcclRun::Row row{size_, figures_[first] * unit_, figures_[first + 1], figures_[first + 2]};
+    const double algbw = (row.size / row.time).value / 1e9;
+    if (size_.value > 0 && !(row.time.count() > 0 && row.time.count() < 1e5 && size_.value <= 1e15 &&
+                             std::abs(algbw - row.algbw) <= 0.02 + (0.1 * algbw))) {
+      source_.refuse(row_line_, "algbw is not size over time, so the row is damaged or of an unknown version");
+    }
+    if (size_.value > 0) runs_.back().rows.push_back(row);
+    figures_.clear();
+    row_line_ = 0;
+  }
+
+  const Source& source_;
+  std::vector<NcclRun> runs_;
+  std::optional<Collective> collective_;  // these three are for the next table
+  std::map<std::uint64_t, std::string_view> hosts_;
+  bool has_start_ = false;
+  std::size_t columns_ = 0;  // of figures
+  bool has_root_ = false;
+  Seconds unit_{};
+  std::uint32_t row_line_ = 0;  // of a row that is not whole yet
+  Bytes size_;
+  std::vector<double> figures_;
+};
+
+std::string letters_of(std::string_view name) {
+  std::string letters = lower_case(name);
+  std::erase_if(letters, [](char letter) { return letter < 'a' || letter > 'z'; });
+  return letters;
+}
+
+}  // namespace
+
+std::vector<NcclRun> read_nccl_log(const Source& source) { return Reader(source).take(); }
+
+std::optional<Collective> collective_named_in(std::string_view name) {
+  const std::string letters = letters_of(name);
+  for (std::size_t index = 0; index < collective_names.size(); ++index) {
+    if (letters.find(letters_of(collective_names.at(index))) != none) return static_cast<Collective>(index);
+  }
+  return std::nullopt;
+}
+
+}  // namespace lightcone

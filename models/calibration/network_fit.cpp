@@ -1,0 +1,181 @@
+#include "calibration/network_fit.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "calibration/least_squares.hpp"
+#include "collectives/cost.hpp"
+#include "collectives/lone_collective.hpp"
+#include "network/flow_model.hpp"
+
+namespace lightcone {
+namespace {
+
+using Vector = LeastSquares::Vector;
+
+/// All three are deviations of logarithms, and assumed.
+constexpr double noise = 0.05;
+constexpr double share_prior = 0.15;
+constexpr double time_prior = 1;
+
+/// A figure of one transport, in microseconds or as a share.
+struct Knob {
+  double get() const { return share != nullptr ? *share : time->count() * 1e6; }
+  double prior() const { return share != nullptr ? share_prior : time_prior; }
+  double least() const { return share != nullptr ? 0.001 : 0; }
+  double most() const { return share != nullptr ? 1 : 1e7; }
+
+  void scale(double coordinate) const {
+    const double value = std::clamp(get() * std::exp(coordinate * prior()), least(), most());
+    if (share != nullptr) *share = value;
+    if (time != nullptr) *time = Seconds{value / 1e6};
+  }
+
+  std::string_view key;
+  double* share = nullptr;
+  Seconds* time = nullptr;
+};
+
+std::vector<Knob> knobs_of(Transport& transport) {
+  const auto time = [](std::string_view key, Seconds& figure) { return Knob{key, nullptr, &figure}; };
+  return {{"efficiency", &transport.efficiency},
+          {"scale_up_efficiency", &transport.scale_up_efficiency},
+          {"relay_efficiency", &transport.relay_efficiency},
+          {"tree_efficiency", &transport.tree_efficiency},
+          {"reduction_efficiency", &transport.reduction_efficiency},
+          {"exchange_efficiency", &transport.exchange_efficiency},
+          time("launch", transport.launch),
+          time("scale_up_hop", transport.scale_up_hop),
+          time("network_hop", transport.network_hop),
+          time("ll128_launch", transport.ll128.launch),
+          time("ll128_scale_up_hop", transport.ll128.scale_up_hop),
+          time("ll128_network_hop", transport.ll128.network_hop),
+          time("ll_launch", transport.ll.launch),
+          time("ll_scale_up_hop", transport.ll.scale_up_hop),
+          time("ll_network_hop", transport.ll.network_hop),
+          time("reduction_setup", transport.reduction_setup),
+          time("exchange_setup", transport.exchange_setup),
+          time("message_time", transport.message_time)};
+}
+
+/// The search runs on the closed forms by which `auto` chooses. Between searches, each is scaled to meet the
+/// simulation.
+class Fitter {
+ public:
+  Fitter(const Team& team, Fabric fabric, Transport start, const std::vector<Measurements>& all)
+      : team_(team), fabric_(std::move(fabric)), start_(std::move(start)), all_(all), knobs_(knobs_of(start_)) {
+    for (const Measurements& one : all) {
+      shapes_.emplace_back(fabric_, std::span(&one.group, 1));
+      measured_.insert(measured_.end(), one.times.begin(), one.times.end());
+    }
+    problem_.errors = [this](const Vector& point) {
+      Vector errors = closed_errors(point);
+      for (std::size_t row = 0; row < errors.size(); ++row) errors[row] += corrections_[row];
+      return errors;
+    };
+    for (const Knob& knob : knobs_) problem_.most.push_back(std::log(knob.most() / knob.get()) / knob.prior());
+  }
+
+  std::vector<FittedConstant> fit() {
+    constexpr int rounds = 3;
+    Vector point(knobs_.size());
+    Vector best = point;
+    double least = correct_at(point);
+    for (int round = 0; round < rounds; ++round) {
+      point = round == 0 ? from_several_starts() : problem_.descend(point);
+      if (const double cost = correct_at(point); cost < least) std::tie(best, least) = std::pair(point, cost);
+    }
+    return describe(best);
+  }
+
+ private:
+  Transport transport_at(const Vector& point) const {
+    Transport transport = start_;
+    for (std::size_t axis = 0; const Knob& knob : knobs_of(transport)) knob.scale(point[axis++]);
+    return transport;
+  }
+
+  double error_of(std::size_t row, Seconds time) const { return std::log(time / measured_[row]) / noise; }
+
+  Vector closed_errors(const Vector& point) {
+    fabric_.use(transport_at(point));
+    Vector errors;
+    for (std::size_t index = 0; index < all_.size(); ++index) {
+      const Call call{shapes_[index], all_[index].collective};
+      for (const Bytes size : all_[index].sizes)
+        errors.push_back(error_of(errors.size(), cheapest(call, Algorithm::automatic, size).cost));
+    }
+    return errors;
+  }
+
+  /// Returns the cost of the point, as simulated.
+  double correct_at(const Vector& point) {
+    corrections_ = closed_errors(point);
+    for (std::size_t row = 0; const Seconds time : simulate_all(team_, fabric_, all_)) {
+      corrections_[row] = error_of(row, time) - corrections_[row];
+      ++row;
+    }
+    return problem_.cost_at(point);
+  }
+
+  /// Each row takes its fastest algorithm and protocol, so there are several minima.
+  Vector from_several_starts() const {
+    std::vector<std::pair<double, Vector>> ends;
+    for (const double times : {0.0, -1.0, 1.0, 2.0}) {
+      Vector point;
+      for (const Knob& knob : knobs_) point.push_back(knob.time != nullptr ? times : 0);
+      point = problem_.descend(point);
+      ends.emplace_back(problem_.cost_at(point), point);
+    }
+    return std::ranges::min(ends).second;
+  }
+
+  std::vector<FittedConstant> describe(const Vector& point) {
+    correct_at(point);
+    const Vector errors = problem_.errors(point);
+    const double scatter =
+        std::sqrt(std::inner_product(errors.begin(), errors.end(), errors.begin(), 0.0) / size32(errors));
+    const Vector deviations = problem_.deviations_at(point, std::max(scatter, 0.2));
+    Transport fitted = transport_at(point);
+    std::vector<FittedConstant> moved;
+    for (std::size_t axis = 0; const Knob& knob : knobs_of(fitted)) {
+      FittedConstant constant{knob.key, knob.time != nullptr ? "us" : "", knobs_[axis].get(),
+                              Fitted::around(knob.get(), deviations[axis] * knob.prior())};
+      constant.after.high = std::min(constant.after.high, knob.most());
+      if (std::abs(knob.get() - constant.before) > 0.002 * constant.before) moved.push_back(constant);
+      ++axis;
+    }
+    return moved;
+  }
+
+  const Team& team_;
+  Fabric fabric_;
+  Transport start_;
+  const std::vector<Measurements>& all_;
+  std::vector<Knob> knobs_;  // of `start_`
+  std::vector<GroupShape> shapes_;
+  std::vector<Seconds> measured_;
+  Vector corrections_;
+  LeastSquares problem_;
+};
+
+}  // namespace
+
+std::vector<Seconds> simulate_all(const Team& team, const Fabric& fabric, const std::vector<Measurements>& all) {
+  const Placement placement(fabric);
+  std::vector<Seconds> times;
+  for (const Measurements& one : all) {
+    for (const Bytes size : one.sizes) {
+      const Program program = lone_program(fabric, one.group, {one.collective, size}).program;
+      times.push_back(simulate_flows(team, program, fabric, placement, {}).duration);
+    }
+  }
+  return times;
+}
+
+std::vector<FittedConstant> fit_transport(const Team& team, const Fabric& fabric, const Transport& start,
+                                          const std::vector<Measurements>& all) {
+  return Fitter(team, fabric, start, all).fit();
+}
+
+}  // namespace lightcone

@@ -1,0 +1,175 @@
+#include <fmt/format.h>
+
+#include "calibration/nccl_log.hpp"
+#include "campaign/campaign.hpp"
+#include "cli/calibration.hpp"
+#include "cli/commands.hpp"
+#include "cli/site_choice.hpp"
+#include "lightcone/text_file.hpp"
+#include "results/atomic_file.hpp"
+
+namespace lightcone {
+namespace {
+
+using Path = std::filesystem::path;
+
+void warn(const Invocation& invocation, std::string_view text) {
+  if (invocation.team().is_root()) fmt::print(stderr, "warning: {}\n", text);
+}
+
+void check_output(const CalibrateCommand& command) {
+  const auto refuse = [&](std::string_view cause) {
+    throw InputError(fmt::format("-o {}: {}", command.output.string(), cause));
+  };
+  std::error_code absent;
+  if (is_directory(command.output, absent) || !command.output.has_filename()) refuse("is a folder; name a file");
+  if (!exists(command.output, absent)) return;
+  if (equivalent(command.output, command.scenario.file, absent)) refuse("is the scenario itself; name another file");
+  if (const std::string text = read_text_file(command.output); !text.empty() && !text.starts_with(calibration_mark))
+    refuse("exists, and lightcone calibrate did not write it; remove it, or name another file");
+}
+
+/// The log's own ratio of bus to algorithm bandwidth shows whether its collective and ranks are as supposed.
+void check_ratio(const NcclRun& run, const Measurements& supposed) {
+  const NcclRun::Row& row = *std::ranges::max_element(run.rows, {}, &NcclRun::Row::algbw);
+  const double factor = bus_factor(supposed.collective, size32(supposed.group));
+  if (std::abs(row.busbw - (factor * row.algbw)) <= 0.02 + (0.001 * row.algbw)) return;
+  Source{run.file, {}}.refuse(
+      run.line, fmt::format("busbw is {:.4g} times algbw, but {} on {} GPUs gives {:.4g}; say what it ran with --op, "
+                            "--gpus and --gpus-per-node",
+                            row.busbw / row.algbw, name_of(supposed.collective), supposed.group.size(), factor));
+}
+
+Measurements measurements_of(const NcclRun& run, const CalibrateCommand& command, const Fabric& fabric) {
+  const Source log{run.file, {}};
+  std::optional<Collective> collective = run.collective ? run.collective : command.collective;
+  if (!collective) collective = collective_named_in(Path(run.file).filename().string());
+  if (!collective) log.refuse(run.line, "neither the log nor its name says which collective it ran; give --op");
+  const std::uint32_t most_per_node = fabric.cluster().gpus_per_node;
+  const std::uint32_t per_node = run.gpus_per_node.value_or(command.gpus_per_node.value_or(most_per_node));
+  const std::uint32_t gpus =
+      run.gpus.value_or(command.gpus.value_or(fabric.usable_nodes() * std::min(per_node, most_per_node)));
+  if (per_node > most_per_node || gpus > fabric.usable_nodes() * per_node) {
+    log.refuse(run.line, fmt::format("ran on {} GPUs, {} a node, but a site of the scenario has {} nodes of {}", gpus,
+                                     per_node, fabric.usable_nodes(), most_per_node));
+  }
+  if (gpus < 2) log.refuse(run.line, "ran on one GPU, which says nothing of the network");
+  Measurements measurements{*collective, choose_gpus(fabric, gpus, per_node)};
+  check_ratio(run, measurements);
+  for (const NcclRun::Row& row : run.rows) {
+    measurements.sizes.push_back(row.size);
+    measurements.times.push_back(row.time);
+  }
+  return measurements;
+}
+
+std::optional<Seconds> read_period(const CalibrateCommand& command) {
+  try {
+    return command.period ? std::optional(Seconds{parse_quantity(*command.period, Dimension::time)}) : std::nullopt;
+  } catch (const InputError& error) {
+    throw InputError(fmt::format("--period {}: {}", *command.period, error.what()));
+  }
+}
+
+class Calibrator {
+ public:
+  Calibrator(const CalibrateCommand& command, const Invocation& invocation)
+      : command_(command),
+        invocation_(invocation),
+        period_(read_period(command)),
+        design_(command.scenario.load(), Design::Slice::whole_site) {
+    invocation.note(design_.notes());
+    for (const Path& file : command.logs) {
+      const std::string text = read_text_file(file);
+      const std::string ending = lower_case(file.extension().string());
+      if (ending == ".csv" || ending == ".tsv" || ending == ".json") {
+        add_incidents({file.string(), text});
+      } else {
+        for (const NcclRun& run : read_nccl_log({file.string(), text})) add_run(run);
+      }
+    }
+    if (!measurements_.empty()) fit_network();
+    // The predictions are those of the scenario as it is written.
+    const Design fitted(Document::parse(scenario(absolute(command.scenario.file)), command.output.string()),
+                        Design::Slice::whole_site);
+    predict(fitted.fabric, &Calibration::Row::predicted);
+  }
+
+  const Calibration& found() const { return found_; }
+
+  std::string scenario(const Path& base) const {
+    Document overrides = Document::parse("", "", command_.scenario.overrides);
+    overrides.take_paths_from(design_.document);
+    return to_scenario(found_, base, changes_in(overrides.root()));
+  }
+
+ private:
+  void add_run(const NcclRun& run) {
+    const Measurements& added = measurements_.emplace_back(measurements_of(run, command_, design_.fabric));
+    for (const NcclRun::Row& row : run.rows)
+      found_.rows.push_back({run.file, added.collective, size32(added.group), row.size, row.time});
+    if (run.lacks_its_end)
+      warn(invocation_, fmt::format("{}:{}: this test has no last line; is the file cut off?", run.file, run.line));
+  }
+
+  void add_incidents(const Source& source) {
+    if (!found_.incident_log.empty()) source.refuse(1, "is a second incident log; join the two in one file");
+    found_.incident_log = source.name;
+    found_.failures = fit_failures(read_incident_log(source), estate_of(design_.groups), period_);
+    const Settings failures = design_.settings.table("failures");
+    for (const std::string& key : cause_keys(found_.failures)) {
+      if (const auto own = failures.table("causes").find(key))
+        own->refuse("the log has this cause too; remove it here");
+    }
+    if (failures.find("trace") || !failures.table("causes").keys().empty())
+      warn(invocation_, "the scenario's own causes and trace stay, and add their faults to those that are fitted");
+  }
+
+  void fit_network() {
+    if (!design_.site_documents.empty())
+      design_.settings.table("sites").refuse(
+          "differ; fit the network in a scenario of the one site that the logs are from");
+    const Value transport = design_.settings.table("fabric").need("transport");
+    const Transport start = read_transport(transport);
+    if (start.ideal) transport.refuse("has no constants to fit; name the transport that the logs ran on, such as roce");
+    found_.transport = (transport.is_table() ? transport.table().need("base") : transport).text();
+    predict(design_.fabric, &Calibration::Row::before);
+    found_.constants = fit_transport(invocation_.team(), design_.fabric, start, measurements_);
+  }
+
+  void predict(const Fabric& fabric, Seconds Calibration::Row::* column) {
+    for (std::size_t row = 0; const Seconds time : simulate_all(invocation_.team(), fabric, measurements_))
+      found_.rows[row++].*column = time;
+  }
+
+  const CalibrateCommand& command_;
+  const Invocation& invocation_;
+  std::optional<Seconds> period_;
+  Design design_;
+  std::vector<Measurements> measurements_;
+  Calibration found_;
+};
+
+}  // namespace
+
+void execute(const CalibrateCommand& command, const Invocation& invocation) {
+  constexpr double poor_fit = 0.15;
+  check_output(command);
+  const Calibrator calibrator(command, invocation);
+  const Calibration& found = calibrator.found();
+  if (!found.rows.empty() && found.mean_error(&Calibration::Row::predicted) > poor_fit)
+    warn(invocation, "the fit is poor; check that the scenario has the GPUs, NICs and rates that the logs ran on");
+  if (invocation.team().is_root()) {
+    const Path folder = absolute(command.output).parent_path().lexically_normal();
+    make_output_folder(folder);
+    publish_text(command.output,
+                 calibrator.scenario(absolute(command.scenario.file).lexically_normal().lexically_proximate(folder)));
+  }
+  if (invocation.wants_json()) {
+    print_json(invocation, to_json(found), {});
+  } else {
+    invocation.print(to_text(found) + fmt::format("The fitted scenario is {}\n", command.output.string()));
+  }
+}
+
+}  // namespace lightcone
