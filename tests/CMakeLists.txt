@@ -16,3 +16,8 @@ target_link_libraries(unit_tests PRIVATE phold study fmt::fmt GTest::gmock_main)
 gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES)
 
 add_subdirectory(benchmarks)
+
+# fuzz/run.sh builds the fuzzer by itself, with Clang. This is for the linters.
+add_library(fuzz_targets OBJECT EXCLUDE_FROM_ALL fuzz/targets.cpp)
+target_include_directories(fuzz_targets PRIVATE ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(fuzz_targets PRIVATE calibration workload)

@@ -63,6 +63,7 @@ TABLES = {
         targets.operations,
         targets.tenfold,
         targets.million,
+        targets.cables,
     ],
     ("Projection", "Busiest ranks' events", "Messages", "Bytes", "By events", "With the network", "With set-up"): [
         projection

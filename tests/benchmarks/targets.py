@@ -1,5 +1,6 @@
 """The rows of the table of targets. Each function yields some: the work, its target, the figures and a verdict."""
 
+import itertools
 import math
 import random
 import statistics
@@ -165,6 +166,33 @@ def million():
     cost = study(ROOT / "inputs/million_gpus.toml", 1)
     met = cost.seconds <= 30 and cost.megabytes <= 8000
     yield row("A 54-day replica of 1.2 million GPUs, with its set-up", "30 s, 8 GB", cost, met)
+
+
+def write_schedule(folder, pods):
+    """A rail-optimized Clos of three tiers, with 1,024 GPUs in a pod and a row for each cable."""
+    rows = ["From,From port,To,To port,Speed,Length (m),Medium\n"]
+    for pod, leaf, port in itertools.product(range(pods), range(32), range(32)):
+        node, rail = 128 * pod + 32 * (leaf // 8) + port, leaf % 8
+        rows += (
+            f"gpu{node:05},mlx5_{rail},leaf{pod}-{leaf},{port},400G,{2 + port % 9},sr8\n",
+            f"leaf{pod}-{leaf},{32 + port},spine{pod}-{port},{leaf},400G,{20 + leaf},dr8\n",
+            f"spine{pod}-{leaf},{32 + port},core{leaf}-{port},{pod},400G,{60 + pod},dr8\n",
+        )
+    Path(folder, f"{pods}.csv").write_text("".join(rows))
+    scenario = Path(folder, f"{pods}.toml")
+    scenario.write_text(f'fabric = {{topology = "file", file = "{pods}.csv", file_format = "csv"}}\n')
+    return scenario
+
+
+def cables():
+    with tempfile.TemporaryDirectory() as folder:
+        small, large = best_of_three(*(partial(lightcone, "fabric", write_schedule(folder, n)) for n in (25, 100)))
+    if (large.answer["gpus"], large.answer["links"]) != (102_400, 307_200):
+        raise MeasurementError("the cable schedule was misread")
+    met = large.seconds <= 5 and large.megabytes <= 1000
+    yield row("Import and bill a cable schedule of 102,400 GPUs", "5 s, 1 GB", large, met)
+    growth = large.seconds / small.seconds
+    yield row("The same, against a quarter of the rows", "4.8× the time", f"{growth:.1f}×", growth <= 4.8)
 
 
 def tenfold():

@@ -1,4 +1,5 @@
 import pytest
+
 from benchmark import PAGE, TABLES, line_of, rewrite, run_table
 from measuring import measure
 
