@@ -12,10 +12,11 @@ void add_network(const FabricSpec& spec, const Blueprint& blueprint, std::uint32
   const std::uint32_t site = network / spec.networks_per_site();
   const std::uint32_t first_cable = size32(inventory.cables);
   const std::uint32_t first_switch = size32(inventory.switches);
+  const RegionId site_regions = inventory.regions / spec.cluster.sites;
   const auto place = [&](auto& part) {
     part.position.site = static_cast<std::uint16_t>(site);
     part.position.network = network % spec.networks_per_site();
-    part.region += site * blueprint.regions();
+    part.region += site * site_regions;
   };
   for (Switch one : blueprint.switches) {
     place(one);
@@ -108,11 +109,12 @@ Inventory build_inventory(const FabricSpec& spec) {
   const Cluster& cluster = spec.cluster;
   const Blueprint blueprint = spec.topology->blueprint();
   Inventory inventory;
-  inventory.regions = cluster.sites * blueprint.regions();
+  const RegionId site_regions = blueprint.regions();
+  inventory.regions = cluster.sites * site_regions;
   inventory.cables_per_network = size32(blueprint.cables);
   for (const NodeId node : IdRange<NodeId>{{0}, cluster.nodes()}) {
     const std::uint32_t port = spec.port_of({node.index * spec.all_nics_per_node()}, 0).index;
-    inventory.node_regions.push_back((cluster.site_of(node) * blueprint.regions()) + blueprint.port_regions[port]);
+    inventory.node_regions.push_back((cluster.site_of(node) * site_regions) + blueprint.port_regions[port]);
   }
   std::vector<std::pair<std::uint32_t, CableId>> borrowed;
   for (std::uint32_t network = 0; network < cluster.sites * spec.networks_per_site(); ++network) {
