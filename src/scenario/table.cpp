@@ -22,6 +22,13 @@ struct Record {
   bool open_quote = false;
 
   bool is_comment() const { return cells.front().starts_with('#'); }
+
+  /// A spreadsheet's sum of the rows above.
+  bool is_total() const {
+    const std::string label =
+        lower_case(*std::ranges::find_if_not(cells, [](const std::string& cell) { return cell.empty(); }));
+    return label == "total" || label == "total:" || label == "grand total" || label == "subtotal";
+  }
 };
 
 /// Reads records as RFC 4180 has them, one at a time.
@@ -224,7 +231,7 @@ Table Table::parse(const Source& source, const std::vector<std::string>& columns
   const std::size_t width = header.headings.size();
   while (std::optional<Record> record = header.rest.next()) {
     if (record->open_quote) source.refuse(record->line, "a quote opens here and never closes; is the file cut off?");
-    if (record->is_comment() || record->cells == header.record.cells) continue;
+    if (record->is_comment() || record->is_total() || record->cells == header.record.cells) continue;
     if (record->cells.size() > width) {
       source.refuse(record->line, fmt::format("{} cells under a header of {}; a number with a comma needs quotes",
                                               record->cells.size(), width));
@@ -232,8 +239,10 @@ Table Table::parse(const Source& source, const std::vector<std::string>& columns
     record->cells.resize(width);
     table.lines_.push_back(record->line);
     for (const auto& [column, position] : positions) {
-      if (!is_utf8(record->cells[position])) source.refuse(record->line, "not UTF-8 text; save it as CSV UTF-8");
-      table.columns_[column].cells.push_back(record->cells[position]);
+      const std::string& cell = record->cells[position];
+      if (!is_utf8(cell)) source.refuse(record->line, "not UTF-8 text; save it as CSV UTF-8");
+      const bool is_left_out = wanted[column].is_optional && (cell == "-" || cell == "n/a" || cell == "N/A");
+      table.columns_[column].cells.push_back(is_left_out ? "" : cell);
     }
   }
 

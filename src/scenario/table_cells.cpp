@@ -82,6 +82,10 @@ Table::Time Table::time(std::size_t row, std::size_t column) const {
   }
   if (const auto clock = parse_clock(cell)) return {*clock, false};
   if (cell.find_first_of("/:") != std::string::npos) refuse(row, column, "write a date in UTC, as 2026-03-04 12:00:00");
+  // A spreadsheet counts days from 1900, so these are the years 2000 to 2100.
+  if (const double days = Numeral(cell).value(false).value_or(0);
+      columns_[column].unit.empty() && days > 36'525 && days < 73'051)
+    refuse(row, column, "needs a unit; or if it is a spreadsheet's date, format the column as dates and save it again");
   return {Seconds{quantity(row, column, Dimension::time)}, false};
 }
 

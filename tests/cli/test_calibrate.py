@@ -71,8 +71,9 @@ def test_a_fit_is_the_same_on_any_layout(lightcone, answer_everywhere):
         (nccl_log(TIMES, version="2.0"), ".log", "give --op"),
         (nccl_log(TIMES, nodes=1, version="2.0"), "_all_reduce.log", ":1: busbw is 1.75 times algbw"),
         ("start,end,host\n03/04/2026,05/04/2026,a\n", ".csv", ':2: start = "03/04/2026": the day or the month'),
+        ("start,end,host\n46028.13,46029,a\n", ".csv", "if it is a spreadsheet's date"),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_a_bad_log_is_refused_with_its_place(lightcone, text, name, words):
     output = lightcone.fresh_path(".toml")

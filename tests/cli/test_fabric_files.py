@@ -78,7 +78,7 @@ def test_a_node_that_lacks_a_cable_shares_another_and_that_is_said(lightcone, im
     assert finishes(scenario, [(4, 0, GB, 0), (5, 2, GB, 0)]) == pytest.approx(2 * [2 * GB / LINK_RATE])
     notes = lightcone.succeed("check", scenario).stderr
     assert "node2 lack 1 NICs" in notes
-    assert "such as admin, have at most half" in notes
+    assert "such as admin, 1 in all, have at most half" in notes
 
 
 def test_other_hosts_are_billed_but_are_no_nodes(lightcone, imported):
@@ -177,6 +177,10 @@ def test_a_study_can_sweep_files_and_notices_a_change_to_one(lightcone, imported
     assert "has changed" in lightcone.refusal("run", scenario, "-o", study.folder)
 
 
+def test_a_file_under_another_topology_is_not_taken_for_the_nodes(lightcone, imported):
+    assert 'must be "file"' in lightcone.refusal("fabric", imported(SMALL) | {"fabric.topology": "files"})
+
+
 def test_each_site_may_have_its_own_file(lightcone, imported):
     larger = imported(two_tiers(3, 4, 2))["fabric.file"]
     scenario = imported(SMALL) | {"cluster.sites": 2, "sites.1.fabric.file": larger}
@@ -196,7 +200,7 @@ def test_the_example_is_billed_at_the_prices_of_its_parts_list(lightcone):
     [
         '\ufeffPRICE,Part,Rate\r\n"$1,250.50",DR8,400 Gb/s\r\n\r\n',
         "Quote of March;;\n\nItem;Speed (Gbps);Unit price\ndr8;400;1.250,50 €\n",
-        "name\tcost (USD)\trate\ndr8\t1250.5\t0.4 Tb/s\n",
+        "name\tcost (USD)\trate\tpower\ndr8\t1250.5\t0.4 Tb/s\tn/a\nTotal\t1250.5\n",
     ],
     ids=range(3),
 )

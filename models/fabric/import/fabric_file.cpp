@@ -45,7 +45,11 @@ std::optional<Survey> survey_fabric(const Settings& scenario) {
   const Settings fabric = scenario.table("fabric");
   const std::optional<Value> topology = fabric.find("topology");
   if (!topology && fabric.find("file")) fabric.get("topology", "file");
-  if (topology ? !topology->is("file") : !fabric.find("file")) return std::nullopt;
+  if (topology ? !topology->is("file") : !fabric.find("file")) {
+    if (fabric.find("file") && !scenario.table("cluster").find("nodes"))
+      topology->refuse(R"(must be "file" for fabric.file to count; or else give cluster.nodes)");
+    return std::nullopt;
+  }
   Survey survey = read_file(fabric, scenario.table("cluster"));
   choose_nodes(survey, PerTier(fabric.find("hosts")).texts());
   describe_cluster(survey, scenario.table("cluster"));

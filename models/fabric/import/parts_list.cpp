@@ -52,7 +52,8 @@ class Row {
   bool has(Column column) const { return !table_.text(row_, column).empty(); }
 
   double need(Column column, Dimension dimension, std::string_view usual_unit = {}) const {
-    if (!has(column)) table_.refuse(row_, column, "this part needs it");
+    if (!has(column))
+      table_.refuse(row_, column, column == rate ? "this part needs it" : "a medium that the catalogue lacks needs it");
     const double amount = table_.quantity(row_, column, dimension, usual_unit);
     if (amount == 0 && (column == rate || column == mtbf)) table_.refuse(row_, column, "must be more than zero");
     return amount;

@@ -71,9 +71,9 @@ void choose_nodes(Survey& survey, const std::vector<std::string>& hosts) {
            (2 * links[index] < survey.usual_links || !usual_names.contains(without_digits(name_of(index))));
   };
   if (const auto first = std::ranges::find_if(nodes, is_slight); first != nodes.end()) {
-    survey.notes.push_back(
-        fmt::format("{} hosts, such as {}, have at most half the usual {} cables, and are no nodes; see fabric.hosts",
-                    std::ranges::count_if(nodes, is_slight), name_of(*first), survey.usual_links));
+    survey.notes.push_back(fmt::format(
+        "hosts such as {}, {} in all, have at most half the usual {} cables, and are no nodes; see fabric.hosts",
+        name_of(*first), std::ranges::count_if(nodes, is_slight), survey.usual_links));
     std::erase_if(nodes, is_slight);
   }
   if (count_of(adapter) > 0) {
