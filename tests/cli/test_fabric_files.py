@@ -81,6 +81,11 @@ def test_a_node_that_lacks_a_cable_shares_another_and_that_is_said(lightcone, im
     assert "such as admin, 1 in all, have at most half" in notes
 
 
+def test_a_cable_that_is_listed_from_both_ends_counts_once(lightcone, imported):
+    rows = "Z end;A end;A end role;Z end role\nBox:1;one:0;host;switch\nbox:2;two:0;;\none:0;box:1;;\n"
+    assert lightcone.answer("fabric", imported(rows))["links"] == 2
+
+
 def test_other_hosts_are_billed_but_are_no_nodes(lightcone, imported):
     bill = lightcone.answer("fabric", imported([*SMALL, Cable("storage", "spine0")]) | {"fabric.hosts": "node*"})
     assert (bill["gpus"], bill["tiers"], bill["links"]) == (8, 2, 13)

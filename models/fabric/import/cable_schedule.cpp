@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
 
 #include "fabric/import/survey.hpp"
 #include "lightcone/id.hpp"
@@ -70,11 +71,11 @@ class Reader {
     std::uint32_t device;
     std::string port;
 
-    std::string key() const { return fmt::format("{} {}", device, port); }
+    friend bool operator==(const Plug&, const Plug&) = default;
   };
 
   struct Use {
-    std::string peer;
+    Plug peer;
     std::uint32_t line;
   };
 
@@ -106,11 +107,12 @@ class Reader {
 
   /// False if the cable was listed before, from its other end.
   bool plug_in(std::size_t row, const Plug& one, const Plug& other) {
+    uses_.resize(survey_.devices.size());
     for (const auto& [own, peer] : {std::pair(&one, &other), {&other, &one}}) {
       if (own->port.empty()) continue;
-      const auto [use, is_new] = uses_.try_emplace(own->key(), Use{peer->key(), line_of(row)});
+      const auto [use, is_new] = uses_[own->device].try_emplace(own->port, Use{*peer, line_of(row)});
       if (is_new) continue;
-      if (use->second.peer == peer->key()) return false;
+      if (use->second.peer == *peer) return false;
       table_.refuse(row, own == &one ? from : to,
                     fmt::format("its port {} has a cable already, in line {}", excerpt(own->port), use->second.line));
     }
@@ -143,7 +145,7 @@ class Reader {
   Table table_;
   const std::vector<std::string>& switches_;
   Survey survey_;
-  std::unordered_map<std::string, Use> uses_;  // by port
+  std::vector<std::map<std::string, Use>> uses_;  // by device and port
 };
 
 }  // namespace
