@@ -67,12 +67,15 @@ Vector LeastSquares::descend(Vector point) const {
       downhill[axis] = -dot(slopes[axis], here) - point[axis];
       if (point[axis] >= most[axis] && downhill[axis] > 0) std::ranges::fill(slopes[axis], 0);
     }
-    for (; damping < most_damping; damping *= 5) {
+    while (damping < most_damping) {
       Vector next = solve(slopes, 1 + damping, downhill);
       for (std::size_t axis = 0; axis < next.size(); ++axis)
         next[axis] = std::min(point[axis] + next[axis], most[axis]);
       const double next_cost = cost_at(next);
-      if (!(next_cost < cost)) continue;
+      if (!(next_cost < cost)) {
+        damping *= 5;
+        continue;
+      }
       if (next_cost > (1 - 1e-4) * cost) return next;
       point = std::move(next);
       cost = next_cost;

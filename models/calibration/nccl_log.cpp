@@ -33,12 +33,15 @@ std::string_view without_message(std::string_view text) {
 class Reader {
  public:
   explicit Reader(const Source& source) : source_(source) {
-    for (const Line& line : lines_of(source)) {
+    const std::vector<Line> lines = lines_of(source);
+    for (const Line& line : lines) {
       const std::string_view text = without_message(line.text);
       read(words_of(text, " \t#:"), line.number);
       if (row_line_ > 0 && text.size() == line.text.size()) source.refuse(row_line_, ends_early);
     }
     if (row_line_ > 0) source.refuse(row_line_, ends_early);
+    if (has_start_ && runs_.empty())
+      source.refuse(lines.back().number, "the test ends before its table; is the file cut off?");
     if (runs_.empty()) {
       source.refuse(1,
                     "has no table of nccl-tests, with time, algbw and busbw; the name of an incident log must end "

@@ -49,20 +49,20 @@ std::string Estate::name_of(std::uint32_t group, Part part) const {
   return name.text();
 }
 
-Estate::Found Estate::find(const std::string& text, const Refusal& refusal) const {
-  Name name(text);
-  for (std::uint32_t group = 0; !name.is_numbered && group < fabrics_.size(); ++group) {
-    if (const auto own = in_numbers(*fabrics_[group], text)) return {group, find_part(*fabrics_[group], *own, refusal)};
+Estate::Found Estate::find(const std::string& name, const Refusal& refusal) const {
+  Name parsed(name);
+  for (std::uint32_t group = 0; !parsed.is_numbered && group < fabrics_.size(); ++group) {
+    if (const auto own = in_numbers(*fabrics_[group], name)) return {group, find_part(*fabrics_[group], *own, refusal)};
   }
   std::uint32_t passed = 0;
-  for (std::uint32_t group = 0; name.is_numbered && group < fabrics_.size(); ++group) {
-    const std::uint32_t count = count_named(*fabrics_[group], name.word);
-    if (name.number < count) return {group, find_part(*fabrics_[group], name.text(), refusal)};
-    name.number -= count;
+  for (std::uint32_t group = 0; parsed.is_numbered && group < fabrics_.size(); ++group) {
+    const std::uint32_t count = count_named(*fabrics_[group], parsed.word);
+    if (parsed.number < count) return {group, find_part(*fabrics_[group], parsed.text(), refusal)};
+    parsed.number -= count;
     passed += count;
   }
-  if (passed > 0) refusal(fmt::format("the {} must be 0 to {}", name.word, passed - 1));
-  return {0, find_part(*fabrics_[0], text, refusal)};
+  if (passed > 0) refusal(fmt::format("the {} must be 0 to {}", parsed.word, passed - 1));
+  return {0, find_part(*fabrics_[0], name, refusal)};
 }
 
 std::uint32_t Estate::cables() const {

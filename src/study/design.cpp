@@ -6,6 +6,7 @@
 #include "reliability/fault_trace.hpp"
 #include "study/study_spec.hpp"
 #include "study/unlike_sites.hpp"
+#include "workload/import/job_files.hpp"
 
 namespace lightcone {
 namespace {
@@ -63,6 +64,8 @@ std::vector<std::string> Design::notes() const {
   for (const SiteGroup& group : groups) {
     for (const std::string& note : group.fabric.topology().facts().notes)
       all.push_back(group.settings.table("fabric").need("file").text() + ": " + note);
+    if (const auto note = group.job ? doubt_about_ranks(*group.job, group.fabric.cluster()) : std::nullopt)
+      all.push_back(*note);
   }
   return all;
 }

@@ -65,6 +65,7 @@ def test_a_fit_is_the_same_on_any_layout(lightcone, answer_everywhere):
     ("text", "name", "words"),
     [
         (nccl_log(TIMES).rpartition(" 0\n")[0], ".log", ":32: this row ends early; is the file cut off?"),
+        (nccl_log(TIMES).partition("Rank 3 ")[0], ".log", ":7: the test ends before its table"),
         (nccl_log(TIMES).replace("Rank 3 ", "Rank 30 "), ".log", ":20: rank 3 is missing"),
         (nccl_log(TIMES).replace(" time ", " span "), ".log", ":20: unknown version"),
         (nccl_log(TIMES, nodes=4), ".log", "ran on 32 GPUs"),
@@ -73,7 +74,7 @@ def test_a_fit_is_the_same_on_any_layout(lightcone, answer_everywhere):
         ("start,end,host\n03/04/2026,05/04/2026,a\n", ".csv", ':2: start = "03/04/2026": the day or the month'),
         ("start,end,host\n46028.13,46029,a\n", ".csv", "if it is a spreadsheet's date"),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_a_bad_log_is_refused_with_its_place(lightcone, text, name, words):
     output = lightcone.fresh_path(".toml")

@@ -211,8 +211,16 @@ def test_a_bad_trace_is_refused_with_its_place(lightcone, chakra, ranks, words):
     assert words in lightcone.refusal("step", chakra(ranks))
 
 
-def test_a_missing_last_rank_shows_once_the_ranks_are_stated(lightcone, chakra):
-    assert "rank 3 is missing" in lightcone.refusal("step", chakra(3 * [TRAINING]) | {"job.trace_ranks": 4})
+def test_a_missing_last_rank_is_noted_and_is_refused_once_the_ranks_are_stated(lightcone, chakra):
+    scenario = chakra(3 * [TRAINING], nodes=4)
+    assert "rank 3 has no file" in lightcone.succeed("step", scenario).stderr
+    assert lightcone.succeed("step", scenario | {"job.trace_ranks": 3}).stderr == ""
+    assert "rank 3 is missing" in lightcone.refusal("step", scenario | {"job.trace_ranks": 4})
+
+
+def test_an_archive_is_refused_as_one(lightcone, chakra):
+    archive = {"job.trace": str(lightcone.save("", ".tar.gz"))}
+    assert "unpack it" in lightcone.refusal("step", chakra([TRAINING]) | archive)
 
 
 def simai(lightcone, text, nodes):

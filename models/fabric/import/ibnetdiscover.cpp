@@ -82,7 +82,8 @@ class Reader {
       // A cable between two ports of one switch carries nothing.
       if (own.first == port.peer.first) continue;
       survey_.add({*node.device, *peer->second.device, port.line,
-                   is_switch ? "" : fmt::format("{}/{}", node.adapter, own.second), port.rate});
+                   is_switch ? "" : fmt::format("{}/{}", node.adapter, own.second),
+                   port.rate ? port.rate : back->second.rate});
     }
     return std::move(survey_);
   }

@@ -19,11 +19,13 @@ std::vector<Links> links_by_node(const Survey& survey) {
   std::vector<Links> by_node;
   by_node.reserve(survey.nodes.size());
   for (const std::uint32_t device : survey.nodes) {
-    std::ranges::stable_sort(by_node.emplace_back(std::move(by_device[device])), [&](std::uint32_t a, std::uint32_t b) {
+    std::ranges::sort(by_node.emplace_back(std::move(by_device[device])), [&](std::uint32_t a, std::uint32_t b) {
       const Survey::Link& one = survey.links[a];
       const Survey::Link& other = survey.links[b];
       if (one.adapter != other.adapter) return counts_before(one.adapter, other.adapter);
-      return counts_before(survey.devices[one.to].name, survey.devices[other.to].name);
+      const std::string& first = survey.devices[one.to].name;
+      const std::string& second = survey.devices[other.to].name;
+      return first != second ? counts_before(first, second) : a < b;
     });
   }
   return by_node;

@@ -61,7 +61,7 @@ void count_links(Survey& survey, const Numbers& levels, const SurveyDefaults& de
   const auto level_above = [&](std::uint32_t device) { return survey.is_switch(device) ? levels[device] + 1 : 0; };
   Numbers devices(survey.devices.size());
   std::iota(devices.begin(), devices.end(), 0);
-  std::ranges::stable_sort(devices, {}, level_above);
+  std::ranges::sort(devices, {}, [&](std::uint32_t device) { return std::pair(level_above(device), device); });
   std::vector<Rate> from_below(devices.size());
   for (const std::uint32_t device : devices) {
     const std::uint32_t level = level_above(device);
@@ -122,9 +122,11 @@ class Planner {
     for (std::uint32_t device = 0; device < survey_.devices.size(); ++device) {
       if (survey_.is_switch(device)) switches_.push_back(device);
     }
-    std::ranges::stable_sort(switches_, [&](std::uint32_t a, std::uint32_t b) {
-      return levels_[a] != levels_[b] ? levels_[a] < levels_[b]
-                                      : counts_before(survey_.devices[a].name, survey_.devices[b].name);
+    std::ranges::sort(switches_, [&](std::uint32_t a, std::uint32_t b) {
+      if (levels_[a] != levels_[b]) return levels_[a] < levels_[b];
+      const std::string& first = survey_.devices[a].name;
+      const std::string& second = survey_.devices[b].name;
+      return first != second ? counts_before(first, second) : a < b;
     });
     numbers_.resize(survey_.devices.size());
     for (std::uint32_t number = 0; number < switches_.size(); ++number) numbers_[switches_[number]] = number;
@@ -275,7 +277,7 @@ class Planner {
                                   lower,
                                   {End::network_switch, numbers_[link.to]}});
     }
-    std::ranges::stable_sort(blueprint.cables, {}, [](const Cable& cable) {
+    std::ranges::sort(blueprint.cables, {}, [](const Cable& cable) {
       return std::array<std::uint32_t, 5>{cable.lower.kind == End::network_switch, cable.lower.kind, cable.lower.index,
                                           cable.position.tier, cable.upper.index};
     });

@@ -84,8 +84,9 @@ class FileTopology::AllPairs {
       std::ranges::copy_if(graph_.to_switches_[port], std::back_inserter(member.hops),
                            [&](const Hop& hop) { return is_alive(hop); });
       if (member.hops.empty()) return false;
-      std::ranges::stable_sort(member.hops, {}, &Hop::to);
+      std::ranges::sort(member.hops, {}, [](const Hop& hop) { return std::pair(hop.to, hop.cable); });
       std::vector<Vertex> leaves;
+      leaves.reserve(member.hops.size());
       for (const Hop& hop : member.hops) leaves.push_back(hop.to);
       Group& group = groups_[leaves];
       group.sends += demand.sends;

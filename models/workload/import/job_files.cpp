@@ -24,7 +24,7 @@ std::optional<Path> watched_config(const Settings& job) {
   if (!model || !model->is_text()) return std::nullopt;
   if (!lower_case(model->text()).ends_with(".json") && model->text().find('/') == std::string::npos)
     return std::nullopt;
-  const Path file = is_directory(model->file()) ? model->file() / "config.json" : model->file();
+  Path file = is_directory(model->file()) ? model->file() / "config.json" : model->file();
   watch_files(job, "model", {&file, 1});
   return file;
 }
@@ -97,6 +97,17 @@ TracedSpec read_traced(const Settings& job) {
                                          : read_simai({files[0].string(), read_text_file(files[0])})),
           dp ? std::optional(dp->count(1, most_gpus)) : std::nullopt,
           job.get("algorithm", "auto").choice<Algorithm>(algorithm_names), read_stragglers(job)};
+}
+
+std::optional<std::string> doubt_about_ranks(const JobSpec& job, const Cluster& cluster) {
+  const auto* const traced = std::get_if<TracedSpec>(&job.kind);
+  if (traced == nullptr || traced->dp || format_of(job.settings) != Format::chakra ||
+      job.settings.find("trace_ranks") || job.gpus_per_site(cluster) * cluster.sites >= cluster.gpus()) {
+    return std::nullopt;
+  }
+  return fmt::format(
+      "{0}: rank {1} has no file, so the other GPUs are spares; if none is missing, give job.trace_ranks = {1}",
+      job.settings.need("trace").text(), traced->trace->ranks());
 }
 
 void watch_job_files(const Settings& job) {
