@@ -268,7 +268,7 @@ def test_a_draw_that_cannot_run_marks_its_point_alike_on_any_layout(lightcone):
 
 
 def test_a_sweep_over_files_takes_more_replicas_and_merges_alike(lightcone):
-    names = [lightcone.save(f"start,end,part,cause\n{at},{at},node/0,crash\n", ".csv").name for at in (500, 700)]
+    names = [lightcone.save(f"start_s,end_s,part,cause\n{at},{at},node/0,crash\n", ".csv").name for at in (500, 700)]
     scenario = measured() | sweep({"failures.trace": names})
     study = lightcone.study(scenario, "--replicas", 2, folder=lightcone.study(scenario).folder)
     assert [point["label"] for point in study.points] == [f"failures.trace = {name}" for name in names]
