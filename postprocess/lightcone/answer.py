@@ -1,15 +1,80 @@
 """The few sentences that open a report."""
 
-from lightcone import formatting
-from lightcone.formatting import PERCENT, count_unit, counted, quantity, time_unit
-from lightcone.reader import BUDGET_PARTS, Point
-from lightcone.summary import summarise, time_budget
+import math
+from collections.abc import Callable
+from datetime import date, timedelta
+
+from lightcone import formatting, scenario
+from lightcone.comparison import Comparison, Outcome, verdict
+from lightcone.costs import Prices, costs_of
+from lightcone.formatting import PERCENT, change, change_interval, counted, large, listed, money, quantity, time_unit
+from lightcone.results import BUDGET_PARTS, Point, Results
+from lightcone.summary import Summary, audited_slowdowns, finish_interval, losses_by_cause, summarise, time_budget, work_of
 
 
-def answer(point: Point) -> list[str]:
+def answer(point: Point, prices: Prices | None = None, start: date | None = None) -> list[str]:
+    """With the `start` of the run, its finish is also given as dates."""
     if point.replica_count == 0:
         return ["No replica of this design has results."]
-    return [_goodput(point), _speed(point), _duration(point), _interruptions(point), _largest_loss(point)]
+    return [
+        _duration(point, start),
+        _speed(point),
+        _goodput(point),
+        _cost(point, prices or Prices()),
+        _interruptions(point),
+        _largest_loss(point),
+    ]
+
+
+def choice(comparison: Comparison) -> list[str]:
+    """Which of several designs is fastest, which is cheapest, and how sure that is."""
+    fastest, reference, ties = comparison.fastest, comparison.reference, comparison.ties
+    claim = "has the highest mean speed" if ties else "is the fastest"
+    sentences = [f"{_named(fastest).replace('design', 'Design', 1)} {claim} of {len(comparison.outcomes):,} designs."]
+    if ties:
+        numbers = listed([str(outcome.design.number) for outcome in ties], 8)
+        sentences.append(f"The replicas cannot tell it from design{'s' * (len(ties) > 1)} {numbers}.")
+    if fastest is reference:
+        second = max(comparison.outcomes[1:], key=lambda outcome: outcome.speed.mean)
+        sentences.append(f"Against it, the speed of the next, {_named(second)}, is {_sure(second.speed_change)}.")
+    else:
+        sentences.append(f"Against {_named(reference)}, its speed is {_sure(fastest.speed_change)}.")
+    if verdict(fastest.speed_change) == "undecided":
+        sentences.append("Run more replicas to learn how much of that is chance.")
+    return [*sentences, _cheapest(comparison)]
+
+
+def incomplete_warning(study: Results) -> str | None:
+    if study.whole:
+        return None
+    done = int(study.replicas["goodput"].count())
+    infeasible = int((study.designs["reason"] != "").sum()) if "reason" in study.designs else 0
+    planned = (scenario.planned_points(study.settings) - infeasible) * study.settings.get("study.replicas", 1)
+    return (
+        f"Unfinished study: {study.folder} has {done:,} of up to {counted(planned, 'replica')}, and no results.h5."
+        " Every figure here is from those, and may change."
+        " Give the same `lightcone run` again, or after shards `lightcone merge`."
+    )
+
+
+def design_warnings(comparison: Comparison) -> list[str]:
+    """What a reader must know before trusting the answer."""
+    designs = [outcome.design for outcome in comparison.outcomes]
+
+    def among(test: Callable[[Point], object]) -> str:
+        numbers = [str(design.number) for design in designs if test(design.point)]
+        return f"design{'s' * (len(numbers) > 1)} {listed(numbers, 8)}" if numbers else ""
+
+    warnings = []
+    if late := among(_unfinished):
+        several = f"Unfinished: replicas of {late} hit the time limit, so their finish and cost are too low here."
+        warnings.append(several if len(designs) > 1 else str(unfinished_warning(designs[0].point)))
+    if missed := among(lambda point: not audited_slowdowns(point).dropna(subset="simulated_s")["agrees"].all()):
+        where = f" in {missed}" if len(designs) > 1 else ""
+        warnings.append(f"The estimate of slowed steps missed an audit{where}; see the audits near the end.")
+    if among(lambda point: point.fact("workers") > 1 and point.fact("quality_applied") == 0):
+        warnings.append("Workers that sync only now and then may need more tokens for the same loss. None are added.")
+    return warnings
 
 
 def unfinished_warning(point: Point) -> str | None:
@@ -37,13 +102,23 @@ def _goodput(point: Point) -> str:
 
 
 def _speed(point: Point) -> str:
-    has_tokens = "tokens_per_second" in point.replicas and point.replicas["tokens_per_second"].notnull().any()
-    work = "tokens" if has_tokens else "steps"
-    speed = summarise(point.replicas[f"{work}_per_second"]).mean
-    return f"The job keeps {quantity(speed, count_unit(speed))} {work} a second."
+    work = work_of([point])
+    sentence = f"The job keeps {large(summarise(point.replicas[f'{work}_per_second']).mean)} {work} a second"
+    if point.fact("extra_tokens") > 0:
+        return f"{sentence}, but needs {quantity(point.fact('extra_tokens'), PERCENT)} more for the same loss."
+    return f"{sentence}."
 
 
-def _duration(point: Point) -> str:
+def _cost(point: Point, prices: Prices) -> str:
+    costs = costs_of(point, prices)
+    total = money(costs.total_a_second * float(point.replicas["duration_s"].mean()), prices.currency)
+    rent = f"{money(prices.gpu_hour, prices.currency)} a GPU-hour"
+    if math.isnan(costs.fabric_price):
+        return f"Its GPUs cost {total} at {rent}."
+    return f"It costs {total}, at {rent} and with its share of a {money(costs.fabric_price, prices.currency)} fabric."
+
+
+def _duration(point: Point, start: date | None) -> str:
     duration = summarise(point.replicas["duration_s"])
     unit = time_unit(duration.mean)
     mean = formatting.mean(duration, unit)
@@ -52,9 +127,31 @@ def _duration(point: Point) -> str:
     if _unfinished(point) > 0:
         return f"It needs more than {mean} on average to finish."
     if duration.half_width > 0:
-        p95 = quantity(duration.p95, unit, duration.half_width)
-        return f"It finishes in {mean} on average, and within {p95} at the 95th percentile."
-    return f"The run takes {mean}."
+        p50, p90 = (quantity(time, unit, duration.half_width) + _on(start, time) for time in (duration.p50, duration.p90))
+        return f"The run finishes in {p50} at P50, and {p90} at P90{_bounds(point, duration)}."
+    if scenario.has_target(point.settings):
+        return f"The run finishes in {mean}{_on(start, duration.mean)}."
+    work = work_of([point])
+    done = summarise(point.replicas[f"{work}_per_second"] * point.replicas["duration_s"])
+    amount = formatting.count_unit(done.mean)
+    if not done.half_width > 0:
+        return f"The run takes {mean}{_on(start, duration.mean)}, and keeps {quantity(done.mean, amount)} {work}."
+    p50, p90 = (quantity(value, amount, done.half_width) for value in (done.p50, done.p10))
+    return f"The run takes {mean}{_on(start, duration.mean)}, and keeps {p50} {work} at P50, and at least {p90} at P90."
+
+
+def _on(start: date | None, seconds: float) -> str:
+    if start is None:
+        return ""
+    day = start + timedelta(seconds=min(seconds, (date.max - start).total_seconds()))
+    return f" ({day.day} {day:%B %Y})"
+
+
+def _bounds(point: Point, duration: Summary) -> str:
+    low, high = (quantity(end, time_unit(duration.mean), duration.half_width) for end in finish_interval(point, "p90"))
+    if formatting.MISSING not in (low, high):
+        return f" (95% interval {low} to {high})"
+    return " (too few replicas to bound that)" if point.statistics else ""
 
 
 def _interruptions(point: Point) -> str:
@@ -72,4 +169,25 @@ def _largest_loss(point: Point) -> str:
     if not losses:
         return "No GPU time is lost."
     part = max(losses, key=lambda part: losses[part].mean)
-    return f"The largest loss is {BUDGET_PARTS[part]}, at {formatting.mean(losses[part], PERCENT)} of GPU time."
+    cause = next(iter(losses_by_cause(point)), None)
+    costliest = "" if cause is None else f" The costliest cause of faults is “{cause}”."
+    share = formatting.mean(losses[part], PERCENT)
+    return f"The largest loss is {BUDGET_PARTS[part]}, at {share} of GPU time.{costliest}"
+
+
+def _named(outcome: Outcome) -> str:
+    return f"design {outcome.design.number} ({outcome.design.label})"
+
+
+def _sure(paired: Summary) -> str:
+    mean = change(paired.mean, paired.half_width)
+    return f"{mean} (95% interval {change_interval(paired.mean, paired.half_width)})" if paired.half_width > 0 else mean
+
+
+def _cheapest(comparison: Comparison) -> str:
+    cheapest, fastest = comparison.cheapest, comparison.fastest
+    if cheapest is fastest:
+        return "It also has the lowest mean cost for this work."
+    saving = quantity(1 - cheapest.cost.mean / fastest.cost.mean, PERCENT)
+    delay = quantity(1 - cheapest.speed.mean / fastest.speed.mean, PERCENT)
+    return f"The cheapest for this work is {_named(cheapest)}: it costs {saving} less, and is {delay} slower."

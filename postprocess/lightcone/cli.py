@@ -1,50 +1,130 @@
 """The lightcone-report command."""
 
 import argparse
+import os
 import sys
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from datetime import date
 from pathlib import Path
 
+import h5py
+
+from lightcone import hdf5
+from lightcone.costs import Prices
 from lightcone.errors import InputError
-from lightcone.reader import read_results, results_file
-from lightcone.report import render
+from lightcone.program import Simulator
+from lightcone.reader import parts_in, read_results
+from lightcone.report import IMAGE_FORMATS, Options, Report, Source
+from lightcone.traffic import read_packets, read_step
+
+_TRAFFIC_READERS = {"step": read_step, "packets": read_packets}
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    parser = argparse.ArgumentParser(
-        prog="lightcone-report",
-        usage="%(prog)s DIR -o FILE.html",
-        description="Writes the results of `lightcone run` as one self-contained HTML page.",
+    given = _parser().parse_args(arguments)
+    options = Options(
+        prices=Prices(given.gpu_hour_price, given.currency),
+        start=given.start,
+        designs=given.design,
+        stages=given.stages,
+        simulator=Simulator(time_limit_s=given.time_limit) if given.time_limit else None,
     )
-    parser.add_argument("folders", metavar="DIR", type=Path, nargs="+", help="a run's folder, or its results.h5")
-    parser.add_argument("-o", "--output", metavar="FILE.html", type=Path, required=True, help="the page to write")
-    options = parser.parse_args(arguments)
     try:
-        _report(options.folders, options.output)
+        sources = [source for path in given.folders for source in _read(path)]
+        _check_output(given.output)
+        report = Report(sources, options)
+        page = report.html()
+        if given.export:
+            _export(report, given.export, given.format)
+        with _whole(given.output) as draft:
+            draft.write_text(page, encoding="utf-8", errors="replace")
     except InputError as error:
         print(error, file=sys.stderr)
         return 2
     return 0
 
 
-def _report(folders: Sequence[Path], output: Path) -> None:
-    if len(folders) > 1:
-        raise InputError(folders[1], "a report on more than one folder is not built yet; give one")
-    page = render(read_results(folders[0]))
-    try:
-        if output.exists() and not output.is_file():
-            raise InputError(output, "cannot write: not a regular file; name one such as report.html")
-        if output.exists() and output.samefile(results_file(folders[0])):
-            raise InputError(output, "cannot write: the report would replace its own results")
-        _write_whole(output, page)
-    except OSError as error:
-        raise InputError(output, f"cannot write: {error.strerror}") from error
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="lightcone-report",
+        usage="%(prog)s DIR... -o FILE.html [OPTION...]",
+        description="Writes Lightcone's results as one self-contained HTML page. Several folders are compared.",
+    )
+    add = parser.add_argument
+    add("folders", metavar="DIR", type=Path, nargs="+", help="the folder of a run, step or packet model, or its file")
+    add("-o", "--output", metavar="FILE.html", type=Path, required=True, help="the page to write")
+    add("--export", metavar="DIR", type=Path, help="also write each figure, and each table as CSV, into this folder")
+    add("--format", type=str.lower, choices=IMAGE_FORMATS, default="svg", help="of exported figures (default: svg)")
+    add("--gpu-hour-price", metavar="X", type=amount, default=Prices.gpu_hour, help="without the fabric (default: 2)")
+    add("--currency", metavar="SIGN", default=Prices.currency, help="of that and the scenario's prices (default: $)")
+    add("--start", metavar="YYYY-MM-DD", type=day, help="the run's first day, for its finish as a date")
+    add("--design", metavar="N", type=int, action="append", default=[], help="show it in detail (default: the fastest)")
+    add("--stages", action="store_true", help="give payback in the designs' order, not in that of their prices")
+    add(
+        "--time-limit",
+        metavar="SECONDS",
+        type=amount,
+        default=60,
+        help="for simulating a design's step or bill; 0 leaves them out (default: 60)",
+    )
+    return parser
 
 
-def _write_whole(path: Path, text: str) -> None:
+# argparse names a type's function in its message.
+def amount(text: str) -> float:
+    if not 0 <= float(text) <= 1e6:
+        raise argparse.ArgumentTypeError(f"{text} is not between 0 and 1,000,000")
+    return float(text)
+
+
+def day(text: str) -> date:
+    return date.fromisoformat(text)
+
+
+def _read(path: Path) -> Iterator[Source]:
+    """A folder may hold a file of each kind. Series and events are left until the report knows whose it needs."""
+    if os.path.isdir(path):  # noqa: PTH112 (Path.is_dir may raise)
+        kinds = [kind for kind in _TRAFFIC_READERS if os.path.lexists(path / f"{kind}.h5")]
+        if not kinds or os.path.lexists(path / "results.h5") or parts_in(path):
+            yield read_results(path, histories=())
+        yield from (_TRAFFIC_READERS[kind](path) for kind in kinds)
+        return
+    with hdf5.opened(path) as file:
+        kind = str(file.attrs.get("format")).removeprefix("lightcone-")
+    yield _TRAFFIC_READERS[kind](path) if kind in _TRAFFIC_READERS else read_results(path, histories=())
+
+
+def _check_output(path: Path) -> None:
+    """Before the work, so that a slip costs no time."""
+    with _writing(path):
+        path.parent.stat()
+        if path.exists() and not path.is_file():
+            raise InputError(path, "cannot write: not a regular file; name one such as report.html")
+        if path.exists() and h5py.is_hdf5(path):
+            raise InputError(path, "cannot write: the report would replace results")
+
+
+def _export(report: Report, folder: Path, image_format: str) -> None:
+    with _writing(folder):
+        folder.mkdir(parents=True, exist_ok=True)
+    for name, content in report.files(image_format):
+        with _whole(folder / name) as draft:
+            draft.write_bytes(content)
+
+
+@contextmanager
+def _whole(path: Path) -> Iterator[Path]:
     """The file appears whole or not at all. A draft in its own folder gets the user's usual permissions."""
-    with tempfile.TemporaryDirectory(prefix=".lightcone-report-", dir=path.parent) as folder:
-        draft = Path(folder, "draft")
-        draft.write_text(text, encoding="utf-8", errors="replace")
-        draft.replace(path)
+    with _writing(path), tempfile.TemporaryDirectory(prefix=".lightcone-report-", dir=path.parent) as folder:
+        yield Path(folder, "draft")
+        Path(folder, "draft").replace(path)
+
+
+@contextmanager
+def _writing(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise InputError(path, f"cannot write: {error.strerror}") from error

@@ -1,4 +1,4 @@
-"""The error that a user can put right."""
+"""The errors that a user can put right."""
 
 from pathlib import Path
 
@@ -8,3 +8,7 @@ class InputError(Exception):
 
     def __init__(self, path: Path, cause: str) -> None:
         super().__init__(" ".join(f"{path}: {cause}".splitlines()))
+
+
+class RunError(Exception):
+    """The simulator could not be started, refused its input or failed. The message is its own."""

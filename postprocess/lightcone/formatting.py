@@ -1,9 +1,11 @@
 """Numbers as a reader wants them."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from decimal import Decimal
 
+from lightcone.scenario import YEAR
 from lightcone.summary import Summary
 
 MISSING = "\N{EM DASH}"
@@ -13,6 +15,11 @@ MISSING = "\N{EM DASH}"
 class Unit:
     size: float = 1.0  # in the file's units
     suffix: str = ""
+    prefix: str = ""
+
+    @property
+    def name(self) -> str:
+        return (self.prefix + self.suffix).strip()
 
 
 ONE = Unit()
@@ -22,13 +29,26 @@ SECONDS = Unit(1, " s")
 
 def time_unit(seconds: float) -> Unit:
     """The largest unit of which there are at least two."""
+    if 0 < seconds < 0.1:
+        return Unit(1e-3, " ms") if seconds >= 2e-3 else Unit(1e-6, " µs")
     units = (Unit(86_400, " days"), Unit(3600, " h"), Unit(60, " min"))
     return next((unit for unit in units if seconds >= 2 * unit.size), SECONDS)
+
+
+def metric_unit(value: float, symbol: str) -> Unit:
+    """With the largest decimal prefix that leaves at least one."""
+    prefixes = ((1e15, "P"), (1e12, "T"), (1e9, "G"), (1e6, "M"), (1e3, "k"))
+    size, prefix = next((pair for pair in prefixes if value >= pair[0]), (1, ""))
+    return Unit(size, f" {prefix}{symbol}")
 
 
 def count_unit(count: float) -> Unit:
     units = (Unit(1e12, " trillion"), Unit(1e9, " billion"), Unit(1e6, " million"))
     return next((unit for unit in units if count >= unit.size), ONE)
+
+
+def money_unit(amount: float, currency: str) -> Unit:
+    return replace(count_unit(abs(amount)), prefix=currency + " " * currency[-1:].isalpha())
 
 
 def quantity(value: float, unit: Unit = ONE, half_width: float = 0.0) -> str:
@@ -46,7 +66,7 @@ def quantity(value: float, unit: Unit = ONE, half_width: float = 0.0) -> str:
     text = f"{round(scaled, decimals) + 0.0:,.{decimals}f}"  # adding 0 turns -0 into 0
     if "." in text and not half_width > 0:
         text = text.rstrip("0").rstrip(".")
-    return text + unit.suffix
+    return "-" * text.startswith("-") + unit.prefix + text.removeprefix("-") + unit.suffix
 
 
 def mean(summary: Summary, unit: Unit = ONE) -> str:
@@ -61,6 +81,56 @@ def interval(summary: Summary, unit: Unit = ONE) -> str:
 
 def duration(seconds: float) -> str:
     return quantity(seconds, time_unit(seconds))
+
+
+def large(count: float) -> str:
+    return quantity(count, count_unit(count))
+
+
+def metric(value: float, symbol: str) -> str:
+    return quantity(value, metric_unit(value, symbol))
+
+
+def length(metres: float) -> str:
+    return quantity(metres, Unit(1e3, " km") if metres >= 1e3 else Unit(1, " m"))
+
+
+def money(amount: float, currency: str) -> str:
+    return quantity(amount, money_unit(amount, currency))
+
+
+def change(share: float, half_width: float = 0.0) -> str:
+    """A signed percentage. With an interval it has the digits that this supports, down to a thousandth."""
+    if not math.isfinite(share):
+        return MISSING
+    scale = half_width if half_width > 0 else abs(share) / 10
+    decimals = min(max(-math.floor(math.log10(100 * scale)), 1), 3) if scale > 0 else 0
+    percent = round(100 * share, decimals)
+    return f"{percent:+,.{decimals}f}%".replace("-", "\N{MINUS SIGN}") if percent else "0%"
+
+
+def margin(half_width: float) -> str:
+    return "±" + change(half_width, half_width).lstrip("+")
+
+
+def change_interval(share: float, half_width: float) -> str:
+    if not half_width > 0:
+        return MISSING
+    return f"{change(share - half_width, half_width)} to {change(share + half_width, half_width)}"
+
+
+def wait_unit(seconds: float) -> Unit:
+    return Unit(YEAR, " years") if seconds >= 2 * YEAR else time_unit(seconds)
+
+
+def wait(seconds: float) -> str:
+    """A time that may be years, or for ever."""
+    return "never" if seconds == math.inf else quantity(seconds, wait_unit(seconds))
+
+
+def listed(items: Sequence[str], most: int = 4) -> str:
+    words = [*items[: most - 1], f"{len(items) - most + 1:,} more"] if len(items) > most else list(items)
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
 
 
 def counted(count: float, noun: str) -> str:

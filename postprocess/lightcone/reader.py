@@ -1,29 +1,23 @@
-"""Reads results.h5 into xarray and pandas objects."""
+"""Reads results.h5, or the parts that an unfinished study has published."""
 
 import os
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
 from pathlib import Path
+from typing import Any
 
 import h5py
+import numpy as np
 import pandas as pd
 import xarray as xr
 
+from lightcone import hdf5, scenario
 from lightcone.errors import InputError
+from lightcone.hdf5 import FORMAT_VERSION
+from lightcone.results import BUDGET_PARTS, Point, Results
+
+__all__ = ["BUDGET_PARTS", "FORMAT", "FORMAT_VERSION", "Point", "Results", "parts_in", "read_results", "results_file"]
 
 FORMAT = "lightcone-results"
-FORMAT_VERSION = 1
-
-BUDGET_PARTS = {
-    "productive": "training that is kept",
-    "slowed": "steps slowed by faults",
-    "stalled": "stalls with no network path",
-    "checkpoint": "pauses to write checkpoints",
-    "sync": "synchronisation between sites",
-    "lost": "work rolled back after faults",
-    "detect": "detecting faults",
-    "restart": "restarting",
-    "waiting": "waiting for nodes, repairs or other sites",
-}
 
 # Group: the dimensions of its datasets, and the datasets that every file has. Any others are read too.
 _LAYOUT = {
@@ -37,110 +31,93 @@ _LAYOUT = {
     "series": (("point", "replica", "time"), ("goodput", "step_time", "nodes_down", "links_down")),
     "audits": (("audit",), ("point", "replica", "estimate_s", "simulated_s")),
     "events": (("event",), ("point", "replica", "time", "kind", "cause", "target")),
+    "designs": (("point",), ("label", "variant", "scenario", "reason")),
+    "inputs": (("point", "replica", "key"), ("value",)),
+    "statistics": (("point", "statistic"), ("duration_s",)),
 }
+_OPTIONAL = ("designs", "inputs", "statistics")
+_TABLES = ("audits", "events")
 
 
-@dataclass(frozen=True)
-class Point:
-    """One design point, with only the replicas and time bins that it reached."""
+def read_results(path: str | os.PathLike[str], *, histories: Collection[int] | None = None) -> Results:
+    """Reads a run's folder, or its results.h5. Raises InputError if that is missing, damaged or of another format.
 
-    number: int
-    design: xr.Dataset  # scalars
-    replicas: xr.Dataset  # [replica]
-    time_budget: xr.Dataset  # [replica]
-    failures: xr.DataArray  # [replica, cause]
-    series: xr.Dataset  # [replica, time]
-    audits: pd.DataFrame
-    events: pd.DataFrame
-
-    @property
-    def replica_count(self) -> int:
-        return self.replicas.sizes["replica"]
-
-
-@dataclass(frozen=True)
-class Results:
-    """A whole results file, in memory, with one member a group. Cells that were not reached are NaN."""
-
-    name: str
-    scenario: str  # resolved TOML
-    provenance: dict[str, object]
-    points: xr.Dataset
-    replicas: xr.Dataset
-    time_budget: xr.Dataset
-    failures: xr.Dataset
-    series: xr.Dataset
-    audits: pd.DataFrame
-    events: pd.DataFrame
-
-    def point(self, number: int) -> Point:
-        reached = self.replicas["goodput"].sel(point=number).dropna("replica")
-        cells = {"point": number, "replica": reached["replica"].values}
-        return Point(
-            number=number,
-            design=self.points.sel(point=number),
-            replicas=self.replicas.sel(cells),
-            time_budget=self.time_budget.sel(cells),
-            failures=self.failures["count"].sel(cells),
-            series=self.series.sel(cells).dropna("time", how="all", subset=["goodput"]),
-            audits=self.audits[self.audits["point"] == number],
-            events=self.events[self.events["point"] == number],
-        )
-
-
-def read_results(path: str | os.PathLike[str]) -> Results:
-    """Reads a run's folder, or its results.h5. Raises InputError if that is missing, damaged or of another format."""
-    file = Path(path)
-    try:
-        file = results_file(file)
-        return _read(file)
-    except (OSError, KeyError, RuntimeError, TypeError, ValueError) as error:  # h5py raises each of these for damage
-        if isinstance(error, OSError) and error.errno:
-            raise InputError(file, f"cannot read: {os.strerror(error.errno)}") from error
-        raise InputError(file, f"truncated or damaged: {error}") from error
+    Series and events are most of a large study. `histories` names the points whose are wanted; by default, all.
+    """
+    file = results_file(Path(path))
+    parts = parts_in(Path(path)) if not os.path.lexists(file) else []
+    if parts:
+        return _join(Path(path), [_read(part, histories) for part in parts])
+    members = _read(file, histories)
+    if "goodput" not in members["replicas"]:
+        raise InputError(file, "holds no replicas; give the folder that `lightcone run` wrote")
+    return Results(**members, path=file)
 
 
 def results_file(path: Path) -> Path:
-    return path / "results.h5" if path.is_dir() else path
+    return hdf5.file_in(path, "results")
 
 
-def _read(path: Path) -> Results:
-    path.open("rb").close()  # is_hdf5 cannot tell a missing file from one of another kind
-    if not h5py.is_hdf5(path):
-        raise InputError(path, "not an HDF5 file; give the folder that `lightcone run` wrote")
-    with h5py.File(path, "r") as file:
-        _check_format(path, file)
-        return Results(
-            name=str(file.attrs["name"]),
-            scenario=file["scenario"].asstr()[()],
-            provenance=dict(file["provenance"].attrs),
-            points=_read_group(path, "points"),
-            replicas=_read_group(path, "replicas"),
-            time_budget=_read_group(path, "time_budget"),
-            failures=_read_group(path, "failures"),
-            series=_read_group(path, "series"),
-            audits=_read_group(path, "audits").to_dataframe(),
-            events=_read_group(path, "events").to_dataframe(),
-        )
+def parts_in(folder: Path) -> list[Path]:
+    return sorted(folder.glob("parts/[!.]*.h5"))
 
 
-def _check_format(path: Path, file: h5py.File) -> None:
-    if str(file.attrs.get("format")) != FORMAT:
-        raise InputError(path, f'not Lightcone results: its format attribute is not "{FORMAT}"')
-    version = file.attrs["format_version"]
-    if version > FORMAT_VERSION:
-        raise InputError(path, f"format_version {version} is newer than {FORMAT_VERSION}; use a newer Lightcone")
-    for name in ("scenario", "provenance", *_LAYOUT):
-        if name not in file:
-            raise InputError(path, f"damaged: /{name} is missing")
+def _read(path: Path, histories: Collection[int] | None) -> dict[str, Any]:
+    with hdf5.opened(path, "results") as file:
+        members = hdf5.read_header(file)
+        infeasible = "designs/feasible" in file and not file["designs/feasible"][()].any()  # such a part has no metrics
+        for group, (dimensions, names) in _LAYOUT.items():
+            if group in _OPTIONAL and group not in file:
+                continue
+            needs = dict.fromkeys(() if infeasible else names, dimensions)
+            data = hdf5.read_group(file, group, needs, _rows(file, group, histories))
+            members[group] = data.to_dataframe() if group in _TABLES else data
+        for text in members["designs"]["scenario"].values if "designs" in members else ():
+            scenario.parse(text)
+        return members
 
 
-def _read_group(path: Path, group: str) -> xr.Dataset:
-    dimensions, names = _LAYOUT[group]
-    data = xr.load_dataset(path, group=group, engine="h5netcdf", decode_times=False, decode_timedelta=False)
-    for name in names:
-        if name not in data:
-            raise InputError(path, f"damaged: /{group}/{name} is missing")
-        if data[name].dims != dimensions:
-            raise InputError(path, f"damaged: /{group}/{name} is not indexed by [{', '.join(dimensions)}]")
-    return data
+def _rows(file: h5py.File, group: str, histories: Collection[int] | None) -> dict[str, list[slice]] | None:
+    """A point's rows are consecutive."""
+    if histories is None or group not in ("series", "events"):
+        return None
+    owners = hdf5.member(file, f"{group}/point")[()]
+    runs = [slice(*np.searchsorted(owners, [point, point + 1])) for point in sorted(set(histories))]
+    return {_LAYOUT[group][0][0]: [run for run in runs if run.stop > run.start]}
+
+
+def _join(folder: Path, parts: Sequence[dict[str, Any]]) -> Results:
+    """Two jobs may have published the same replica, with the same numbers."""
+    if not any("goodput" in part["replicas"] for part in parts):
+        raise InputError(folder, "the study is unfinished, and no replica is done yet")
+    members = max(parts, key=lambda part: int(scenario.parse(part["scenario"]).get("study.replicas", 1))).copy()
+    for group in _LAYOUT:
+        pieces = [part[group] for part in parts if group in part]
+        if group in _TABLES:
+            rows = pd.concat(pieces, keys=range(len(pieces)), names=["part"]).reset_index("part")
+            first = rows.groupby(["point", "replica"])["part"].transform("min")
+            members[group] = rows[rows["part"] == first].drop(columns="part").reset_index(drop=True)
+        elif group in _OPTIONAL and len(pieces) < len(parts):
+            members.pop(group, None)
+        else:
+            members[group] = _overlay(pieces)
+    return Results(**members, path=folder, whole=False)
+
+
+def _overlay(pieces: Sequence[xr.Dataset]) -> xr.Dataset:
+    """As xarray.merge, which would first widen each of thousands of pieces to the whole."""
+    axes = {
+        name: pd.Index(np.concatenate([piece[name].values for piece in pieces])).unique() for name in pieces[0].dims
+    }
+    axes = {name: axis if axis.dtype == object else axis.sort_values() for name, axis in axes.items()}
+    whole: dict[Any, tuple[Any, Any, Any]] = {name: ([name], axes[name], pieces[0][name].attrs) for name in axes}
+    for piece in pieces:
+        places = {name: axis.get_indexer(piece[name].values) for name, axis in axes.items()}
+        for name in piece.data_vars:
+            data = piece.variables[name]
+            if name not in whole:
+                shape = [len(axes[axis]) for axis in data.dims]
+                blank = np.full(shape, "", object) if data.dtype == object else np.full(shape, np.nan)
+                whole[name] = (data.dims, blank, data.attrs)
+            whole[name][1][np.ix_(*(places[axis] for axis in data.dims))] = data.values
+    return xr.Dataset(whole, attrs=pieces[0].attrs)

@@ -1,14 +1,16 @@
 """Statistics over replicas."""
 
 import math
+import warnings
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 import xarray as xr
-from scipy import stats
+from scipy import optimize, stats
 
-from lightcone.reader import BUDGET_PARTS, Point
+from lightcone.results import BUDGET_PARTS, Point
 
 
 @dataclass(frozen=True)
@@ -21,6 +23,8 @@ class Summary:
     p05: float
     p50: float
     p95: float
+    p10: float = math.nan
+    p90: float = math.nan
 
     @property
     def low(self) -> float:
@@ -32,15 +36,44 @@ class Summary:
 
 
 def summarise(by_replica: xr.DataArray) -> Summary:
+    """Replicas that share a `routing` are not independent, so their mean has the cluster-robust variance."""
     values = pd.Series(by_replica.values, dtype=float).dropna()
-    if len(values) < 2:
+    units = by_replica["routing"].values[values.index] if "routing" in by_replica.coords else values.index
+    residuals = (values - values.mean()).groupby(units).sum()
+    if len(residuals) < 2:
         half_width = math.nan
     elif np.allclose(values, values.iloc[0], rtol=1e-12, atol=0):  # rounding is not spread
         half_width = 0.0
     else:
-        half_width = float(stats.t.ppf(0.975, len(values) - 1) * values.sem())
-    p05, p50, p95 = values.quantile([0.05, 0.5, 0.95])
-    return Summary(len(values), float(values.mean()), half_width, p05, p50, p95)
+        half_width = float(stats.t.ppf(0.975, len(residuals) - 1) * residuals.sem() * len(residuals) / len(values))
+    p05, p10, p50, p90, p95 = values.quantile([0.05, 0.1, 0.5, 0.9, 0.95])
+    return Summary(len(values), float(values.mean()), half_width, p05, p50, p95, p10, p90)
+
+
+def paired(ours: xr.DataArray, theirs: xr.DataArray) -> xr.DataArray:
+    """The differences of replicas with the same number, each as a share of their mean."""
+    ours, theirs = xr.align(ours.drop_vars("point", errors="ignore"), theirs.drop_vars("point", errors="ignore"))
+    base = float(theirs.mean()) if theirs.size else math.nan
+    return (ours - theirs) / (base or math.nan)
+
+
+def finish_interval(point: Point, quantile: str) -> tuple[float, float]:
+    """The stored 95% interval of the duration's "p50", "p90" or "p99". An end that is not known is NaN."""
+    if "duration_s" not in point.statistics:
+        return math.nan, math.nan
+    low, high = point.statistics["duration_s"].sel(statistic=[f"{quantile}_low", f"{quantile}_high"]).values
+    return float(low), float(high)
+
+
+def work_of(points: Iterable[Point]) -> str:
+    """What all of these count their work in: "tokens", or "steps" if any has a measured job."""
+    return "tokens" if all(point.has("tokens_per_second") for point in points) else "steps"
+
+
+def speed(point: Point, work: str) -> xr.DataArray:
+    """Work kept a second, less what only makes up for a quality table's extra tokens. Designs are ranked by it."""
+    effective = f"effective_{work}_per_second"
+    return point.replicas[effective if point.has(effective) else f"{work}_per_second"]
 
 
 def time_budget(point: Point) -> dict[str, Summary]:
@@ -50,15 +83,61 @@ def time_budget(point: Point) -> dict[str, Summary]:
 
 def faults_by_cause(point: Point) -> dict[str, Summary]:
     """Faults in a run, the commonest cause first. Causes that never struck are left out."""
-    causes = {str(counts["cause"].item()): summarise(counts) for counts in point.failures.transpose("cause", ...)}
-    struck = [cause for cause, count in causes.items() if count.mean > 0]
-    return {cause: causes[cause] for cause in sorted(struck, key=lambda cause: -causes[cause].mean)}
+    return _by_cause(point.failures)
+
+
+def losses_by_cause(point: Point) -> dict[str, Summary]:
+    """GPU-hours lost in a run, the costliest cause first. Causes that cost nothing are left out."""
+    return {} if point.lost_gpu_hours is None else _by_cause(point.lost_gpu_hours)
+
+
+def waiting_by_site(point: Point) -> dict[str, Summary]:
+    """The share of each site's own GPU time in which it waits."""
+    sites = (site for site in range(int(point.fact("sites"))) if point.has(f"waiting_site_{site}"))
+    return {f"Site {site}": summarise(point.replicas[f"waiting_site_{site}"]) for site in sites}
 
 
 def audited_slowdowns(point: Point) -> pd.DataFrame:
-    """The audits, with each step time also as a slowdown: its excess over the healthy step, as a share of that."""
-    healthy = float(point.design["healthy_step_time_s"])
-    return point.audits.assign(
-        estimated_slowdown=point.audits["estimate_s"] / healthy - 1,
-        simulated_slowdown=point.audits["simulated_s"] / healthy - 1,
-    )
+    """The audits, with each step time also as a slowdown: its excess over the healthy step, as a share of that.
+
+    `agrees` is the simulator's own test: within 30% of the simulated slowdown, or 0.3% of the step.
+    """
+    healthy = point.audits.reindex(columns=["healthy_s"])["healthy_s"].fillna(point.fact("healthy_step_time_s"))
+    estimated, simulated = (point.audits[column] / healthy - 1 for column in ("estimate_s", "simulated_s"))
+    agrees = (estimated - simulated).abs() <= np.maximum(0.3 * simulated.abs(), 0.003)
+    return point.audits.assign(estimated_slowdown=estimated, simulated_slowdown=simulated, agrees=agrees)
+
+
+def sensitivity(point: Point) -> pd.DataFrame:
+    """What each uncertain input does to the speed, the largest effect first. Empty with too few replicas.
+
+    The speed is fitted as linear in the inputs' ranks. `swing` is then its change from an input's low end to its high
+    end, as a share of the mean, with the `half_width` of its 95% interval.
+    """
+    freedom = -1 if point.inputs is None else point.replica_count - point.inputs.sizes["key"] - 1
+    speeds = speed(point, work_of([point])).values
+    if point.inputs is None or freedom < 2 or not speeds.mean() > 0:
+        return pd.DataFrame(columns=["least", "most", "unit", "swing", "half_width"])
+    draws = point.inputs.to_pandas()
+    ranks = (draws.rank().to_numpy() - 0.5) / len(draws) - 0.5
+    design = np.column_stack([np.ones(len(draws)), ranks])
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", optimize.OptimizeWarning)
+        fit, covariance = optimize.curve_fit(
+            lambda x, *slopes: x @ slopes,
+            design,
+            speeds / speeds.mean(),
+            p0=np.zeros(design.shape[1]),
+            jac=lambda x, *_: x,
+            method="trf",  # which takes an input that never varies
+        )
+    effects = pd.DataFrame({"least": draws.min(), "most": draws.max(), "unit": point.inputs["unit"].values})
+    effects["swing"] = fit[1:]
+    effects["half_width"] = stats.t.ppf(0.975, freedom) * np.sqrt(np.diag(covariance)[1:])
+    return effects.sort_values("swing", key=abs, ascending=False)
+
+
+def _by_cause(values: xr.DataArray) -> dict[str, Summary]:
+    causes = {str(cause["cause"].item()): summarise(cause) for cause in values.transpose("cause", ...)}
+    struck = [cause for cause, amount in causes.items() if amount.mean > 0]
+    return {cause: causes[cause] for cause in sorted(struck, key=lambda cause: -causes[cause].mean)}

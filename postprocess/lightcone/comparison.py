@@ -1,0 +1,213 @@
+"""Sets the design points of one or several studies side by side."""
+
+import json
+import math
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+from pathlib import Path
+
+import pandas as pd
+import xarray as xr
+
+from lightcone import scenario, summary
+from lightcone.costs import Costs, Prices, costs_of
+from lightcone.results import Point, Results
+from lightcone.summary import Summary, paired, summarise
+from lightcone.traffic import Step
+
+VARIANT, STUDY = "variant", "study"  # factors that are no keys
+_NEGLIGIBLE = 1e-5  # pairing can prove a difference that is far too small to choose by
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    number: int  # counted on through the studies
+    study: Results
+    point: Point
+    levels: dict[str, str]  # of each factor: the study, the variant and each swept key
+
+    @property
+    def label(self) -> str:
+        """Keys are cut to their last two words."""
+        words = [
+            level if factor in (STUDY, VARIANT) else f"{'.'.join(factor.split('.')[-2:])} = {level}"
+            for factor, level in self.levels.items()
+        ]
+        return ", ".join(words) or f"point {self.point.number}"
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    """A design that has replicas. Changes are paired with the reference's replicas, and are shares of its mean."""
+
+    design: Design
+    costs: Costs
+    speeds: xr.DataArray
+    speed: Summary
+    finish: Summary  # in seconds
+    cost: Summary
+    speed_change: Summary
+    cost_change: Summary
+
+
+@dataclass(frozen=True)
+class Upgrade:
+    """Its gain is the rent of the GPUs that the old design would need to keep up, less its own higher running cost."""
+
+    old: Outcome
+    new: Outcome
+    speed_change: Summary
+
+    @property
+    def price(self) -> float:
+        return self.new.costs.fabric_price - self.old.costs.fabric_price
+
+    def gain_a_second(self, speed_change: float) -> float:
+        running = self.new.costs.running_a_second - self.old.costs.running_a_second
+        return speed_change * self.old.costs.gpus_a_second - running
+
+    def payback_s(self, speed_change: float) -> float:
+        gain = self.gain_a_second(speed_change)
+        if math.isnan(gain):
+            return math.nan
+        return max(self.price, 0) / gain if gain > 0 else math.inf
+
+
+class Comparison:
+    """The first design that has replicas is the reference.
+
+    Where all run to a target, `finish` is their duration. Otherwise it is the time that each would need for the
+    reference's mean work, so that `cost` is always that of the same job.
+    """
+
+    def __init__(self, studies: Sequence[Results], prices: Prices | None = None) -> None:
+        self.studies, self.prices = studies, prices or Prices()
+        self.designs: list[Design] = []
+        for study, name in zip(studies, names_of(studies), strict=True):
+            own = {STUDY: name} if len(studies) > 1 else {}
+            for number in study.numbers:
+                point = study.point(number)
+                index = len(self.designs) if len(studies) > 1 else number
+                self.designs.append(Design(index, study, point, own | _levels(study, point)))
+        done = [design for design in self.designs if design.point.replica_count > 0]
+        self.work = summary.work_of(design.point for design in done)
+        self.has_target = all(scenario.has_target(design.point.settings) for design in done)
+        self.outcomes = [self._outcome(design, done[0]) for design in done]
+
+    @property
+    def reference(self) -> Outcome:
+        return self.outcomes[0]
+
+    @cached_property
+    def fastest(self) -> Outcome:
+        return max(self.outcomes, key=lambda outcome: outcome.speed.mean)
+
+    @cached_property
+    def cheapest(self) -> Outcome:
+        return min(self.outcomes, key=lambda outcome: (math.isnan(outcome.cost.mean), outcome.cost.mean))
+
+    @cached_property
+    def ties(self) -> list[Outcome]:
+        """Those that the replicas cannot tell from the fastest."""
+        others = (outcome for outcome in self.outcomes if outcome is not self.fastest)
+        return [it for it in others if verdict(summarise(paired(it.speeds, self.fastest.speeds))) in ("tie", "better")]
+
+    @cached_property
+    def factors(self) -> dict[str, list[str]]:
+        """The levels of each factor that has several, in the studies' order."""
+        table = pd.DataFrame([design.levels for design in self.designs])
+        levels = {str(factor): list(table[factor].dropna().unique()) for factor in table}
+        return {factor: values for factor, values in levels.items() if len(values) > 1}
+
+    def slice(self, *free: str) -> dict[tuple[str, ...], Outcome]:
+        """By their levels of the `free` factors, the designs that are otherwise as `held` says."""
+        held = self.held(*free)
+        return {
+            tuple(outcome.design.levels[factor] for factor in free): outcome
+            for outcome in self.outcomes
+            if outcome.design.levels.keys() >= set(free) and outcome.design.levels.items() >= held.items()
+        }
+
+    def held(self, *free: str) -> dict[str, str]:
+        """The other factors' levels in the fastest design that has the `free` ones."""
+        having = [outcome for outcome in self.outcomes if outcome.design.levels.keys() >= set(free)]
+        levels = max(having, key=lambda outcome: outcome.speed.mean).design.levels if having else {}
+        return {factor: level for factor, level in levels.items() if factor in self.factors and factor not in free}
+
+    def upgrades(self, *, stages: bool = False) -> list[Upgrade]:
+        """Each purchase over the next cheaper one, or with `stages` each design over the one before it.
+
+        Designs with the same GPUs and the same price and power of the fabric are one purchase, at its fastest.
+        """
+        ladder = [outcome for outcome in self.outcomes if not math.isnan(outcome.costs.fabric_price)]
+        if not stages:
+            purchases = {outcome.costs: outcome for outcome in sorted(ladder, key=lambda it: it.speed.mean)}
+            ladder = sorted(purchases.values(), key=lambda it: (it.costs.fabric_price, it.costs.running_a_second))
+        return [Upgrade(old, new, summarise(paired(new.speeds, old.speeds))) for old, new in pairwise(ladder)]
+
+    def to_dataframe(self) -> pd.DataFrame:
+        """A row for each design that has replicas: its levels, and the means and 95% intervals of its outcome."""
+        rows = {}
+        for outcome in self.outcomes:
+            row = rows[outcome.design.number] = dict[str, object](outcome.design.levels)
+            for name in ("speed", "finish", "cost", "speed_change", "cost_change"):
+                values = getattr(outcome, name)
+                row |= {name: values.mean, f"{name}_low": values.low, f"{name}_high": values.high}
+        return pd.DataFrame.from_dict(rows, orient="index").rename_axis("design")
+
+    def _outcome(self, design: Design, reference: Design) -> Outcome:
+        reference_speeds = summary.speed(reference.point, self.work)
+        work = float((reference_speeds * reference.point.replicas["duration_s"]).mean())
+
+        def finishes(point: Point) -> xr.DataArray:
+            if self.has_target:
+                return point.replicas["duration_s"]
+            speeds = summary.speed(point, self.work)
+            return work / speeds.where(speeds.min() > 0)  # a replica that keeps nothing would never finish
+
+        costs, speeds = costs_of(design.point, self.prices), summary.speed(design.point, self.work)
+        bills = finishes(design.point) * costs.total_a_second
+        reference_bills = finishes(reference.point) * costs_of(reference.point, self.prices).total_a_second
+        return Outcome(
+            design=design,
+            costs=costs,
+            speeds=speeds,
+            speed=summarise(speeds),
+            finish=summarise(finishes(design.point)),
+            cost=summarise(bills),
+            speed_change=summarise(paired(speeds, reference_speeds)),
+            cost_change=summarise(paired(bills, reference_bills)),
+        )
+
+
+def verdict(change: Summary) -> str:
+    """On a paired change in speed, by the simulator's own rule."""
+    if math.isnan(change.half_width):
+        return "undecided"
+    if abs(change.mean) <= max(_NEGLIGIBLE, change.half_width):
+        return "tie"
+    return "better" if change.mean > 0 else "worse"
+
+
+def names_of(studies: Sequence[Results] | Sequence[Step]) -> list[str]:
+    """Their scenarios' names if those differ, or else what tells their folders apart."""
+    names = [study.name for study in studies]
+    if len(set(names)) == len(names):
+        return names
+    folders = [Path(os.path.abspath(study.folder)) for study in studies]  # noqa: PTH100 (links keep their names)
+    names = [str(folder.relative_to(os.path.commonpath([it.parent for it in folders]))) for folder in folders]
+    return names if len(set(names)) == len(names) else [f"{name} ({at + 1})" for at, name in enumerate(names)]
+
+
+def _levels(study: Results, point: Point) -> dict[str, str]:
+    if "setting" not in study.designs:
+        return {}
+    own = study.designs.sel(point=point.number)
+    levels = {VARIANT: str(own["variant"].item())} if own["variant"].item() else {}
+    values = dict(zip(own["key"].values, own["setting"].values, strict=True))
+    swept = [key for key in values if values[key] and f"{key} = " in point.label]
+    swept.sort(key=lambda key: point.label.index(f"{key} = "))
+    return levels | {key: scenario.shown(json.loads(values[key])) for key in swept}

@@ -1,0 +1,88 @@
+"""What Lightcone's HDF5 files have in common: a named format, and groups that hold their own dimension scales."""
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import h5py
+import numpy as np
+import xarray as xr
+
+from lightcone import scenario
+from lightcone.errors import InputError
+
+FORMAT_VERSION = 1
+
+
+@contextmanager
+def opened(path: Path, kind: str | None = None) -> Iterator[h5py.File]:
+    """A file of the format "lightcone-KIND". Whatever damage shows while it is open becomes an InputError."""
+    try:
+        path.open("rb").close()  # is_hdf5 cannot tell a missing file from one of another kind
+        if not h5py.is_hdf5(path):
+            raise InputError(path, "not an HDF5 file; give the folder that `lightcone run` wrote")
+        with h5py.File(path, "r") as file:
+            if kind is not None:
+                _check_format(path, file, kind)
+            yield file
+    except (OSError, LookupError, RuntimeError, TypeError, ValueError) as error:  # h5py raises each for damage
+        if isinstance(error, OSError) and error.errno:
+            raise InputError(path, f"cannot read: {os.strerror(error.errno)}") from error
+        raise InputError(path, f"truncated or damaged: {error}") from error
+
+
+def file_in(path: str | os.PathLike[str], kind: str) -> Path:
+    """The folder's KIND.h5, unless the path is a file's."""
+    return Path(path, f"{kind}.h5") if os.path.isdir(path) else Path(path)  # noqa: PTH112 (Path.is_dir may raise)
+
+
+def read_header(file: h5py.File) -> dict[str, Any]:
+    text = member(file, "scenario").asstr(errors="replace")[()]
+    scenario.parse(text)
+    return {"name": str(file.attrs["name"]), "scenario": text, "provenance": dict(member(file, "provenance").attrs)}
+
+
+def member(file: h5py.File, name: str) -> Any:
+    if name not in file:
+        raise InputError(Path(file.filename), f"damaged: /{name} is missing")
+    return file[name]
+
+
+def read_group(
+    file: h5py.File,
+    name: str,
+    needs: Mapping[str, Sequence[str]],
+    rows: Mapping[str, Sequence[slice]] | None = None,
+) -> xr.Dataset:
+    """All datasets of a group. It must have those of `needs`, with those dimensions. `rows` picks along first axes."""
+    group = member(file, name)
+    datasets = dict(group.items())
+    scales = {dataset: key for key, dataset in datasets.items() if dataset.is_scale}
+    variables = {}
+    for key, dataset in datasets.items():
+        dimensions = [key] if dataset in scales else [scales[axis[0]] for axis in dataset.dims]
+        values = _values(dataset, (rows or {}).get(dimensions[0], [slice(None)]))
+        variables[key] = (dimensions, values, {"units": dataset.attrs["units"]} if "units" in dataset.attrs else {})
+    for key, needed in needs.items():
+        member(file, f"{name}/{key}")
+        if variables[key][0] != list(needed):
+            raise InputError(Path(file.filename), f"damaged: /{name}/{key} is not indexed by [{', '.join(needed)}]")
+    return xr.Dataset(variables, attrs=dict(group.attrs))
+
+
+def _values(dataset: h5py.Dataset, runs: Sequence[slice]) -> Any:
+    source = dataset.asstr(errors="replace") if h5py.check_string_dtype(dataset.dtype) else dataset
+    if dataset.size == 0:
+        return np.empty(dataset.shape, dataset.dtype)
+    pieces = [source[run] for run in runs] or [np.empty((0, *dataset.shape[1:]), dataset.dtype)]
+    return pieces[0] if len(pieces) == 1 else np.concatenate(pieces)
+
+
+def _check_format(path: Path, file: h5py.File, kind: str) -> None:
+    if str(file.attrs.get("format")) != f"lightcone-{kind}":
+        raise InputError(path, f'not Lightcone {kind}: its format attribute is not "lightcone-{kind}"')
+    version = file.attrs["format_version"]
+    if version > FORMAT_VERSION:
+        raise InputError(path, f"format_version {version} is newer than {FORMAT_VERSION}; use a newer Lightcone")

@@ -1,0 +1,199 @@
+"""Figures that compare designs. Whiskers are 95% intervals, and numbers are those of the report's tables."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.colors import CenteredNorm, LinearSegmentedColormap
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+from numpy.typing import NDArray
+
+from lightcone import formatting
+from lightcone.comparison import Comparison, Outcome, Upgrade, verdict
+from lightcone.formatting import PERCENT
+from lightcone.plots.style import (
+    BLUE,
+    COLOURS,
+    GREY,
+    INK,
+    MARKERS,
+    ORANGE,
+    label,
+    legend,
+    name_rows,
+    new_axes,
+    note,
+    side_legend,
+    styled,
+    ticks_in,
+)
+from lightcone.scenario import YEAR
+from lightcone.summary import Summary
+
+MOST_ROWS = 24
+MOST_CURVES = len(COLOURS)
+_SHADES = LinearSegmentedColormap.from_list("change", [ORANGE, "#f7f7f7", "#6fa3d6"])
+
+
+@styled
+def differences(comparison: Comparison) -> Figure:
+    """Paired changes in speed and cost against the reference, for it and the fastest designs."""
+    ranked = sorted(comparison.outcomes, key=lambda outcome: -outcome.speed.mean)
+    shown = [outcome for at, outcome in enumerate(ranked) if at < MOST_ROWS or outcome is comparison.reference]
+    names = [label(_name(outcome), 44, 3) for outcome in shown]
+    lines = max(name.count("\n") + 1 for name in names)
+    speed, cost = new_axes(1.1 + (0.12 + 0.15 * lines) * len(shown), 1, 2, sharey=True)
+    for axes, better, changes in (
+        (speed, 1, [outcome.speed_change for outcome in shown]),
+        (cost, -1, [outcome.cost_change for outcome in shown]),
+    ):
+        for row, change in enumerate(changes):
+            clear = verdict(change) in ("better", "worse")
+            colour = GREY if not clear else BLUE if better * change.mean > 0 else ORANGE
+            axes.errorbar(change.mean, row, xerr=_errors([change]), fmt="o", markersize=4, color=colour)
+        axes.axvline(0, color=INK, linewidth=0.8)
+        name_rows(axes, names)
+        axes.margins(x=0.1)
+        axes.xaxis.set_major_locator(MaxNLocator(4))
+        ticks_in(axes.xaxis, PERCENT)
+    speed.set_xlabel("Change in speed\n(right is better)")
+    cost.set_xlabel("Change in cost\n(left is better)")
+    return speed.figure
+
+
+@styled
+def curves(comparison: Comparison, along: str, by: str | None = None) -> Figure:
+    """Paired changes in speed and cost along one factor, with a line for each level of another."""
+    levels = comparison.factors[along]
+    cells = comparison.slice(along, by) if by else comparison.slice(along)
+    panels = new_axes(4.4, 2, sharex=True)
+    for index, line in enumerate([(level,) for level in comparison.factors[by][:MOST_CURVES]] if by else [()]):
+        present = {at: cells[(level, *line)] for at, level in enumerate(levels) if (level, *line) in cells}
+        for axes, field in zip(panels, ("speed_change", "cost_change"), strict=True):
+            changes = [getattr(outcome, field) for outcome in present.values()]
+            axes.errorbar(
+                list(present),
+                [change.mean for change in changes],
+                _errors(changes),
+                color=COLOURS[index],
+                marker=MARKERS[index],
+                markersize=4,
+                linewidth=1.2,
+                capsize=2,
+                label=label("".join(line), 24, 2),
+            )
+    for axes, title in zip(panels, ("Change in speed", "Change in cost"), strict=True):
+        axes.axhline(0, color=GREY, linewidth=0.8, zorder=0)
+        axes.set(ylabel=title, xlim=(-0.3, len(levels) - 0.7))
+        axes.grid(axis="y")
+        ticks_in(axes.yaxis, PERCENT)
+    _name_levels(panels[1].xaxis, along, levels, most=10)
+    if by:
+        side_legend(panels[0], title=label(".".join(by.split(".")[-2:]), 24, 2))
+    panels[0].figure.align_ylabels()
+    return panels[0].figure
+
+
+@styled
+def heat_map(comparison: Comparison, across: str, down: str) -> Figure:
+    """The paired change in speed over two factors, with the half-width of its interval where there is room."""
+    columns, rows = comparison.factors[across], comparison.factors[down]
+    axes = new_axes(1.0 + 0.42 * min(len(rows), 16))
+    means = np.full((len(rows), len(columns)), np.nan)
+    for (column, row), outcome in comparison.slice(across, down).items():
+        change, place = outcome.speed_change, (rows.index(row), columns.index(column))
+        means[place] = change.mean
+        if len(columns) <= 10 and len(rows) <= 16:
+            text = formatting.change(change.mean, change.half_width)
+            if change.half_width > 0:
+                text += "\n" + formatting.margin(change.half_width)
+            axes.text(*place[::-1], text, ha="center", va="center", fontsize=8 if len(columns) <= 7 else 6.5)
+    norm = CenteredNorm(halfrange=np.abs(np.nan_to_num(means)).max() or 0.01)
+    mesh = axes.pcolormesh(*(np.arange(size + 1) - 0.5 for size in means.shape[::-1]), means, cmap=_SHADES, norm=norm, edgecolors="white", linewidth=0.5)
+    bar = axes.figure.colorbar(mesh, label="Change in speed", aspect=3 * min(len(rows), 8) + 4, pad=0.02)
+    ticks_in(bar.ax.yaxis, PERCENT)
+    _name_levels(axes.xaxis, across, columns, most=10)
+    _name_levels(axes.yaxis, down, rows, most=16)
+    axes.invert_yaxis()
+    axes.tick_params(length=0)
+    axes.spines[:].set_visible(False)
+    return axes.figure
+
+
+@styled
+def cost_against_finish(comparison: Comparison) -> Figure:
+    """The front joins the designs that no other beats in both. Beyond two dozen, only those are numbered."""
+    outcomes = [outcome for outcome in comparison.outcomes if math.isfinite(outcome.cost.mean)]
+    front: list[Outcome] = []
+    for outcome in sorted(outcomes, key=lambda outcome: (outcome.finish.mean, outcome.cost.mean)):
+        if not front or outcome.cost.mean < front[-1].cost.mean:
+            front.append(outcome)
+    rest = [outcome for outcome in outcomes if outcome not in front]
+    time = formatting.time_unit(max((outcome.finish.mean for outcome in outcomes), default=0))
+    money = formatting.money_unit(max((it.cost.mean for it in outcomes), default=0), comparison.prices.currency)
+    axes = new_axes(3.8)
+    for group, form, colour, title in ((front, "o-", BLUE, "None is both sooner and cheaper"), (rest, "s", GREY, "Others")):
+        finishes, costs = [it.finish for it in group], [it.cost for it in group]
+        x, y = [finish.mean / time.size for finish in finishes], [cost.mean / money.size for cost in costs]
+        axes.errorbar(x, y, _errors(costs) / money.size, _errors(finishes) / time.size, "none", colour, 0.6, alpha=0.6)
+        axes.plot(x, y, form, color=colour, markersize=5, label=title if group else None, zorder=3 + (group is front))
+    axes.margins(0.08)
+    numbered = front + rest * (len(outcomes) <= MOST_ROWS)
+    _number(axes, {it.design.number: (it.finish.mean / time.size, it.cost.mean / money.size) for it in numbered})
+    finish = "Time to finish" if comparison.has_target else "Time for the reference's work"
+    axes.set(xlabel=f"{finish} ({time.name})", ylabel=f"Cost of the run ({money.name})")
+    axes.grid()
+    legend(axes)
+    return axes.figure
+
+
+@styled
+def payback(upgrades: Sequence[Upgrade]) -> Figure:
+    """Bars end at ten years."""
+    shown = upgrades[:MOST_ROWS]
+    times = [upgrade.payback_s(upgrade.speed_change.mean) for upgrade in shown]
+    longest = min(max((time for time in times if math.isfinite(time)), default=0), 10 * YEAR) or YEAR
+    unit = formatting.wait_unit(longest)
+    axes = new_axes(0.75 + 0.4 * len(shown))
+    for row, (upgrade, time) in enumerate(zip(shown, times, strict=True)):
+        end = min(time, longest) if math.isfinite(time) else 0
+        axes.barh(row, end / unit.size, height=0.6, color=BLUE)
+        note(axes, payback_text(upgrade), end / unit.size, row)
+    name_rows(axes, [label(f"{_name(it.new)} (over {it.old.design.number})", 48, 2) for it in shown])
+    axes.set(xlabel=f"Payback ({unit.name})", xlim=(0, 1.25 * longest / unit.size))
+    return axes.figure
+
+
+def payback_text(upgrade: Upgrade) -> str:
+    time = upgrade.payback_s(upgrade.speed_change.mean)
+    return "costs less" if upgrade.price < 0 else "at once" if time == 0 else formatting.wait(time)
+
+
+def _name(outcome: Outcome) -> str:
+    return f"{outcome.design.number}: {outcome.design.label}"
+
+
+def _errors(values: Sequence[Summary]) -> NDArray[np.float64]:
+    return np.nan_to_num([value.half_width for value in values])
+
+
+def _name_levels(axis: Axis, factor: str, levels: Sequence[str], most: int) -> None:
+    places = range(0, len(levels), math.ceil(len(levels) / most))
+    across = axis.axis_name == "x"
+    axis.set_ticks(places, [label(levels[place], min(70 // len(places), 28) if across else 28, 2) for place in places])
+    axis.set_label_text(label(factor, 70) if across else label(".".join(factor.split(".")[-2:]), 22, 2))
+
+
+def _number(axes: Axes, places: dict[int, tuple[float, float]]) -> None:
+    """Points too close for a number each share one note."""
+    axes.autoscale_view()
+    notes: dict[tuple[float, float], list[str]] = {}
+    for number, place in places.items():
+        near = (at for at in notes if all(abs(np.subtract(*axes.transLimits.transform([at, place]))) < (0.04, 0.05)))
+        notes.setdefault(next(near, place), []).append(str(number))
+    for place, numbers in notes.items():
+        text = ", ".join(numbers[:5] + ["…"] * (len(numbers) > 5))
+        axes.annotate(text, place, xytext=(6, -10), textcoords="offset points", fontsize=8, zorder=5)

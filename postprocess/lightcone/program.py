@@ -1,0 +1,105 @@
+"""Runs the simulator, for a notebook or for the report."""
+
+import json
+import os
+import shutil
+import subprocess
+import tempfile
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from lightcone.errors import RunError
+from lightcone.reader import read_results
+from lightcone.results import Point, Results
+from lightcone.scenario import flatten
+from lightcone.traffic import Step, read_step
+
+# A file; tables as nested or dotted keys; or what an earlier run stored.
+Scenario = str | os.PathLike[str] | Mapping[str, Any] | Point | Step
+Bill = dict[str, Any]  # the JSON of `lightcone fabric`
+
+
+@dataclass(frozen=True)
+class Simulator:
+    """The program `lightcone`. Each method raises RunError, with the program's message, if that fails."""
+
+    program: str | os.PathLike[str] | None = None  # by default $LIGHTCONE, one on the PATH, or the checkout's build
+    launcher: Sequence[str] = ()  # such as ["mpirun", "-np", "4"]
+    time_limit_s: float | None = None  # of each command
+
+    def run(
+        self, scenario: Scenario, output: str | os.PathLike[str], settings: Mapping[str, Any] | None = None
+    ) -> Results:
+        """Runs or resumes a study in the folder `output`. `settings` override keys, as --set does."""
+        self.answer("run", scenario, settings, f"--output={os.path.abspath(output)}")  # noqa: PTH100
+        return read_results(output)
+
+    def step(self, scenario: Scenario, settings: Mapping[str, Any] | None = None) -> Step:
+        with tempfile.TemporaryDirectory() as folder:
+            self.answer("step", scenario, settings, f"--output={folder}")
+            return read_step(folder)
+
+    def bill(self, scenario: Scenario, settings: Mapping[str, Any] | None = None) -> Bill:
+        return self.answer("fabric", scenario, settings)
+
+    def answer(
+        self, command: str, scenario: Scenario, settings: Mapping[str, Any] | None = None, *options: str
+    ) -> dict[str, Any]:
+        """The JSON of any command that takes a scenario."""
+        changes = dict(settings or {})
+        with tempfile.TemporaryDirectory() as folder:
+            file = Path(folder, "scenario.toml")
+            if isinstance(scenario, Point | Step):
+                file.write_text(scenario.scenario, encoding="utf-8")
+            elif isinstance(scenario, Mapping):
+                changes = {**scenario, **changes}
+                file.touch()
+                file = Path(changes.pop("base", file))
+            else:
+                file = Path(scenario)
+            overrides = [f"--set={key}={_toml(value)}" for key, value in flatten(changes).items()]
+            return self._execute([command, str(file.absolute()), "--json", *overrides, *options], hide=folder)
+
+    def _execute(self, arguments: Sequence[str], hide: str) -> dict[str, Any]:
+        built = Path(__file__).parents[2] / "build/lightcone"
+        program = self.program or os.environ.get("LIGHTCONE") or shutil.which("lightcone") or built
+        try:
+            done = subprocess.run(
+                [*self.launcher, program, *arguments],
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                encoding="utf-8",
+                errors="replace",
+                timeout=self.time_limit_s,
+                check=False,
+            )
+        except OSError as error:
+            raise RunError(f"cannot start {error.filename}: {error.strerror}; set LIGHTCONE to the program") from error
+        except subprocess.TimeoutExpired as error:
+            raise RunError(f"`lightcone {arguments[0]}` took more than {error.timeout:g} s") from error
+        if done.returncode != 0:
+            text = done.stderr.replace(hide + os.sep, "").strip()
+            own = [line for line in text.splitlines() if line.startswith("lightcone:")]
+            raise RunError(own[-1] if own else text or f"exit code {done.returncode}")
+        answer: dict[str, Any] = json.loads(done.stdout)
+        return answer
+
+
+def run(scenario: Scenario, output: str | os.PathLike[str], settings: Mapping[str, Any] | None = None) -> Results:
+    """`Simulator().run`: on all cores of this machine."""
+    return Simulator().run(scenario, output, settings)
+
+
+def _toml(value: object) -> str:
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if isinstance(value, Mapping):
+        pairs = (f"{'.'.join(map(_toml, key.split('.')))} = {_toml(item)}" for key, item in value.items())
+        return "{" + ", ".join(pairs) + "}"
+    if isinstance(value, list | tuple | range):
+        return "[" + ", ".join(map(_toml, value)) + "]"
+    return json.dumps(value, ensure_ascii=False, default=os.fspath)

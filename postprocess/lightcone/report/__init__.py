@@ -1,0 +1,167 @@
+"""Puts a report together, as one HTML page and as files of its figures and tables."""
+
+import base64
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from datetime import date
+
+import jinja2
+
+from lightcone import answer, plots, scenario
+from lightcone.comparison import Comparison, Design, names_of
+from lightcone.costs import Prices
+from lightcone.errors import InputError, RunError
+from lightcone.formatting import duration, listed
+from lightcone.program import Simulator
+from lightcone.reader import read_results
+from lightcone.report import basis, design, designs, hardware, traffic
+from lightcone.report.content import Chapter, Section
+from lightcone.results import Point, Results
+from lightcone.traffic import Packets, Step
+
+Source = Results | Step | Packets
+IMAGE_FORMATS = {"svg": plots.to_svg, "png": plots.to_png}
+
+
+@dataclass(frozen=True)
+class Options:
+    prices: Prices = field(default_factory=Prices)
+    start: date | None = None  # of the run, for its finish as a date
+    designs: Sequence[int] = ()  # to show in detail; by default the fastest
+    stages: bool = False  # payback in the designs' order, and not in that of their prices
+    simulator: Simulator | None = None  # for the step, the drawing and the bill, which results do not hold
+
+
+class Report:
+    """The same sources and options give the same bytes."""
+
+    def __init__(self, sources: Source | Sequence[Source], options: Options | None = None) -> None:
+        self.sources = list(sources) if isinstance(sources, Sequence) else [sources]
+        self.options = options or Options()
+        self.title = listed(list(dict.fromkeys(source.name or "Unnamed scenario" for source in self.sources)), 3)
+        self.answers: list[Sequence[str]] = []  # paragraphs of sentences
+        self.warnings: list[str] = []
+        self.chapters: list[Chapter] = []
+        self._steps = [source for source in self.sources if isinstance(source, Step)]
+
+        studies = [source for source in self.sources if isinstance(source, Results)]
+        comparison = Comparison(studies, self.options.prices) if studies else None
+        detailed = self._add_studies(comparison) if comparison else []
+        self._add_steps()
+        for index, packets in enumerate(source for source in self.sources if isinstance(source, Packets)):
+            sections = list(traffic.packets_sections(packets))
+            self._add(f"packets-{index}", f"Packets: {packets.name}", sections, traffic.packets_answer(packets))
+        self.chapters.append(basis.chapter(self.sources, comparison, detailed, self.options.prices))
+
+    def html(self) -> str:
+        """The whole page, which refers to no other file."""
+        environment = jinja2.Environment(
+            loader=jinja2.PackageLoader("lightcone"),
+            autoescape=True,
+            undefined=jinja2.StrictUndefined,
+            trim_blocks=True,
+            lstrip_blocks=True,
+        )
+        environment.filters.update(svg=plots.to_svg, base64=lambda data: base64.b64encode(data).decode())
+        return environment.get_template("report.html").render(report=self)
+
+    def files(self, image_format: str = "svg") -> Iterator[tuple[str, bytes]]:
+        """The name and content of a file for each figure and table."""
+        for chapter in self.chapters:
+            for section in chapter.sections:
+                name = f"{chapter.name}-{section.name}"
+                for index, figure in enumerate(section.figures, 1):
+                    yield f"{name}{f'-{index}' * (index > 1)}.{image_format}", IMAGE_FORMATS[image_format](figure)
+                if section.table:
+                    yield f"{name}.csv", section.table.to_csv()
+
+    def _add(
+        self, name: str, title: str, sections: list[Section], sentences: list[str], facts: dict[str, str] | None = None
+    ) -> None:
+        """The first answer opens the report, and the others their chapters."""
+        self.chapters.append(Chapter(name, title, sections, sentences if self.answers else (), facts or {}))
+        self.answers = self.answers or [sentences]
+
+    def _add_studies(self, comparison: Comparison) -> list[Design]:
+        if not comparison.outcomes:
+            raise InputError(comparison.studies[0].path, "holds no replicas")
+        prices, start = self.options.prices, self.options.start
+        self.warnings += filter(None, map(answer.incomplete_warning, comparison.studies))
+        self.warnings += answer.design_warnings(comparison)
+        if len(comparison.outcomes) > 1:
+            first, *rest = answer.answer(comparison.fastest.design.point, prices, start)
+            lead = f"With design {comparison.fastest.design.number}, {first[0].lower()}{first[1:]}"
+            self.answers = [answer.choice(comparison), [lead, *rest]]
+        if len(comparison.designs) > 1:
+            self.chapters.append(designs.chapter(comparison, stages=self.options.stages))
+
+        by_number = {outcome.design.number: outcome.design for outcome in comparison.outcomes}
+        for number in set(self.options.designs) - set(by_number):
+            having = listed([str(it) for it in by_number], 12)
+            raise InputError(comparison.studies[0].path, f"design {number} has no results; those that do are {having}")
+        chosen = [by_number[number] for number in dict.fromkeys(self.options.designs)] or [comparison.fastest.design]
+        for it in chosen:
+            point = _with_history(it)
+            title = f"Design {it.number}: {it.label}" if len(comparison.designs) > 1 else "The design"
+            told = len(comparison.outcomes) > 1 and it is comparison.fastest.design
+            sentences = [] if told else answer.answer(point, prices, start)
+            self._add(f"design-{it.number}", title, self._design_sections(point), sentences, design.facts(point))
+        return chosen
+
+    def _design_sections(self, point: Point) -> list[Section]:
+        parts = (design.time_budget, design.causes, design.over_time, design.spread, design.uncertain_inputs)
+        sections = [part(point) for part in (*parts, design.incident, design.sites)]
+        sections += [*self._step_of(point), *self._hardware(point), design.cost(point, self.options.prices)]
+        return [section for section in sections if section]
+
+    def _step_of(self, point: Point) -> Iterator[Section]:
+        """From a step.h5 of the same design if one was given, or else simulated with no faults."""
+        if not scenario.has_traffic(point.settings):
+            return
+        step = next((step for step in self._steps if scenario.same_step(step.scenario, point.scenario)), None)
+        if step:
+            self._steps = [other for other in self._steps if other is not step]
+        try:
+            step = step or self._simulator().step(point, {"fault": []})
+        except RunError as error:
+            text = f"Left out: {error}. Add the folder of `lightcone step SCENARIO -o DIR` to this report."
+            yield Section("step", "The step's breakdown and link use", text)
+            return
+        remark, healthy = " ".join(traffic.step_answer(step)), point.fact("healthy_step_time_s")
+        if not math.isclose(step.step_time_s, healthy, rel_tol=1e-3):
+            remark += f" The study's healthy step is {duration(healthy)}."
+        yield from traffic.step_sections(step, remark)
+
+    def _hardware(self, source: Point | Step) -> Iterator[Section]:
+        try:
+            bill = self._simulator().bill(source)
+        except RunError as error:
+            yield Section("bill", "The fabric and its bill of materials", f"Left out: {error}.")
+        else:
+            yield from hardware.sections(scenario.parse(source.scenario), bill, self.options.prices.currency)
+
+    def _simulator(self) -> Simulator:
+        if self.options.simulator is None:
+            raise RunError("this report was made without running the simulator")
+        return self.options.simulator
+
+    def _add_steps(self) -> None:
+        steps = dict(zip(names_of(self._steps), self._steps, strict=True))
+        if len(steps) > 1:
+            self.answers = self.answers or [traffic.steps_answer(steps)]
+            self.chapters.append(traffic.steps_chapter(steps))
+        for index, (name, step) in enumerate(steps.items()):
+            sections = [*traffic.step_sections(step), *self._hardware(step)]
+            self._add(f"step-{index}", f"One step: {name}", sections, traffic.step_answer(step))
+
+
+def render(results: Source | Sequence[Source], options: Options | None = None) -> str:
+    return Report(results, options).html()
+
+
+def _with_history(chosen: Design) -> Point:
+    number = chosen.point.number
+    if number in chosen.study.series["point"]:
+        return chosen.point
+    return read_results(chosen.study.path, histories=[number]).point(number)

@@ -1,0 +1,202 @@
+"""The chapter that compares designs."""
+
+import itertools
+import math
+from collections.abc import Iterator
+
+from lightcone import formatting, plots, scenario
+from lightcone.comparison import STUDY, VARIANT, Comparison, Outcome, Upgrade, verdict
+from lightcone.formatting import PERCENT, Unit, counted, listed, money
+from lightcone.plots.comparison import MOST_CURVES, MOST_ROWS, payback_text
+from lightcone.report.content import Cell, Chapter, Section, Table, amount, change, number, words
+
+_MOST_SWEEP_FIGURES = 4  # of each kind
+
+
+def chapter(comparison: Comparison, *, stages: bool) -> Chapter:
+    sections = [
+        _differences(comparison),
+        _left_out(comparison),
+        _scenario_differences(comparison),
+        *_curves(comparison),
+        *_heat_maps(comparison),
+        _leverage(comparison),
+        _cost(comparison),
+        _payback(comparison, stages),
+    ]
+    return Chapter("designs", "The designs compared", [section for section in sections if section])
+
+
+def _differences(comparison: Comparison) -> Section:
+    speed = Unit(formatting.count_unit(comparison.fastest.speed.mean).size)
+    scale = formatting.count_unit(speed.size).name
+    title = f"{scale} {comparison.work} a second".strip().capitalize()
+    table = Table(
+        _names(outcome)
+        | {
+            "Replicas": number("replicas", outcome.speed.count),
+            "Goodput": amount("goodput", float(outcome.design.point.replicas["goodput"].mean()), PERCENT, 1e-3),
+            title: amount(f"{comparison.work}_per_second", outcome.speed.mean, speed, outcome.speed.half_width),
+            "Change in speed": change("speed_change", outcome.speed_change),
+            "Verdict": words("verdict", "reference" if outcome is comparison.reference else verdict(outcome.speed_change)),
+        }
+        for outcome in comparison.outcomes
+    )
+    text = (
+        f"Each design against design {comparison.reference.design.number}, replica by replica, with the 95% interval."
+        " Designs meet the same faults wherever they have the same parts, so most chance cancels. Grey marks a tie."
+        f" They are ranked by {comparison.work} kept, since goodput is relative to a design's own step."
+    )
+    if len(comparison.outcomes) > MOST_ROWS:
+        text += f" The figure has the {MOST_ROWS} fastest. Of twenty equal designs, about one will seem to differ."
+    return Section("differences", "Paired differences", text, [plots.differences(comparison)], table)
+
+
+def _left_out(comparison: Comparison) -> Section | None:
+    table = Table(
+        {
+            "No.": words("design", design.number),
+            "Design": words("label", design.label),
+            "Why": words("reason", design.point.reason or "No replica of this design has results."),
+        }
+        for design in comparison.designs
+        if design.point.replica_count == 0
+    )
+    return Section("left-out", "Designs left out", "These are in no figure.", table=table) if table else None
+
+
+def _scenario_differences(comparison: Comparison) -> Section | None:
+    """Between the first designs of several studies, or of a study's variants."""
+    firsts: dict[tuple[str, ...], Outcome] = {}
+    for outcome in comparison.outcomes:
+        firsts.setdefault(tuple(outcome.design.levels.get(factor, "") for factor in (STUDY, VARIANT)), outcome)
+    reference, rows = comparison.reference.design.point.settings, []
+    for outcome in list(firsts.values())[1:]:
+        settings = outcome.design.point.settings
+        changes = [
+            f"{key} = {scenario.shown(settings[key]) if key in settings else 'unset'}"
+            for key in settings | reference
+            if settings.get(key) != reference.get(key) and key != "name" and not key.startswith(("output.", "study."))
+        ]
+        text = "; ".join(changes) or "nothing"
+        short = "; ".join(changes[:12]) + f"; and {len(changes) - 12} more" if len(changes) > 13 else text
+        rows.append(_names(outcome) | {"Differs in": Cell(short, {"differs_in": text}, is_number=False)})
+    text = f"Settings that are not those of design {comparison.reference.design.number}, with defaults that follow."
+    return Section("settings", "What differs", text, table=Table(rows)) if rows else None
+
+
+def _curves(comparison: Comparison) -> Iterator[Section]:
+    factors = comparison.factors
+    swept = [factor for factor in factors if factor not in (STUDY, VARIANT)]
+    for index, along in enumerate(swept[:_MOST_SWEEP_FIGURES], 1):
+        few = (other for other in factors if other != along and len(factors[other]) <= MOST_CURVES)
+        by = next((other for other in few if len(comparison.slice(along, other)) > len(factors[along])), None)
+        free = (along, by) if by else (along,)
+        if len(comparison.slice(*free)) > 1:
+            text = f"Values are evenly spaced, in the study's order. {_against(comparison, free)}"
+            yield Section(f"curve-{index}", f"Along {along}", text, [plots.curves(comparison, along, by)])
+
+
+def _heat_maps(comparison: Comparison) -> Iterator[Section]:
+    factors = comparison.factors
+    pairs = [pair for pair in itertools.combinations(factors, 2) if len(comparison.slice(*pair)) >= 4]
+    for index, (down, across) in enumerate(pairs[:_MOST_SWEEP_FIGURES], 1):
+        text = f"Blue is faster, and orange slower. {_against(comparison, (across, down))}"
+        title = f"Over {down} and {across}"
+        yield Section(f"map-{index}", title, text, [plots.heat_map(comparison, across, down)])
+
+
+def _against(comparison: Comparison, free: tuple[str, ...]) -> str:
+    held = [f"{factor} = {level}" for factor, level in comparison.held(*free).items()]
+    text = f"Changes are against design {comparison.reference.design.number}, with 95% intervals."
+    return text + (f" As in the fastest design, {listed(held, 8)}." if held else "")
+
+
+def _leverage(comparison: Comparison) -> Section | None:
+    if len(comparison.factors) < 2:
+        return None
+    designs = comparison.to_dataframe()
+    means = {factor: designs.groupby(factor)["speed_change"].mean().dropna() for factor in comparison.factors}
+    ranges = {factor: levels.max() - levels.min() for factor, levels in means.items() if len(levels) > 1}
+    table = Table(
+        {
+            "Setting": words("setting", factor),
+            "Slowest at": words("slowest", means[factor].idxmin()),
+            "Fastest at": words("fastest", means[factor].idxmax()),
+            "Range of speed": amount("range", ranges[factor], PERCENT),
+        }
+        for factor in sorted(ranges, key=lambda factor: -ranges[factor])
+    )
+    text = "The range of the mean speed over each setting's values, averaged over all the other settings."
+    return Section("leverage", "Which setting matters", text, table=table) if table else None
+
+
+def _cost(comparison: Comparison) -> Section:
+    currency, reference = comparison.prices.currency, comparison.reference
+    time, price = formatting.time_unit(reference.finish.mean), formatting.money_unit(reference.cost.mean, currency)
+    table = Table(
+        _names(outcome)
+        | {
+            "Finish, P50": amount("finish_p50_s", outcome.finish.p50, time, time.size / 100),
+            "P90": amount("finish_p90_s", outcome.finish.p90, time, time.size / 100),
+            "Fabric's price": number("fabric_price", outcome.costs.fabric_price, lambda it: money(it, currency)),
+            "Cost of the run": amount("cost", outcome.cost.mean, price, outcome.cost.mean / 1000),
+            "Change in cost": change("cost_change", outcome.cost_change),
+        }
+        for outcome in comparison.outcomes
+    )
+    text = (
+        f"A run pays {money(comparison.prices.gpu_hour, currency)} an hour for each GPU, spares too, and for the"
+        " fabric's energy and its share of the fabric's price. Whiskers are the 95% intervals of each design by itself."
+    )
+    if not comparison.has_target:
+        text += f" Not all run to a target, so each is timed on the work that design {reference.design.number} keeps."
+    return Section("cost", "Cost against finish date", text, [plots.cost_against_finish(comparison)], table)
+
+
+def _payback(comparison: Comparison, stages: bool) -> Section:
+    upgrades, currency = comparison.upgrades(stages=stages), comparison.prices.currency
+    if not upgrades:
+        return Section("payback", "Payback", "The designs do not differ in what is bought, so there is no upgrade.")
+    table = Table(
+        _names(upgrade.new)
+        | {
+            "Over": number("over", upgrade.old.design.number),
+            "Extra price": number("extra_price", upgrade.price, lambda it: money(it, currency)),
+            "Change in speed": change("speed_change", upgrade.speed_change),
+            "Gain a year": number("gain_a_year", _yearly(upgrade), lambda it: money(it, currency)),
+            "Payback": Cell(payback_text(upgrade), {"payback_s": upgrade.payback_s(upgrade.speed_change.mean)}),
+            "95% interval": _payback_interval(upgrade),
+        }
+        for upgrade in upgrades
+    )
+    text = (
+        "Each design over the one before it."
+        if stages
+        else "Each purchase, with its fastest settings, over the next cheaper."
+    ) + (
+        " The price is the difference between two new fabrics. The gain is the rent of the GPUs that the old design"
+        " would need to keep up, less the new one's extra spares and energy. Nothing is discounted."
+    )
+    if len(upgrades) > MOST_ROWS:
+        text += f" The figure has the first {MOST_ROWS} of {counted(len(upgrades), 'upgrade')}."
+    pays = any(0 < upgrade.payback_s(upgrade.speed_change.mean) < math.inf for upgrade in upgrades)
+    return Section("payback", "Payback", text, [plots.payback(upgrades)] if pays else [], table)
+
+
+def _yearly(upgrade: Upgrade) -> float:
+    return upgrade.gain_a_second(upgrade.speed_change.mean) * scenario.YEAR
+
+
+def _payback_interval(upgrade: Upgrade) -> Cell:
+    low, high = upgrade.payback_s(upgrade.speed_change.high), upgrade.payback_s(upgrade.speed_change.low)
+    text = f"{formatting.wait(low)} to {formatting.wait(high)}" if low < high else formatting.MISSING
+    return Cell(text, {"payback_low_s": low, "payback_high_s": high})
+
+
+def _names(outcome: Outcome) -> dict[str, Cell]:
+    design = outcome.design
+    return {
+        "No.": words("design", design.number),
+        "Design": Cell(design.label, {"label": design.label, **design.levels}, is_number=False),
+    }

@@ -1,0 +1,59 @@
+"""The sections on what a design buys."""
+
+from collections.abc import Iterator
+
+from lightcone import formatting, plots
+from lightcone.formatting import MISSING, metric, money, quantity
+from lightcone.program import Bill
+from lightcone.report.content import Cell, Section, Table, number, words
+from lightcone.scenario import Settings
+
+_MOST_DRAWINGS = 4
+
+
+def sections(settings: Settings, bill: Bill, currency: str) -> Iterator[Section]:
+    sites = settings["cluster.sites"]
+    drawn = range(min(len(bill.get("sites", [bill])), _MOST_DRAWINGS))
+    for site in drawn:
+        title = f"The fabric of site {site}" if "sites" in bill else "The fabric" + " of each site" * (sites > 1)
+        bisection = bill["sites"][site]["bisection_bps"] if "sites" in bill else bill["bisection_bps"] / sites
+        text = f"Its bisection is {metric(bisection, 'b/s')}. The drawing shows the pattern on a few of its parts."
+        yield Section(f"fabric-{site}", title, text, [plots.fabric(settings, bill, site)])
+    if sites > 1:
+        yield Section("long-haul", "The long haul", "Rates are in each direction.", [plots.sites(settings, bill)])
+    yield _bill(bill, currency)
+
+
+def _bill(bill: Bill, currency: str) -> Section:
+    parts = [*bill["by_tier"], *bill.get("long_haul", {}).get("routes", [])]
+    counts = {"Switches": "switches", "Cables": "links", "Modules": "transceivers", "Engines": "engines"}
+    counts = {title: key for title, key in counts.items() if any(row[key] for row in parts)}
+    total = {key: sum(row[key] for row in parts) for key in counts.values()}
+    others = [
+        {"tier": f"{bill['nics']:,} NICs", "power_w": bill["nic_power_w"], "cost": bill["nic_cost"]},
+        {"tier": "Total", "power_w": bill["power_w"], "cost": bill["cost"], **total},
+    ]
+    price = formatting.money_unit(bill["cost"], currency)
+    table = Table(
+        {"Tier": words("tier", row["tier"]), "Medium": _medium(row)}
+        | {title: number(key, row[key]) if key in row else Cell(MISSING, {}) for title, key in counts.items()}
+        | {
+            "Power": number("power_w", row["power_w"], lambda watts: metric(watts, "W")),
+            "Price": number("price", row["cost"], lambda cost: quantity(cost, price)),
+        }
+        for row in parts + others
+    )
+    owned = bill["ownership"]
+    text = (
+        "Over all sites; nodes and GPUs are not priced. With energy and repairs, the fabric costs"
+        f" {money(owned['total'], currency)} in {formatting.wait(owned['life_s'])}."
+        f" It has {formatting.counted(bill['network_failures_per_day'], 'fault')} a day."
+    )
+    return Section("bill", "Bill of materials", text, table=table)
+
+
+def _medium(row: Bill) -> Cell:
+    if "medium" not in row:
+        return Cell("", {}, is_number=False)
+    text = f"{row['medium']}, {metric(row['rate_bps'], 'b/s')}"
+    return Cell(text, {key: row[key] for key in ("medium", "rate_bps", "length_m")}, is_number=False)

@@ -1,0 +1,129 @@
+"""The results of a study, and of one of its design points, as xarray and pandas objects."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+import pandas as pd
+import xarray as xr
+
+from lightcone import scenario
+from lightcone.scenario import Settings
+
+BUDGET_PARTS = {
+    "productive": "training that is kept",
+    "slowed": "steps slowed by faults",
+    "stalled": "stalls with no network path",
+    "checkpoint": "pauses to write checkpoints",
+    "sync": "synchronisation between sites",
+    "lost": "work rolled back after faults",
+    "detect": "detecting faults",
+    "restart": "restarting",
+    "waiting": "waiting for nodes, repairs or other sites",
+}
+
+
+@dataclass(frozen=True)
+class Point:
+    """One design point, with only the replicas and time bins that it reached.
+
+    Where the study draws several routings, each array over replicas has the coordinate `routing`.
+    """
+
+    number: int
+    design: xr.Dataset  # scalars
+    replicas: xr.Dataset  # [replica]
+    time_budget: xr.Dataset  # [replica]
+    failures: xr.DataArray  # [replica, cause]
+    series: xr.Dataset  # [replica, time]
+    audits: pd.DataFrame
+    events: pd.DataFrame
+    lost_gpu_hours: xr.DataArray | None = None  # [replica, cause]
+    inputs: xr.DataArray | None = None  # [replica, key]: what each replica drew, in the coordinate `unit`
+    statistics: xr.Dataset = field(default_factory=xr.Dataset)  # [statistic]
+    label: str = ""
+    reason: str = ""  # why it is infeasible
+    scenario: str = ""  # resolved TOML
+
+    @property
+    def replica_count(self) -> int:
+        return self.replicas.sizes["replica"]
+
+    @cached_property
+    def settings(self) -> Settings:
+        return scenario.parse(self.scenario)
+
+    def fact(self, name: str) -> float:
+        """NaN if the point lacks it."""
+        return float(self.design.get(name, float("nan")))
+
+    def has(self, metric: str) -> bool:
+        return metric in self.replicas and bool(pd.notna(self.replicas[metric].values).any())
+
+
+@dataclass(frozen=True)
+class Results:
+    """A results file, in memory, with one member a group. Cells that were not reached are NaN.
+
+    A group that the file lacks, as those of early versions and of unfinished studies do, is empty.
+    """
+
+    name: str
+    scenario: str  # resolved TOML
+    provenance: dict[str, object]
+    points: xr.Dataset
+    replicas: xr.Dataset
+    time_budget: xr.Dataset
+    failures: xr.Dataset
+    series: xr.Dataset
+    audits: pd.DataFrame
+    events: pd.DataFrame
+    designs: xr.Dataset = field(default_factory=xr.Dataset)
+    inputs: xr.Dataset = field(default_factory=xr.Dataset)
+    statistics: xr.Dataset = field(default_factory=xr.Dataset)
+    path: Path = Path()  # of the file, or of an unfinished study's folder
+    whole: bool = True  # false if read from the parts of an unfinished study
+
+    @cached_property
+    def settings(self) -> Settings:
+        return scenario.parse(self.scenario)
+
+    @property
+    def folder(self) -> Path:
+        return self.path.parent if self.whole else self.path
+
+    @property
+    def numbers(self) -> list[int]:
+        return [int(number) for number in self.points["point"].values]
+
+    def point(self, number: int) -> Point:
+        reached = self.replicas["goodput"].sel(point=number).dropna("replica")
+        cells = {"point": number, "replica": reached["replica"].values}
+        routings = int(self.inputs.attrs.get("routings", 1))
+
+        def pick(group: xr.Dataset) -> xr.Dataset:
+            picked = group.sel(cells)
+            return picked.assign_coords(routing=picked["replica"] % routings) if routings > 1 else picked
+
+        def text(name: str, otherwise: str = "") -> str:
+            return str(self.designs[name].sel(point=number).item()) if name in self.designs else otherwise
+
+        failures = pick(self.failures)
+        series = self.series if number in self.series["point"] else self.series.isel(time=[]).reindex(point=[number])
+        drawn = self.inputs.sizes.get("key", 0) > 0
+        return Point(
+            number=number,
+            design=self.points.sel(point=number),
+            replicas=pick(self.replicas),
+            time_budget=pick(self.time_budget),
+            failures=failures["count"],
+            series=series.sel(point=number).reindex(replica=cells["replica"]).dropna("time", how="all", subset=["goodput"]),
+            audits=self.audits[self.audits["point"] == number],
+            events=self.events[self.events["point"] == number],
+            lost_gpu_hours=failures.get("lost_gpu_hours"),
+            inputs=pick(self.inputs.set_coords("unit"))["value"] if drawn else None,
+            statistics=self.statistics.sel(point=number) if self.statistics else xr.Dataset(),
+            label=text("label"),
+            reason=text("reason"),
+            scenario=text("scenario", self.scenario),
+        )
