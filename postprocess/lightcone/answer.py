@@ -69,7 +69,7 @@ def design_warnings(comparison: Comparison) -> list[str]:
     if late := among(_unfinished):
         several = f"Unfinished: replicas of {late} hit the time limit, so their finish and cost are too low here."
         warnings.append(several if len(designs) > 1 else str(unfinished_warning(designs[0].point)))
-    if missed := among(lambda point: not audited_slowdowns(point).dropna(subset="simulated_s")["agrees"].all()):
+    if missed := among(lambda point: not audited_slowdowns(point)["agrees"].all()):
         where = f" in {missed}" if len(designs) > 1 else ""
         warnings.append(f"The estimate of slowed steps missed an audit{where}; see the audits near the end.")
     if among(lambda point: point.fact("workers") > 1 and point.fact("quality_applied") == 0):

@@ -4,7 +4,10 @@ import math
 from dataclasses import dataclass
 
 from lightcone.results import Point
-from lightcone.scenario import HOUR, seconds
+from lightcone.scenario import HOUR, Settings, seconds
+
+# Those of inputs/catalogue/costs.toml. A stored scenario has only the keys of [costs] that it states.
+DEFAULTS: Settings = {"costs.energy_price": 0.10, "costs.pue": 1.3, "costs.life": "5 y"}
 
 
 @dataclass(frozen=True)
@@ -31,14 +34,19 @@ class Costs:
         return self.running_a_second + self.fabric_a_second
 
 
+def life_s(point: Point) -> float:
+    """Of the fabric."""
+    return seconds((DEFAULTS | point.settings)["costs.life"])
+
+
 def costs_of(point: Point, prices: Prices) -> Costs:
-    price, settings = point.fact("fabric_price"), point.settings
+    price, settings = point.fact("fabric_price"), DEFAULTS | point.settings
     if math.isnan(price):
         return Costs(math.nan, point.fact("gpus") * prices.gpu_hour / HOUR, 0, 0)
     kilowatts = point.fact("fabric_power_w") / 1e3 * settings["costs.pue"]
     return Costs(
         fabric_price=price,
         gpus_a_second=point.fact("gpus_owned") * prices.gpu_hour / HOUR,
-        fabric_a_second=price / seconds(settings["costs.life"]),
+        fabric_a_second=price / life_s(point),
         energy_a_second=kilowatts * settings["costs.energy_price"] / HOUR,
     )

@@ -59,7 +59,7 @@ def read_group(
     """All datasets of a group. It must have those of `needs`, with those dimensions. `rows` picks along first axes."""
     group = member(file, name)
     datasets = dict(group.items())
-    scales = {dataset: key for key, dataset in datasets.items() if dataset.is_scale}
+    scales = {dataset: key for key, dataset in datasets.items() if h5py.h5ds.is_scale(dataset.id)}
     variables = {}
     for key, dataset in datasets.items():
         dimensions = [key] if dataset in scales else [scales[axis[0]] for axis in dataset.dims]

@@ -105,7 +105,8 @@ def audited_slowdowns(point: Point) -> pd.DataFrame:
     healthy = point.audits.reindex(columns=["healthy_s"])["healthy_s"].fillna(point.fact("healthy_step_time_s"))
     estimated, simulated = (point.audits[column] / healthy - 1 for column in ("estimate_s", "simulated_s"))
     agrees = (estimated - simulated).abs() <= np.maximum(0.3 * simulated.abs(), 0.003)
-    return point.audits.assign(estimated_slowdown=estimated, simulated_slowdown=simulated, agrees=agrees)
+    audits = point.audits.assign(estimated_slowdown=estimated, simulated_slowdown=simulated, agrees=agrees)
+    return audits.dropna(subset=["estimate_s", "simulated_s"])
 
 
 def sensitivity(point: Point) -> pd.DataFrame:

@@ -8,7 +8,7 @@ from datetime import date
 
 import jinja2
 
-from lightcone import answer, plots, scenario
+from lightcone import answer, plots, scenario, tables
 from lightcone.comparison import Comparison, Design, names_of
 from lightcone.costs import Prices
 from lightcone.errors import InputError, RunError
@@ -16,11 +16,13 @@ from lightcone.formatting import duration, listed
 from lightcone.program import Simulator
 from lightcone.reader import read_results
 from lightcone.report import basis, design, designs, hardware, traffic
+from lightcone.report.basis import Source
 from lightcone.report.content import Chapter, Section
 from lightcone.results import Point, Results
 from lightcone.traffic import Packets, Step
 
-Source = Results | Step | Packets
+__all__ = ["IMAGE_FORMATS", "Options", "Report", "Section", "Source", "render"]
+
 IMAGE_FORMATS = {"svg": plots.to_svg, "png": plots.to_png}
 
 
@@ -52,7 +54,7 @@ class Report:
         for index, packets in enumerate(source for source in self.sources if isinstance(source, Packets)):
             sections = list(traffic.packets_sections(packets))
             self._add(f"packets-{index}", f"Packets: {packets.name}", sections, traffic.packets_answer(packets))
-        self.chapters.append(basis.chapter(self.sources, comparison, detailed, self.options.prices))
+        self.chapters.append(basis.chapter(self.sources, comparison, detailed))
 
     def html(self) -> str:
         """The whole page, which refers to no other file."""
@@ -106,7 +108,7 @@ class Report:
             title = f"Design {it.number}: {it.label}" if len(comparison.designs) > 1 else "The design"
             told = len(comparison.outcomes) > 1 and it is comparison.fastest.design
             sentences = [] if told else answer.answer(point, prices, start)
-            self._add(f"design-{it.number}", title, self._design_sections(point), sentences, design.facts(point))
+            self._add(f"design-{it.number}", title, self._design_sections(point), sentences, tables.design(point))
         return chosen
 
     def _design_sections(self, point: Point) -> list[Section]:

@@ -2,46 +2,15 @@
 
 import math
 
-from lightcone import formatting, plots, scenario, summary
-from lightcone.costs import Prices, costs_of
+from lightcone import formatting, plots, scenario, summary, tables
+from lightcone.costs import Prices, costs_of, life_s
 from lightcone.formatting import ONE, PERCENT, SECONDS, Unit, count_unit, counted, duration, quantity, time_unit
 from lightcone.incidents import typical_incident
-from lightcone.report.content import Cell, Section, Table, amount, estimate, number, words
+from lightcone.cells import Cell, Table, amount, estimate, number, words, tabulate
+from lightcone.report.content import Section
 from lightcone.results import BUDGET_PARTS, Point
 
-_METRICS = {
-    "goodput": "Goodput",
-    "tokens_per_second": "Tokens kept a second",
-    "steps_per_second": "Steps kept a second",
-    "steps": "Steps kept",
-    "duration_s": "Duration",
-    "interruptions": "Interruptions",
-    "nodes_down": "Nodes down, mean over time",
-    "nodes_down_p99": "Nodes down, in the worst 1% of time",
-    "network_uptime": "Time that no network fault has stopped",
-    "link_availability": "Cables that are up",
-    "stock_outs": "Repairs that waited for a part",
-}
-_LONG_HAUL_METRICS = {
-    "mean_sync_time_s": "Time of a sync",
-    "long_haul_bytes": "Sent between sites",
-    "long_haul_use": "Use of the busiest route",
-}
-_SHARES = ("goodput", "network_uptime", "link_availability", "long_haul_use")
 _MOST_EVENTS = 8
-
-
-def facts(point: Point) -> dict[str, str]:
-    interval = point.fact("checkpoint_interval_s")
-    shown = {
-        "GPUs in the job": quantity(point.fact("gpus")),
-        "Sites": quantity(point.fact("sites")),
-        "Healthy step": quantity(point.fact("healthy_step_time_s"), SECONDS),
-        "Checkpoint interval": duration(interval) if math.isfinite(interval) else "none",
-    }
-    if point.fact("sync_time_s") > 0:
-        shown["Sync between sites"] = duration(point.fact("sync_time_s"))
-    return shown | {"Replicas": quantity(point.replica_count)}
 
 
 def time_budget(point: Point) -> Section:
@@ -49,33 +18,17 @@ def time_budget(point: Point) -> Section:
         "Where the job's GPU time goes. The productive part is the goodput: the work kept, over the work that the same"
         " job would do in the same time with no faults, checkpoints or waiting between sites."
     )
-    table = Table(
-        {"Part": words("part", part), "Spent on": words("spent_on", BUDGET_PARTS[part])}
-        | estimate("Share", "share", share, PERCENT)
-        for part, share in summary.time_budget(point).items()
-    )
-    return Section("time-budget", "Time budget", text, [plots.time_budget(point)], table)
+    return Section("time-budget", "Time budget", text, [plots.time_budget(point)], tables.time_budget(point))
 
 
 def causes(point: Point) -> Section:
-    faults, losses = summary.faults_by_cause(point), summary.losses_by_cause(point)
-    title = "Lost GPU-hours by cause" if losses else "Faults by cause"
-    if not faults:
-        return Section("causes", title, "No faults occurred.")
     text = "Not every fault interrupts the job: some hit a spare, only slow the network, or come during a recovery."
-    if not losses:
-        rows = ({"Cause": words("cause", it)} | estimate("Faults in a run", "faults", faults[it]) for it in faults)
-        return Section("causes", title, text, [plots.faults_by_cause(point)], Table(rows))
-    nothing = summary.Summary(point.replica_count, 0, 0, 0, 0, 0)
-    total = sum(loss.mean for loss in losses.values())
-    table = Table(
-        {"Cause": words("cause", cause), "Faults in a run": number("faults", faults.get(cause, nothing).mean)}
-        | estimate("GPU-hours lost", "lost_gpu_hours", losses.get(cause, nothing))
-        | {"Share": amount("share_of_losses", losses.get(cause, nothing).mean / total, PERCENT)}
-        for cause in losses | faults
-    )
-    text = f"All losses but routine checkpoints and syncs, put down to the fault that began them. {text}"
-    return Section("causes", title, text, [plots.losses_by_cause(point)], table)
+    if losses := tables.losses_by_cause(point):
+        text = f"All losses but routine checkpoints and syncs, put down to the fault that began them. {text}"
+        return Section("causes", "Lost GPU-hours by cause", text, [plots.losses_by_cause(point)], losses)
+    if faults := tables.faults_by_cause(point):
+        return Section("causes", "Faults by cause", text, [plots.faults_by_cause(point)], faults)
+    return Section("causes", "Faults by cause", "No faults occurred.")
 
 
 def over_time(point: Point) -> Section:
@@ -96,7 +49,7 @@ def spread(point: Point) -> Section:
     figures = [plots.goodput_distribution(point)] if point.replica_count > 1 else []
     if not figures:
         text = "One replica shows no spread. Run more, with --replicas, to see how much is chance."
-    return Section("metrics", "How sure it is", text, figures, _metrics(point, _METRICS))
+    return Section("metrics", "How sure it is", text, figures, tables.metrics(point))
 
 
 def uncertain_inputs(point: Point) -> Section | None:
@@ -111,7 +64,7 @@ def uncertain_inputs(point: Point) -> Section | None:
         if len(clear)
         else "No input's effect stands out from chance with these replicas."
     )
-    table = Table(
+    table = tabulate(
         {
             "Input": words("input", row.Index),
             "Drawn from": Cell(
@@ -143,7 +96,7 @@ def incident(point: Point) -> Section:
         (found.resumed_s, "restart", found.cause, found.job),
         *([(found.repaired_s, "repair", found.cause, found.target)] if math.isfinite(found.repaired_s) else []),
     ]
-    table = Table(
+    table = tabulate(
         {
             "Event": words("kind", "training resumes" if kind == "restart" else kind),
             "Cause": words("cause", cause),
@@ -167,18 +120,18 @@ def sites(point: Point) -> Section | None:
             " fault stops only its own. A site waits for nodes and repairs, and for other sites that are slower or down."
         )
     figures = [plots.waiting_by_site(point)] if any(it.mean for it in summary.waiting_by_site(point).values()) else []
-    return Section("sites", "Across sites", text, figures, _metrics(point, _LONG_HAUL_METRICS))
+    return Section("sites", "Across sites", text, figures, tables.long_haul(point))
 
 
 def cost(point: Point, prices: Prices) -> Section:
     costs, time = costs_of(point, prices), float(point.replicas["duration_s"].mean())
     rates = {f"GPUs, at {formatting.money(prices.gpu_hour, prices.currency)} an hour": costs.gpus_a_second}
     if not math.isnan(costs.fabric_price):
-        life = formatting.wait(scenario.seconds(point.settings["costs.life"]))
+        life = formatting.wait(life_s(point))
         rates[f"The fabric's price, spread over {life}"] = costs.fabric_a_second
         rates[f"The fabric's energy, at {formatting.metric(point.fact('fabric_power_w'), 'W')}"] = costs.energy_a_second
     total = costs.total_a_second
-    table = Table(
+    table = tabulate(
         {
             "Item": words("item", item),
             "Cost of the run": amount("cost", rate * time, formatting.money_unit(rate * time, prices.currency)),
@@ -188,28 +141,6 @@ def cost(point: Point, prices: Prices) -> Section:
     )
     text = "For a run of the mean length. A GPU-hour covers the node and its power, and spares are paid for too."
     return Section("cost", "Cost", text, table=table)
-
-
-def _metrics(point: Point, titles: dict[str, str]) -> Table:
-    rows = []
-    for name, title in titles.items():
-        if not point.has(name) or (name == "stock_outs" and not point.replicas[name].any()):
-            continue
-        values = summary.summarise(point.replicas[name])
-        unit = _unit_of(name, values.mean)
-        row = {"Metric": Cell(title, {"metric": name}, is_number=False)} | estimate("Mean", "mean", values, unit)
-        for quantile in ("p05", "p50", "p90", "p95"):
-            row[quantile.upper()] = amount(quantile, getattr(values, quantile), unit, values.half_width)
-        rows.append(row)
-    return Table(rows)
-
-
-def _unit_of(metric: str, typical: float) -> Unit:
-    if metric in _SHARES:
-        return PERCENT
-    if metric.endswith("_bytes"):
-        return formatting.metric_unit(typical, "B")
-    return time_unit(typical) if metric.endswith("_s") else Unit(1e6, " M") if 1e6 <= typical < 1e9 else count_unit(typical)
 
 
 def _drawn(value: float, unit: str) -> str:

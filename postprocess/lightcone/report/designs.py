@@ -8,7 +8,8 @@ from lightcone import formatting, plots, scenario
 from lightcone.comparison import STUDY, VARIANT, Comparison, Outcome, Upgrade, verdict
 from lightcone.formatting import PERCENT, Unit, counted, listed, money
 from lightcone.plots.comparison import MOST_CURVES, MOST_ROWS, payback_text
-from lightcone.report.content import Cell, Chapter, Section, Table, amount, change, number, words
+from lightcone.cells import Cell, Table, amount, change, number, words, tabulate
+from lightcone.report.content import Chapter, Section
 
 _MOST_SWEEP_FIGURES = 4  # of each kind
 
@@ -31,14 +32,14 @@ def _differences(comparison: Comparison) -> Section:
     speed = Unit(formatting.count_unit(comparison.fastest.speed.mean).size)
     scale = formatting.count_unit(speed.size).name
     title = f"{scale} {comparison.work} a second".strip().capitalize()
-    table = Table(
+    table = tabulate(
         _names(outcome)
         | {
+            "Verdict": words("verdict", "reference" if outcome is comparison.reference else verdict(outcome.speed_change)),
             "Replicas": number("replicas", outcome.speed.count),
             "Goodput": amount("goodput", float(outcome.design.point.replicas["goodput"].mean()), PERCENT, 1e-3),
             title: amount(f"{comparison.work}_per_second", outcome.speed.mean, speed, outcome.speed.half_width),
             "Change in speed": change("speed_change", outcome.speed_change),
-            "Verdict": words("verdict", "reference" if outcome is comparison.reference else verdict(outcome.speed_change)),
         }
         for outcome in comparison.outcomes
     )
@@ -53,7 +54,7 @@ def _differences(comparison: Comparison) -> Section:
 
 
 def _left_out(comparison: Comparison) -> Section | None:
-    table = Table(
+    table = tabulate(
         {
             "No.": words("design", design.number),
             "Design": words("label", design.label),
@@ -82,7 +83,7 @@ def _scenario_differences(comparison: Comparison) -> Section | None:
         short = "; ".join(changes[:12]) + f"; and {len(changes) - 12} more" if len(changes) > 13 else text
         rows.append(_names(outcome) | {"Differs in": Cell(short, {"differs_in": text}, is_number=False)})
     text = f"Settings that are not those of design {comparison.reference.design.number}, with defaults that follow."
-    return Section("settings", "What differs", text, table=Table(rows)) if rows else None
+    return Section("settings", "What differs", text, table=tabulate(rows)) if rows else None
 
 
 def _curves(comparison: Comparison) -> Iterator[Section]:
@@ -118,7 +119,7 @@ def _leverage(comparison: Comparison) -> Section | None:
     designs = comparison.to_dataframe()
     means = {factor: designs.groupby(factor)["speed_change"].mean().dropna() for factor in comparison.factors}
     ranges = {factor: levels.max() - levels.min() for factor, levels in means.items() if len(levels) > 1}
-    table = Table(
+    table = tabulate(
         {
             "Setting": words("setting", factor),
             "Slowest at": words("slowest", means[factor].idxmin()),
@@ -134,7 +135,7 @@ def _leverage(comparison: Comparison) -> Section | None:
 def _cost(comparison: Comparison) -> Section:
     currency, reference = comparison.prices.currency, comparison.reference
     time, price = formatting.time_unit(reference.finish.mean), formatting.money_unit(reference.cost.mean, currency)
-    table = Table(
+    table = tabulate(
         _names(outcome)
         | {
             "Finish, P50": amount("finish_p50_s", outcome.finish.p50, time, time.size / 100),
@@ -158,7 +159,7 @@ def _payback(comparison: Comparison, stages: bool) -> Section:
     upgrades, currency = comparison.upgrades(stages=stages), comparison.prices.currency
     if not upgrades:
         return Section("payback", "Payback", "The designs do not differ in what is bought, so there is no upgrade.")
-    table = Table(
+    table = tabulate(
         _names(upgrade.new)
         | {
             "Over": number("over", upgrade.old.design.number),

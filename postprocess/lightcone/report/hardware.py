@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from lightcone import formatting, plots
 from lightcone.formatting import MISSING, metric, money, quantity
 from lightcone.program import Bill
-from lightcone.report.content import Cell, Section, Table, number, words
+from lightcone.cells import Cell, Table, number, words, tabulate
+from lightcone.report.content import Section
 from lightcone.scenario import Settings
 
 _MOST_DRAWINGS = 4
@@ -34,7 +35,7 @@ def _bill(bill: Bill, currency: str) -> Section:
         {"tier": "Total", "power_w": bill["power_w"], "cost": bill["cost"], **total},
     ]
     price = formatting.money_unit(bill["cost"], currency)
-    table = Table(
+    table = tabulate(
         {"Tier": words("tier", row["tier"]), "Medium": _medium(row)}
         | {title: number(key, row[key]) if key in row else Cell(MISSING, {}) for title, key in counts.items()}
         | {

@@ -6,7 +6,8 @@ import xarray as xr
 
 from lightcone import formatting, plots
 from lightcone.formatting import PERCENT, duration, metric, quantity
-from lightcone.report.content import Cell, Chapter, Section, Table, amount, number, words
+from lightcone.cells import Cell, Table, amount, number, words, tabulate
+from lightcone.report.content import Chapter, Section
 from lightcone.traffic import Packets, Step
 
 _MOST_PORTS = 8
@@ -19,7 +20,7 @@ def step_answer(step: Step) -> list[str]:
 
 def step_sections(step: Step, remark: str = "") -> Iterator[Section]:
     unit = formatting.time_unit(step.step_time_s)
-    table = Table(
+    table = tabulate(
         {
             "Part": words("part", part),
             "Time": amount("time_s", time, unit),
@@ -32,7 +33,7 @@ def step_sections(step: Step, remark: str = "") -> Iterator[Section]:
 
     kinds = step.communication.to_dataframe()
     titles = {"exposed": "Exposed", "hidden": "Hidden behind other work", "waiting_for_peers": "Waiting for peers"}
-    table = Table(
+    table = tabulate(
         {"Parallelism": words("kind", kind)} | {titles[key]: amount(f"{key}_s", row[key], unit) for key in titles}
         for kind, row in kinds[kinds.any(axis=1)].iterrows()
     )
@@ -41,7 +42,7 @@ def step_sections(step: Step, remark: str = "") -> Iterator[Section]:
 
     links = step.links[["name", "direction", "tier", "mean_use"]].to_dataframe()
     busiest = {row.tier: f"{row.name}, {row.direction}" for row in links.sort_values("mean_use").itertuples()}
-    table = Table(
+    table = tabulate(
         {
             "Tier": words("tier", tier.Index),
             "Busiest link": words("busiest", busiest.get(tier.Index, "")),
@@ -64,7 +65,7 @@ def steps_answer(steps: Mapping[str, Step]) -> list[str]:
 
 
 def steps_chapter(steps: Mapping[str, Step]) -> Chapter:
-    table = Table(
+    table = tabulate(
         {
             "Scenario": words("scenario", name),
             "Limit": words("limit", _sentence(step.limit)),
@@ -93,12 +94,12 @@ def packets_answer(packets: Packets) -> list[str]:
 def packets_sections(packets: Packets) -> Iterator[Section]:
     if not packets.ports:
         return
-    table = Table({"Tier": words("tier", tier)} | _load(packets, packets.tiers.sel(tier=tier)) for tier in packets.tiers["tier"].values)
+    table = tabulate({"Tier": words("tier", tier)} | _load(packets, packets.tiers.sel(tier=tier)) for tier in packets.tiers["tier"].values)
     text = "The deepest queue of any port of a tier, and means over its ports, in bins of time."
     yield Section("tiers", "Queues and use by tier", text, [plots.packet_tiers(packets)], table)
 
     ports = (packets.ports.isel(port=port) for port in range(min(packets.ports.sizes["port"], _MOST_PORTS)))
-    table = Table({"Port": words("port", port["name"].item())} | _load(packets, port) for port in ports)
+    table = tabulate({"Port": words("port", port["name"].item())} | _load(packets, port) for port in ports)
     yield Section("ports", "The deepest ports", "Where congestion sits, and when.", [plots.port_queues(packets)], table)
 
     if packets.senders:

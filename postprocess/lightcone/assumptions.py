@@ -1,0 +1,104 @@
+"""What a scenario's figures rest on, and what its answer leaves out. The standings are those of inputs/catalogue."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from lightcone import scenario
+from lightcone.formatting import listed
+from lightcone.scenario import Settings, shown, under
+
+MEASURED, VENDOR, ASSUMED = "measured", "vendor", "assumed"
+FITTED_GPUS = ("a100-80gb", "a100-40gb", "h100-sxm", "gb200")  # whose kernels are fitted to published runs
+_QUOTED_MEDIA = ("pluggable", "dr8", "lpo", "cpo", "dac")
+
+
+class Assumption(NamedTuple):
+    subject: str
+    standing: str
+    detail: str
+
+
+def of_step(settings: Settings) -> Iterator[Assumption]:
+    if "job.step_time" in settings:
+        yield Assumption("Healthy step", MEASURED, f"{settings['job.step_time']}, as the scenario states it")
+    if not scenario.has_traffic(settings):
+        return
+    sites = [scenario.of_site(settings, site) for site in range(settings.get("cluster.sites", 1))]
+    for gpu in dict.fromkeys(site.get("cluster.gpu", "") for site in sites):
+        if not gpu:
+            yield Assumption("GPU", ASSUMED, "The scenario's own figures")
+            continue
+        yield Assumption(f"GPU: {gpu}", VENDOR, "Peak rate, memory, power and scale-up rate")
+        if "job.compute_efficiency" in settings:
+            yield Assumption("Compute", ASSUMED, f"An efficiency of {settings['job.compute_efficiency']}")
+        elif gpu in FITTED_GPUS:
+            yield Assumption(f"Kernels on {gpu}", MEASURED, "Efficiencies fitted to published training runs")
+        else:
+            yield Assumption(f"Kernels on {gpu}", ASSUMED, "Efficiencies taken from a similar GPU")
+    yield from of_transport(settings)
+
+
+def of_transport(settings: Settings) -> Iterator[Assumption]:
+    name = settings.get("fabric.transport", "")
+    if name.startswith("infiniband"):
+        yield Assumption(f"Transport: {name}", MEASURED, "Efficiencies fitted to nccl-tests on up to ten nodes")
+    elif name == "ideal":
+        yield Assumption("Transport: ideal", ASSUMED, "Links carry payload at their full rate, with no software")
+    elif name:
+        yield Assumption(f"Transport: {name}", ASSUMED, "Efficiencies a little below those measured on InfiniBand")
+    else:
+        yield Assumption("Transport", ASSUMED, "The scenario's own figures")
+
+
+def of_campaign(settings: Settings) -> Iterator[Assumption]:
+    if settings.get("failures.preset") == "llama3":
+        detail = "Llama 3's 419 stops in 54 days on 16,384 GPUs, scaled to these parts"
+        yield Assumption("Fault rates", MEASURED, detail)
+        yield Assumption("Repair times", ASSUMED, "24 h on average for hardware, unless a cause has its own")
+    if "failures.trace" in settings:
+        yield Assumption("Recorded faults", MEASURED, f"Replayed from {settings['failures.trace']}")
+    causes = under(settings, "failures.causes")
+    for cause in (key.removesuffix(".part") for key in causes if key.endswith(".part")):
+        yield Assumption(f"Faults: {cause}", ASSUMED, _keys(under(causes, cause), "part", "rate", "mtbf", "repair"))
+    if settings.get("fault"):
+        yield Assumption("Scripted faults", ASSUMED, listed([fault["target"] for fault in settings["fault"]], 6))
+    for subject, table, keys in (
+        ("Checkpoints", "checkpoint", ("pause", "persist")),
+        ("Recovery", "recovery", ("policy", "detect", "restart", "transport_timeout")),
+        ("Repair shop", "repair", ("crews", "hands_on", "lead_time")),
+    ):
+        if detail := _keys(under(settings, table), *keys):
+            yield Assumption(subject, ASSUMED, detail)
+    if settings.get("cluster.sites", 1) > 1:
+        keys = ("rate", "wavelengths", "distance", "cuts_a_year")
+        yield Assumption("Long haul", ASSUMED, _keys(under(settings, "scale_across"), *keys))
+
+
+def of_hardware(settings: Settings) -> Iterator[Assumption]:
+    media = settings.get("fabric.media", "pluggable")
+    for medium in dict.fromkeys([media] if isinstance(media, str) else media):
+        if own := under(settings, f"media.{medium}"):
+            yield Assumption(f"Medium: {medium}", ASSUMED, _keys(own, "price", "power", "failure_rate"))
+        else:
+            detail = "The catalogue's reach, power, price and failure rate, scaled from vendors' figures at 800G"
+            yield Assumption(f"Medium: {medium}", VENDOR if medium in _QUOTED_MEDIA else ASSUMED, detail)
+    prices = _keys(under(settings, "costs"), "switch_port_price", "nic_port_price", "energy_price", "life")
+    yield Assumption("Other prices", ASSUMED, prices or "The catalogue's")
+
+
+def omissions(settings: Settings, *, campaign: bool) -> Iterator[str]:
+    if settings.get("fabric.model") != "packet":
+        yield "Packets, queues and congestion control: links are shared as fluid flows."
+    if "job.step_time" in settings and not scenario.has_traffic(settings):
+        yield "The job's traffic: its step is given, so a lost or slow link does not lengthen it."
+    yield "Traffic of storage, data loading and other jobs."
+    if not campaign:
+        yield "Random faults, checkpoints and restarts, which `lightcone run` adds."
+        return
+    yield "Model quality: loss spikes, evaluation, and any effect of the batch size or of rare syncs, unless given."
+    yield "Any cause of faults that is not listed above, and changes in the rates as a cluster matures."
+    yield "The price of buildings, staff and repairs, and the time to install anything."
+
+
+def _keys(table: Settings, *names: str) -> str:
+    return "; ".join(f"{key} = {shown(value)}" for key, value in table.items() if key.split(".")[0] in names)

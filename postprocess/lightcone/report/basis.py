@@ -1,0 +1,85 @@
+"""The chapter that ends every report: what the answer rests on, and how to repeat it."""
+
+from collections.abc import Iterator, Sequence
+
+from lightcone import assumptions, formatting, scenario, summary, tables
+from lightcone.assumptions import Assumption
+from lightcone.cells import tabulate, words
+from lightcone.comparison import Comparison, Design
+from lightcone.formatting import counted, listed
+from lightcone.report.content import Chapter, Section
+from lightcone.results import Results
+from lightcone.scenario import Settings
+from lightcone.traffic import Packets, Step
+
+Source = Results | Step | Packets
+
+
+def chapter(sources: Sequence[Source], comparison: Comparison | None, detailed: Sequence[Design]) -> Chapter:
+    campaigns = [outcome.design.point.settings for outcome in comparison.outcomes] if comparison else []
+    others = [scenario.parse(source.scenario) for source in sources if not isinstance(source, Results)]
+    omitted = [text for it in campaigns or others for text in assumptions.omissions(it, campaign=bool(campaigns))]
+    sections = [
+        _assumptions(comparison, campaigns, others),
+        *(_audits(comparison, detailed) if comparison else ()),
+        Section("limits", "What is not modelled", "", items=list(dict.fromkeys(omitted))),
+        *(_repeat(source, index, several=len(sources) > 1) for index, source in enumerate(sources)),
+    ]
+    return Chapter("basis", "What this rests on", sections)
+
+
+def _assumptions(comparison: Comparison | None, campaigns: Sequence[Settings], others: Sequence[Settings]) -> Section:
+    found: list[Assumption] = []
+    for settings in (*campaigns, *others):
+        found += assumptions.of_step(settings)
+        if settings.get("fabric.model") == "packet":
+            found += assumptions.of_transport(settings)
+        found += assumptions.of_hardware(settings)
+    for settings in campaigns:
+        found += assumptions.of_campaign(settings)
+    if comparison:
+        price = formatting.money(comparison.prices.gpu_hour, comparison.prices.currency)
+        found.append(Assumption("A GPU-hour", assumptions.ASSUMED, f"{price}, with its node and power"))
+        for study in comparison.studies:
+            drawn = list(map(str, study.inputs["key"].values)) if "key" in study.inputs else []
+            found += [Assumption("Drawn from ranges", assumptions.ASSUMED, listed(drawn, 12))] * bool(drawn)
+    details: dict[tuple[str, str], dict[str, None]] = {}
+    for subject, standing, detail in found:
+        details.setdefault((subject, standing), {})[detail] = None
+    table = tabulate(
+        {
+            "Input": words("input", subject),
+            "Standing": words("standing", standing),
+            "Detail": words("detail", next(iter(texts)) + " (differs among the designs)" * (len(texts) > 1)),
+        }
+        for (subject, standing), texts in details.items()
+    )
+    text = "No interval in this report covers an error in these. The scenario's own figures count as assumed."
+    return Section("assumptions", "Assumptions", text, table=table)
+
+
+def _audits(comparison: Comparison, detailed: Sequence[Design]) -> Iterator[Section]:
+    title = "Audits of the step-time estimate"
+    audits = [summary.audited_slowdowns(outcome.design.point) for outcome in comparison.outcomes]
+    count, agreed = sum(map(len, audits)), sum(int(it["agrees"].sum()) for it in audits)
+    if count == 0:
+        yield Section("audits", title, "This run made no audits.")
+        return
+    text = (
+        "The time of a step on a damaged cluster is estimated, and each audit simulates one such state in full."
+        f" In {agreed:,} of {counted(count, 'audit')}, the two slowdowns are within 30% of each other or 0.3% of the step."
+    )
+    for design in detailed:
+        own = f" These are design {design.number}'s." if len(comparison.designs) > 1 else ""
+        yield Section(f"audits-{design.number}", title, text + own, table=tables.audits(design.point))
+
+
+def _repeat(source: Source, index: int, *, several: bool) -> Section:
+    facts = source.provenance
+    text = (
+        f"Lightcone {facts.get('version', '')} ran this command. Below it is the scenario, resolved: saved as a TOML"
+        " file, it gives the same numbers on any number of ranks and threads."
+    )
+    title = f"To repeat {source.name}" if several else "To repeat it"
+    command = str(facts.get("run_command") or facts.get("command", ""))
+    return Section(f"repeat-{index}", title, text, command=command, listing=source.scenario)

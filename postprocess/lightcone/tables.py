@@ -1,0 +1,116 @@
+"""The tables of one design point."""
+
+import math
+
+from lightcone import formatting, summary
+from lightcone.cells import Cell, Table, amount, estimate, number, tabulate, words
+from lightcone.formatting import PERCENT, SECONDS, Unit, count_unit, duration, quantity, time_unit
+from lightcone.results import BUDGET_PARTS, Point
+
+_METRICS = {
+    "goodput": "Goodput",
+    "tokens_per_second": "Tokens kept a second",
+    "steps_per_second": "Steps kept a second",
+    "steps": "Steps kept",
+    "duration_s": "Duration",
+    "interruptions": "Interruptions",
+    "nodes_down": "Nodes down, mean over time",
+    "nodes_down_p99": "Nodes down, in the worst 1% of time",
+    "network_uptime": "Time that no network fault has stopped",
+    "link_availability": "Cables that are up",
+    "stock_outs": "Repairs that waited for a part",
+}
+_LONG_HAUL_METRICS = {
+    "mean_sync_time_s": "Time of a sync",
+    "long_haul_bytes": "Sent between sites",
+    "long_haul_use": "Use of the busiest route",
+}
+_SHARES = ("goodput", "network_uptime", "link_availability", "long_haul_use")
+
+
+def design(point: Point) -> dict[str, str]:
+    interval = point.fact("checkpoint_interval_s")
+    shown = {
+        "GPUs in the job": quantity(point.fact("gpus")),
+        "Sites": quantity(point.fact("sites")),
+        "Healthy step": quantity(point.fact("healthy_step_time_s"), SECONDS),
+        "Checkpoint interval": duration(interval) if math.isfinite(interval) else "none",
+    }
+    if point.fact("sync_time_s") > 0:
+        shown["Sync between sites"] = duration(point.fact("sync_time_s"))
+    return shown | {"Replicas": quantity(point.replica_count)}
+
+
+def metrics(point: Point) -> Table:
+    return _metrics(point, _METRICS)
+
+
+def long_haul(point: Point) -> Table:
+    return _metrics(point, _LONG_HAUL_METRICS)
+
+
+def time_budget(point: Point) -> Table:
+    return tabulate(
+        {"Part": words("part", part), "Spent on": words("spent_on", BUDGET_PARTS[part])}
+        | estimate("Share", "share", share, PERCENT)
+        for part, share in summary.time_budget(point).items()
+    )
+
+
+def faults_by_cause(point: Point) -> Table:
+    faults = summary.faults_by_cause(point)
+    total = sum(count.mean for count in faults.values())
+    return tabulate(
+        {"Cause": words("cause", cause)}
+        | estimate("Faults in a run", "faults", count)
+        | {"Share of faults": amount("share_of_faults", count.mean / total, PERCENT)}
+        for cause, count in faults.items()
+    )
+
+
+def losses_by_cause(point: Point) -> Table:
+    """Empty if no fault cost any time."""
+    faults, losses = summary.faults_by_cause(point), summary.losses_by_cause(point)
+    nothing = summary.Summary(point.replica_count, 0, 0, 0, 0, 0)
+    total = sum(loss.mean for loss in losses.values())
+    return tabulate(
+        {"Cause": words("cause", cause), "Faults in a run": number("faults", faults.get(cause, nothing).mean)}
+        | estimate("GPU-hours lost", "lost_gpu_hours", losses.get(cause, nothing))
+        | {"Share of losses": amount("share_of_losses", losses.get(cause, nothing).mean / total, PERCENT)}
+        for cause in (losses | faults if losses else ())
+    )
+
+
+def audits(point: Point) -> Table:
+    return tabulate(
+        {
+            "Replica": words("replica", int(audit.replica)),
+            "Estimated step": number("estimate_s", audit.estimate_s, "{:,.4f} s".format),
+            "Simulated step": number("simulated_s", audit.simulated_s, "{:,.4f} s".format),
+            "Estimated slowdown": number("estimated_slowdown", audit.estimated_slowdown, "{:.2%}".format),
+            "Simulated slowdown": number("simulated_slowdown", audit.simulated_slowdown, "{:.2%}".format),
+        }
+        for audit in summary.audited_slowdowns(point).itertuples()
+    )
+
+
+def _metrics(point: Point, titles: dict[str, str]) -> Table:
+    rows = []
+    for name, title in titles.items():
+        if not point.has(name) or (name == "stock_outs" and not point.replicas[name].any()):
+            continue
+        values = summary.summarise(point.replicas[name])
+        unit = _unit_of(name, values.mean)
+        row = {"Metric": Cell(title, {"metric": name}, is_number=False)} | estimate("Mean", "mean", values, unit)
+        for heading, quantile in {"P05": "p05", "Median": "p50", "P95": "p95"}.items():
+            row[heading] = amount(quantile, getattr(values, quantile), unit, values.half_width)
+        rows.append(row)
+    return tabulate(rows)
+
+
+def _unit_of(metric: str, typical: float) -> Unit:
+    if metric in _SHARES:
+        return PERCENT
+    if metric.endswith("_bytes"):
+        return formatting.metric_unit(typical, "B")
+    return time_unit(typical) if metric.endswith("_s") else count_unit(typical)
