@@ -4,17 +4,23 @@ set -euo pipefail
 # shellcheck source=jobscripts/setup.sh
 source "$(dirname -- "${BASH_SOURCE[0]}")/setup.sh"
 
-usage="usage: jobscripts/quickstart.sh [SCENARIO [OUT]]
+usage="usage: jobscripts/quickstart.sh [SCENARIO [OUT]] [--OPTION...]
   SCENARIO  default: inputs/four_sites.toml
-  OUT       default: out/NAME in the checkout, for a scenario NAME.toml; a run that was cut short there resumes"
+  OUT       default: out/NAME in the checkout, for a scenario NAME.toml; a run that was cut short there resumes
+  OPTION    goes to lightcone-report, such as --stages"
 if [[ ${1-} == -h || ${1-} == --help ]]; then
   echo "$usage"
   exit
 fi
-(($# <= 2)) || die "$usage"
+paths=()
+while (($#)) && [[ $1 != --* ]]; do
+  paths+=("$1")
+  shift
+done
+((${#paths[@]} <= 2)) || die "$usage"
 
-scenario=$(realpath -ms -- "${1:-$root/inputs/four_sites.toml}")
-out=$(realpath -ms -- "${2:-$root/out/$(basename "$scenario" .toml)}")
+scenario=$(realpath -ms -- "${paths[0]:-$root/inputs/four_sites.toml}")
+out=$(realpath -ms -- "${paths[1]:-$root/out/$(basename "$scenario" .toml)}")
 [[ -f $scenario ]] || die "There is no scenario file $scenario" "$usage"
 
 set_up lightcone
@@ -29,5 +35,5 @@ if ! have ssh; then options+=(--mca plm_rsh_agent false); fi
 
 cd "$root"
 mpirun "${options[@]}" build/lightcone run "$scenario" -o "$out"
-build/lightcone-report "$out" -o "$out/report.html"
+build/lightcone-report "$out" -o "$out/report.html" "$@"
 printf '\nOpen the report in a browser: %s\n' "$out/report.html"

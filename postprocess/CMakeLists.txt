@@ -25,8 +25,9 @@ if(NOT LIGHTCONE_PYTHON)
   return()
 endif()
 
-# Both go between the shell's single quotes.
+# These go between the shell's single quotes.
 string(REPLACE "'" "'\\''" quoted_python "${LIGHTCONE_PYTHON}")
 string(REPLACE "'" "'\\''" quoted_source "${CMAKE_CURRENT_SOURCE_DIR}")
+string(REPLACE "'" "'\\''" quoted_program "${CMAKE_BINARY_DIR}/lightcone")
 configure_file(lightcone-report.in "${CMAKE_BINARY_DIR}/lightcone-report" @ONLY
   FILE_PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)

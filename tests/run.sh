@@ -7,6 +7,7 @@ source "$(dirname -- "${BASH_SOURCE[0]}")/../jobscripts/setup.sh"
 (($# == 0)) || die "usage: tests/run.sh (to choose tests, call ctest or pytest directly)"
 
 set_up all
+install_missing chromium
 cd "$root"
 
 failed=()

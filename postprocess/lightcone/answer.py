@@ -9,7 +9,15 @@ from lightcone.comparison import Comparison, Outcome, verdict
 from lightcone.costs import Prices, costs_of
 from lightcone.formatting import PERCENT, change, change_interval, counted, large, listed, money, quantity, time_unit
 from lightcone.results import BUDGET_PARTS, Point, Results
-from lightcone.summary import Summary, audited_slowdowns, finish_interval, losses_by_cause, summarise, time_budget, work_of
+from lightcone.summary import (
+    Summary,
+    audited_slowdowns,
+    finish_interval,
+    losses_by_cause,
+    summarise,
+    time_budget,
+    work_of,
+)
 
 
 def answer(point: Point, prices: Prices | None = None, start: date | None = None) -> list[str]:
@@ -35,7 +43,7 @@ def choice(comparison: Comparison) -> list[str]:
         numbers = listed([str(outcome.design.number) for outcome in ties], 8)
         sentences.append(f"The replicas cannot tell it from design{'s' * (len(ties) > 1)} {numbers}.")
     if fastest is reference:
-        second = max(comparison.outcomes[1:], key=lambda outcome: outcome.speed.mean)
+        second = max(comparison.outcomes[1:], key=lambda outcome: outcome.ranked_speed)
         sentences.append(f"Against it, the speed of the next, {_named(second)}, is {_sure(second.speed_change)}.")
     else:
         sentences.append(f"Against {_named(reference)}, its speed is {_sure(fastest.speed_change)}.")
@@ -53,7 +61,7 @@ def incomplete_warning(study: Results) -> str | None:
     return (
         f"Unfinished study: {study.folder} has {done:,} of up to {counted(planned, 'replica')}, and no results.h5."
         " Every figure here is from those, and may change."
-        " Give the same `lightcone run` again, or after shards `lightcone merge`."
+        " To finish it, give the same “lightcone run” again, or after all shards “lightcone merge”."
     )
 
 
@@ -127,7 +135,9 @@ def _duration(point: Point, start: date | None) -> str:
     if _unfinished(point) > 0:
         return f"It needs more than {mean} on average to finish."
     if duration.half_width > 0:
-        p50, p90 = (quantity(time, unit, duration.half_width) + _on(start, time) for time in (duration.p50, duration.p90))
+        p50, p90 = (
+            quantity(time, unit, duration.half_width) + _on(start, time) for time in (duration.p50, duration.p90)
+        )
         return f"The run finishes in {p50} at P50, and {p90} at P90{_bounds(point, duration)}."
     if scenario.has_target(point.settings):
         return f"The run finishes in {mean}{_on(start, duration.mean)}."
@@ -188,6 +198,7 @@ def _cheapest(comparison: Comparison) -> str:
     cheapest, fastest = comparison.cheapest, comparison.fastest
     if cheapest is fastest:
         return "It also has the lowest mean cost for this work."
-    saving = quantity(1 - cheapest.cost.mean / fastest.cost.mean, PERCENT)
-    delay = quantity(1 - cheapest.speed.mean / fastest.speed.mean, PERCENT)
-    return f"The cheapest for this work is {_named(cheapest)}: it costs {saving} less, and is {delay} slower."
+    saving = quantity(1 - cheapest.ranked_cost / fastest.ranked_cost, PERCENT)
+    delay = quantity(1 - cheapest.ranked_speed / fastest.ranked_speed, PERCENT)
+    pace = "as fast, within chance" if cheapest in comparison.ties else f"{delay} slower"
+    return f"The cheapest for this work is {_named(cheapest)}: it costs {saving} less, and is {pace}."

@@ -70,8 +70,13 @@ def of_campaign(settings: Settings) -> Iterator[Assumption]:
         if detail := _keys(under(settings, table), *keys):
             yield Assumption(subject, ASSUMED, detail)
     if settings.get("cluster.sites", 1) > 1:
-        keys = ("rate", "wavelengths", "distance", "cuts_a_year")
-        yield Assumption("Long haul", ASSUMED, _keys(under(settings, "scale_across"), *keys))
+        across = under(settings, "scale_across")
+        detail = (
+            "The scenario's routes"
+            if under(across, "routes")
+            else _keys(across, "wavelengths") or _keys(across, "rate")
+        )
+        yield Assumption("Long haul", ASSUMED, detail)
 
 
 def of_hardware(settings: Settings) -> Iterator[Assumption]:
@@ -80,8 +85,9 @@ def of_hardware(settings: Settings) -> Iterator[Assumption]:
         if own := under(settings, f"media.{medium}"):
             yield Assumption(f"Medium: {medium}", ASSUMED, _keys(own, "price", "power", "failure_rate"))
         else:
-            detail = "The catalogue's reach, power, price and failure rate, scaled from vendors' figures at 800G"
-            yield Assumption(f"Medium: {medium}", VENDOR if medium in _QUOTED_MEDIA else ASSUMED, detail)
+            quoted = medium in _QUOTED_MEDIA and settings.get("fabric.link_rate") == "800 Gb/s"
+            detail = "The catalogue's reach, power, price and failure rate" + ", after vendors' at 800G" * (not quoted)
+            yield Assumption(f"Medium: {medium}", VENDOR if quoted else ASSUMED, detail)
     prices = _keys(under(settings, "costs"), "switch_port_price", "nic_port_price", "energy_price", "life")
     yield Assumption("Other prices", ASSUMED, prices or "The catalogue's")
 
@@ -93,7 +99,7 @@ def omissions(settings: Settings, *, campaign: bool) -> Iterator[str]:
         yield "The job's traffic: its step is given, so a lost or slow link does not lengthen it."
     yield "Traffic of storage, data loading and other jobs."
     if not campaign:
-        yield "Random faults, checkpoints and restarts, which `lightcone run` adds."
+        yield "Random faults, checkpoints and restarts, which “lightcone run” adds."
         return
     yield "Model quality: loss spikes, evaluation, and any effect of the batch size or of rare syncs, unless given."
     yield "Any cause of faults that is not listed above, and changes in the rates as a cluster matures."

@@ -51,6 +51,8 @@ class Outcome:
     cost: Summary
     speed_change: Summary
     cost_change: Summary
+    ranked_speed: float  # the means, as pairing gives them where designs have unequal replicas
+    ranked_cost: float
 
 
 @dataclass(frozen=True)
@@ -103,11 +105,11 @@ class Comparison:
 
     @cached_property
     def fastest(self) -> Outcome:
-        return max(self.outcomes, key=lambda outcome: outcome.speed.mean)
+        return max(self.outcomes, key=lambda outcome: outcome.ranked_speed)
 
     @cached_property
     def cheapest(self) -> Outcome:
-        return min(self.outcomes, key=lambda outcome: (math.isnan(outcome.cost.mean), outcome.cost.mean))
+        return min(self.outcomes, key=lambda outcome: (math.isnan(outcome.ranked_cost), outcome.ranked_cost))
 
     @cached_property
     def ties(self) -> list[Outcome]:
@@ -134,7 +136,7 @@ class Comparison:
     def held(self, *free: str) -> dict[str, str]:
         """The other factors' levels in the fastest design that has the `free` ones."""
         having = [outcome for outcome in self.outcomes if outcome.design.levels.keys() >= set(free)]
-        levels = max(having, key=lambda outcome: outcome.speed.mean).design.levels if having else {}
+        levels = max(having, key=lambda outcome: outcome.ranked_speed).design.levels if having else {}
         return {factor: level for factor, level in levels.items() if factor in self.factors and factor not in free}
 
     def upgrades(self, *, stages: bool = False) -> list[Upgrade]:
@@ -144,7 +146,7 @@ class Comparison:
         """
         ladder = [outcome for outcome in self.outcomes if not math.isnan(outcome.costs.fabric_price)]
         if not stages:
-            purchases = {outcome.costs: outcome for outcome in sorted(ladder, key=lambda it: it.speed.mean)}
+            purchases = {outcome.costs: outcome for outcome in sorted(ladder, key=lambda it: it.ranked_speed)}
             ladder = sorted(purchases.values(), key=lambda it: (it.costs.fabric_price, it.costs.running_a_second))
         return [Upgrade(old, new, summarise(paired(new.speeds, old.speeds))) for old, new in pairwise(ladder)]
 
@@ -171,6 +173,8 @@ class Comparison:
         costs, speeds = costs_of(design.point, self.prices), summary.speed(design.point, self.work)
         bills = finishes(design.point) * costs.total_a_second
         reference_bills = finishes(reference.point) * costs_of(reference.point, self.prices).total_a_second
+        speed_change = summarise(paired(speeds, reference_speeds))
+        cost_change = summarise(paired(bills, reference_bills))
         return Outcome(
             design=design,
             costs=costs,
@@ -178,8 +182,10 @@ class Comparison:
             speed=summarise(speeds),
             finish=summarise(finishes(design.point)),
             cost=summarise(bills),
-            speed_change=summarise(paired(speeds, reference_speeds)),
-            cost_change=summarise(paired(bills, reference_bills)),
+            speed_change=speed_change,
+            cost_change=cost_change,
+            ranked_speed=_paired_mean(speeds, reference_speeds, speed_change),
+            ranked_cost=_paired_mean(bills, reference_bills, cost_change),
         )
 
 
@@ -200,6 +206,11 @@ def names_of(studies: Sequence[Results] | Sequence[Step]) -> list[str]:
     folders = [Path(os.path.abspath(study.folder)) for study in studies]  # noqa: PTH100 (links keep their names)
     names = [str(folder.relative_to(os.path.commonpath([it.parent for it in folders]))) for folder in folders]
     return names if len(set(names)) == len(names) else [f"{name} ({at + 1})" for at, name in enumerate(names)]
+
+
+def _paired_mean(ours: xr.DataArray, theirs: xr.DataArray, change: Summary) -> float:
+    """A design with only its lucky replicas done must not win by that."""
+    return float(theirs.mean()) * (1 + change.mean) if change.count else float(ours.mean())
 
 
 def _levels(study: Results, point: Point) -> dict[str, str]:

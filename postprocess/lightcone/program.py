@@ -50,19 +50,12 @@ class Simulator:
         self, command: str, scenario: Scenario, settings: Mapping[str, Any] | None = None, *options: str
     ) -> dict[str, Any]:
         """The JSON of any command that takes a scenario."""
-        changes = dict(settings or {})
-        with tempfile.TemporaryDirectory() as folder:
-            file = Path(folder, "scenario.toml")
-            if isinstance(scenario, Point | Step):
-                file.write_text(scenario.scenario, encoding="utf-8")
-            elif isinstance(scenario, Mapping):
-                changes = {**scenario, **changes}
-                file.touch()
-                file = Path(changes.pop("base", file))
-            else:
-                file = Path(scenario)
-            overrides = [f"--set={key}={_toml(value)}" for key, value in flatten(changes).items()]
-            return self._execute([command, str(file.absolute()), "--json", *overrides, *options], hide=folder)
+        try:
+            with tempfile.TemporaryDirectory() as folder:
+                arguments = _arguments(scenario, settings or {}, Path(folder, "scenario.toml"))
+                return self._execute([command, *arguments, "--json", *options], hide=folder)
+        except OSError as error:
+            raise RunError(f"cannot write a temporary file: {error.strerror}") from error
 
     def _execute(self, arguments: Sequence[str], hide: str) -> dict[str, Any]:
         built = Path(__file__).parents[2] / "build/lightcone"
@@ -92,6 +85,20 @@ class Simulator:
 def run(scenario: Scenario, output: str | os.PathLike[str], settings: Mapping[str, Any] | None = None) -> Results:
     """`Simulator().run`: on all cores of this machine."""
     return Simulator().run(scenario, output, settings)
+
+
+def _arguments(scenario: Scenario, settings: Mapping[str, Any], scratch: Path) -> list[str]:
+    changes = dict(settings)
+    if isinstance(scenario, Point | Step):
+        scratch.write_text(scenario.scenario, encoding="utf-8")
+        file = scratch
+    elif isinstance(scenario, Mapping):
+        changes = {**scenario, **changes}
+        scratch.touch()
+        file = Path(changes.pop("base", scratch))
+    else:
+        file = Path(scenario)
+    return [str(file.absolute()), *(f"--set={key}={_toml(value)}" for key, value in flatten(changes).items())]
 
 
 def _toml(value: object) -> str:

@@ -81,7 +81,7 @@ def _rows(file: h5py.File, group: str, histories: Collection[int] | None) -> dic
     """A point's rows are consecutive."""
     if histories is None or group not in ("series", "events"):
         return None
-    owners = hdf5.member(file, f"{group}/point")[()]
+    owners = hdf5.member(file, group)["point"][()]
     runs = [slice(*np.searchsorted(owners, [point, point + 1])) for point in sorted(set(histories))]
     return {_LAYOUT[group][0][0]: [run for run in runs if run.stop > run.start]}
 

@@ -117,7 +117,9 @@ class Results:
             replicas=pick(self.replicas),
             time_budget=pick(self.time_budget),
             failures=failures["count"],
-            series=series.sel(point=number).reindex(replica=cells["replica"]).dropna("time", how="all", subset=["goodput"]),
+            series=series.sel(point=number)
+            .reindex(replica=cells["replica"])
+            .dropna("time", how="all", subset=["goodput"]),
             audits=self.audits[self.audits["point"] == number],
             events=self.events[self.events["point"] == number],
             lost_gpu_hours=failures.get("lost_gpu_hours"),

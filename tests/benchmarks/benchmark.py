@@ -64,6 +64,7 @@ TABLES = {
         targets.tenfold,
         targets.million,
         targets.cables,
+        targets.report,
     ],
     ("Projection", "Busiest ranks' events", "Messages", "Bytes", "By events", "With the network", "With set-up"): [
         projection

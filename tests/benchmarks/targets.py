@@ -9,7 +9,18 @@ from functools import cache, partial
 from operator import attrgetter
 from pathlib import Path
 
-from measuring import ROOT, TOOLS, MeasurementError, best_of_three, duration, lightcone, measure, settings, study
+from measuring import (
+    LIGHTCONE,
+    ROOT,
+    TOOLS,
+    MeasurementError,
+    best_of_three,
+    duration,
+    lightcone,
+    measure,
+    settings,
+    study,
+)
 
 FLAGSHIP = ROOT / "inputs/four_sites.toml"
 ONE_SITE = ROOT / "inputs/one_site.toml"
@@ -206,3 +217,14 @@ def tenfold():
     first = flagship_study(AUDITED)
     yield growth("days: four replicas of 540", first, study(FLAGSHIP, AUDITED, *settings("campaign.duration=540 d")))
     yield growth("replicas: 40", first, flagship_study(10 * AUDITED))
+
+
+def report():
+    with tempfile.TemporaryDirectory() as folder:
+        page = Path(folder, "report.html")
+        lightcone("run", Path(__file__).with_name("hundred_points.toml"), "-o", folder, threads=2)
+        cost = measure(LIGHTCONE.with_name("lightcone-report"), folder, "-o", page)
+        megabytes = page.stat().st_size / 1e6
+    met = cost.seconds <= 60 and cost.megabytes <= 2000 and megabytes <= 10
+    figures = f"{cost}; the page has {megabytes:.1f} MB"
+    yield row("A report on 100 points × 1,000 replicas", "60 s, 2 GB, a page of 10 MB", figures, met)

@@ -12,7 +12,9 @@ def small(lightcone):
     return lightcone.study(INPUTS / "small.toml", layout=Layout(2))
 
 
-@pytest.mark.parametrize("path", sorted(INPUTS.glob("*.toml")), ids=lambda path: path.name)
+@pytest.mark.parametrize(
+    "path", sorted([*INPUTS.glob("*.toml"), *INPUTS.glob("studies/*.toml")]), ids=lambda path: path.name
+)
 def test_an_example_passes_the_check(lightcone, path):
     assert f'name = "{lightcone.answer("check", path)["scenario"]["name"]}"' in path.read_text()
 

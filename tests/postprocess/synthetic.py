@@ -112,5 +112,30 @@ def write_group(file, name, scales, datasets):
             )
     for axis, scale in enumerate(scales):
         group[scale].make_scale(scale)
-        for key in datasets:
+        for key in (key for key in datasets if datasets[key].ndim > axis):
             group[key].dims[axis].attach_scale(group[scale])
+
+
+def write_packets(folder):
+    """Writes folder/packets.h5: 2.5 ms in bins of 1 ms, in which two senders crowd one port."""
+    time = np.arange(3) * 1e-3
+    load = {
+        "queue": [[1e5, 4e5, 2e5], [0, 1e3, 0]],
+        "use": [[1, 1, 0.5], [0.5, 0.5, 0.25]],
+        "paused": [[0, 0, 0], [0, 0.25, 0]],
+        "marks": [[10, 200, 40], [0, 0, 0]],
+        "pauses": [[0, 0, 0], [0, 7, 0]],
+        "drops": [[0, 0, 0], [0, 0, 0]],
+    }
+    load = {name: np.array(values, float) for name, values in load.items()}
+    tiers, rates = np.array(["leaf", "spine"], TEXT), np.array([[25e9, 25e9, 10e9], [25e9, 20e9, 15e9]])
+    with h5py.File(folder / "packets.h5", "w") as file:
+        file.attrs.update(format="lightcone-packets", format_version=1, name="incast", duration_s=2.5e-3)
+        file["scenario"] = 'fabric = { model = "packet", transport = "roce" }\n'
+        file.create_group("provenance").attrs.update(version="0.1.0", command="lightcone traffic incast.toml flows.csv")
+        file.create_group("totals").attrs.update(sent=25_000, marked=250, dropped=0, pauses=7)
+        write_group(file, "tiers", {"tier": tiers, "time": time}, load)
+        names = np.array(["leaf/0 to node/2/nic/0", "switch/4 to leaf/0"], TEXT)
+        write_group(file, "ports", {"port": np.arange(2), "time": time}, load | {"name": names, "tier": tiers})
+        senders = {"rate": rates, "allowed_rate": 1.1 * rates, "src": np.arange(2), "dst": np.array([2, 2])}
+        write_group(file, "senders", {"sender": np.arange(2), "time": time}, senders)

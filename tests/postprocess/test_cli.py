@@ -40,6 +40,21 @@ def test_a_folder_and_its_file_give_the_same_report(results, tmp_path):
     assert sorted(path.name for path in tmp_path.iterdir()) == ["a.html", "b.html", "results.h5"]
 
 
+@pytest.mark.parametrize("kind", ["step", "packets"])
+def test_a_damaged_or_newer_file_of_traffic_is_refused(refusal, runs, tmp_path, kind):
+    file = Path(shutil.copy(runs / kind / f"{kind}.h5", tmp_path))
+    with h5py.File(file, "r+") as opened:
+        del opened["tiers/use"]
+    assert refusal(tmp_path) == f"{file}: damaged: /tiers/use is missing"
+    with h5py.File(file, "r+") as opened:
+        opened.attrs["format_version"] = 2
+    assert refusal(file).startswith(f"{file}: format_version 2 is newer than 1")
+
+
+def test_a_design_that_is_not_there_is_refused(refusal, results):
+    assert refusal(results, "--design=4") == f"{results}: design 4 has no results; those that do are 0"
+
+
 def test_missing_results_are_refused(refusal, tmp_path):
     assert refusal(tmp_path / "absent") == f"{tmp_path}/absent: cannot read: No such file or directory"
     assert refusal(tmp_path) == f"{tmp_path}/results.h5: cannot read: No such file or directory"
@@ -71,10 +86,6 @@ def test_a_missing_part_is_named(refusal, results, name):
     with h5py.File(results, "r+") as file:
         del file[name]
     assert refusal(results) == f"{results}: damaged: {name} is missing"
-
-
-def test_several_folders_are_refused(refusal, results):
-    assert "not built yet" in refusal(results, results)
 
 
 @pytest.mark.parametrize(

@@ -54,8 +54,8 @@ def health_over_time(point: Point) -> Figure:
         ticks_in(axes.yaxis, ONE)
     for axes in panels[:2]:
         axes.set_ylim(0, max(1, axes.get_ylim()[1]))
-    healthy, (low, high) = point.fact("healthy_step_time_s"), panels[-1].dataLim.intervaly
-    panels[-1].set_ylim(0.995 * min(low, healthy), 1.01 * max(high, healthy))
+    times = np.append(point.series["step_time"].values, point.fact("healthy_step_time_s"))
+    panels[-1].set_ylim(0.995 * np.nanmin(times), max(1.01 * np.nanmin(times), panels[-1].get_ylim()[1]))
     if point.replica_count > 1:
         legend(panels[0])
     panels[0].figure.align_ylabels()
@@ -69,7 +69,8 @@ def goodput_distribution(point: Point) -> Figure:
     axes = new_axes(2.4)
     if goodput.half_width > 0:
         axes.hist(point.replicas["goodput"].values, bins="sqrt", color=PALE_BLUE, edgecolor=BLUE, linewidth=0.6)
-        axes.axvspan(goodput.low, goodput.high, color=ORANGE, alpha=0.4, linewidth=0, label="95% interval")
+        axes.margins(y=0.15)
+        axes.axvspan(goodput.low, goodput.high, color=ORANGE, alpha=0.4, linewidth=0, zorder=0, label="95% interval")
     else:
         axes.bar(goodput.mean, goodput.count, width=0.02, color=PALE_BLUE, edgecolor=BLUE, linewidth=0.6)
         axes.set_xlim(-0.02, 1.02)
@@ -83,9 +84,14 @@ def goodput_distribution(point: Point) -> Figure:
 
 @styled
 def time_budget(point: Point) -> Figure:
-    """The mean share of GPU time in each part of the budget."""
+    """The mean share of GPU time in each part of the budget. A productive bar that dwarfs the losses is cut short."""
     shares = summary.time_budget(point)
     axes = bars(shares, PERCENT, [BLUE if part == "productive" else ORANGE for part in shares])
+    end = 1.5 * max(np.fmax(share.mean, share.high) for part, share in shares.items() if part != "productive")
+    if 1e-6 < end < shares["productive"].mean / 2:
+        axes.set_xlim(right=end)
+        text = f"{formatting.mean(shares['productive'], PERCENT)}, off the scale →"
+        axes.text(0.99 * end, 0, text, ha="right", va="center", color="white")
     axes.set_xlabel("Share of GPU time")
     ticks_in(axes.xaxis, PERCENT)
     return axes.figure

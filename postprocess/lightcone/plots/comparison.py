@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from lightcone import formatting
 from lightcone.comparison import Comparison, Outcome, Upgrade, verdict
-from lightcone.formatting import PERCENT
+from lightcone.formatting import ONE, PERCENT
 from lightcone.plots.style import (
     BLUE,
     COLOURS,
@@ -41,7 +41,7 @@ _SHADES = LinearSegmentedColormap.from_list("change", [ORANGE, "#f7f7f7", "#6fa3
 @styled
 def differences(comparison: Comparison) -> Figure:
     """Paired changes in speed and cost against the reference, for it and the fastest designs."""
-    ranked = sorted(comparison.outcomes, key=lambda outcome: -outcome.speed.mean)
+    ranked = sorted(comparison.outcomes, key=lambda outcome: -outcome.ranked_speed)
     shown = [outcome for at, outcome in enumerate(ranked) if at < MOST_ROWS or outcome is comparison.reference]
     names = [label(_name(outcome), 44, 3) for outcome in shown]
     lines = max(name.count("\n") + 1 for name in names)
@@ -50,7 +50,7 @@ def differences(comparison: Comparison) -> Figure:
         (speed, 1, [outcome.speed_change for outcome in shown]),
         (cost, -1, [outcome.cost_change for outcome in shown]),
     ):
-        for row, change in enumerate(changes):
+        for row, change in ((row, change) for row, change in enumerate(changes) if math.isfinite(change.mean)):
             clear = verdict(change) in ("better", "worse")
             colour = GREY if not clear else BLUE if better * change.mean > 0 else ORANGE
             axes.errorbar(change.mean, row, xerr=_errors([change]), fmt="o", markersize=4, color=colour)
@@ -70,12 +70,14 @@ def curves(comparison: Comparison, along: str, by: str | None = None) -> Figure:
     levels = comparison.factors[along]
     cells = comparison.slice(along, by) if by else comparison.slice(along)
     panels = new_axes(4.4, 2, sharex=True)
-    for index, line in enumerate([(level,) for level in comparison.factors[by][:MOST_CURVES]] if by else [()]):
+    lines: list[tuple[str, ...]] = [(level,) for level in comparison.factors[by][:MOST_CURVES]] if by else [()]
+    for index, line in enumerate(lines):
+        nudge = 0.006 * len(levels) * (index - (len(lines) - 1) / 2)  # so that no line hides another
         present = {at: cells[(level, *line)] for at, level in enumerate(levels) if (level, *line) in cells}
         for axes, field in zip(panels, ("speed_change", "cost_change"), strict=True):
             changes = [getattr(outcome, field) for outcome in present.values()]
             axes.errorbar(
-                list(present),
+                [at + nudge for at in present],
                 [change.mean for change in changes],
                 _errors(changes),
                 color=COLOURS[index],
@@ -112,7 +114,14 @@ def heat_map(comparison: Comparison, across: str, down: str) -> Figure:
                 text += "\n" + formatting.margin(change.half_width)
             axes.text(*place[::-1], text, ha="center", va="center", fontsize=8 if len(columns) <= 7 else 6.5)
     norm = CenteredNorm(halfrange=np.abs(np.nan_to_num(means)).max() or 0.01)
-    mesh = axes.pcolormesh(*(np.arange(size + 1) - 0.5 for size in means.shape[::-1]), means, cmap=_SHADES, norm=norm, edgecolors="white", linewidth=0.5)
+    mesh = axes.pcolormesh(
+        *(np.arange(size + 1) - 0.5 for size in means.shape[::-1]),
+        means,
+        cmap=_SHADES,
+        norm=norm,
+        edgecolors="white",
+        linewidth=0.5,
+    )
     bar = axes.figure.colorbar(mesh, label="Change in speed", aspect=3 * min(len(rows), 8) + 4, pad=0.02)
     ticks_in(bar.ax.yaxis, PERCENT)
     _name_levels(axes.xaxis, across, columns, most=10)
@@ -135,7 +144,7 @@ def cost_against_finish(comparison: Comparison) -> Figure:
     time = formatting.time_unit(max((outcome.finish.mean for outcome in outcomes), default=0))
     money = formatting.money_unit(max((it.cost.mean for it in outcomes), default=0), comparison.prices.currency)
     axes = new_axes(3.8)
-    for group, form, colour, title in ((front, "o-", BLUE, "None is both sooner and cheaper"), (rest, "s", GREY, "Others")):
+    for group, form, colour, title in ((front, "o-", BLUE, "Not beaten in both"), (rest, "s", GREY, "Others")):
         finishes, costs = [it.finish for it in group], [it.cost for it in group]
         x, y = [finish.mean / time.size for finish in finishes], [cost.mean / money.size for cost in costs]
         axes.errorbar(x, y, _errors(costs) / money.size, _errors(finishes) / time.size, "none", colour, 0.6, alpha=0.6)
@@ -145,6 +154,8 @@ def cost_against_finish(comparison: Comparison) -> Figure:
     _number(axes, {it.design.number: (it.finish.mean / time.size, it.cost.mean / money.size) for it in numbered})
     finish = "Time to finish" if comparison.has_target else "Time for the reference's work"
     axes.set(xlabel=f"{finish} ({time.name})", ylabel=f"Cost of the run ({money.name})")
+    ticks_in(axes.xaxis, ONE)
+    ticks_in(axes.yaxis, ONE)
     axes.grid()
     legend(axes)
     return axes.figure
@@ -162,7 +173,7 @@ def payback(upgrades: Sequence[Upgrade]) -> Figure:
         end = min(time, longest) if math.isfinite(time) else 0
         axes.barh(row, end / unit.size, height=0.6, color=BLUE)
         note(axes, payback_text(upgrade), end / unit.size, row)
-    name_rows(axes, [label(f"{_name(it.new)} (over {it.old.design.number})", 48, 2) for it in shown])
+    name_rows(axes, [f"{label(_name(it.new), 52)}\nover design {it.old.design.number}" for it in shown])
     axes.set(xlabel=f"Payback ({unit.name})", xlim=(0, 1.25 * longest / unit.size))
     return axes.figure
 

@@ -1,6 +1,5 @@
 """Drawings of a site's fabric and of the long haul. Each takes a scenario's settings and its `Simulator.bill`."""
 
-import cmath
 import itertools
 import math
 from collections.abc import Iterable, Sequence
@@ -54,7 +53,8 @@ def sites(settings: Settings, bill: Bill) -> Figure:
     ends = dict.fromkeys([*range(count), *(end for pair in routes for end in pair)])
     ring = [end for end in ends if end != _CARRIER]
     turn = math.pi if len(ring) == 2 else math.pi / 2 + math.pi / len(ring)
-    places = {end: cmath.rect(1, turn - 2 * math.pi * at / len(ring)) for at, end in enumerate(ring)} | {_CARRIER: 0j}
+    circle = np.exp(1j * (turn - 2 * math.pi * np.arange(len(ring)) / len(ring))).round(9)
+    places = dict(zip(ring, circle, strict=True)) | {_CARRIER: 0j}
     roomy = len(ring) <= 8 and len(routes) <= 10
     axes = new_axes(1.4 if len(ring) == 2 else 3.2)
     for (one, other), texts in routes.items():
@@ -82,7 +82,9 @@ def _routes(settings: Settings, bill: Bill) -> dict[tuple[int | str, ...], list[
         name = row["tier"].removeprefix("route/")
         ends = settings.get(f"scale_across.routes.{name}.between") or map(int, name.split("-"))
         rate, length = formatting.metric(row["rate_bps"], "b/s"), formatting.length(row["length_m"])
-        routes.setdefault(tuple(sorted(ends, key=str)), []).append(f"{label(name, 16)}: {row['links']} × {rate}, {length}")
+        routes.setdefault(tuple(sorted(ends, key=str)), []).append(
+            f"{label(name, 16)}: {row['links']} × {rate}, {length}"
+        )
     return routes
 
 

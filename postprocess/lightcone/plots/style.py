@@ -2,6 +2,7 @@
 
 import functools
 import io
+import re
 import textwrap
 import warnings
 from collections.abc import Callable, Mapping, Sequence
@@ -121,7 +122,8 @@ def note(axes: Axes, text: str, x: float, y: float) -> None:
 def label(name: str, width: int = 36, lines: int = 1) -> str:
     """A user's name in so many short lines. XML cannot hold control characters."""
     line = "".join(character if character.isprintable() else " " for character in name)
-    wrapped = textwrap.wrap(line.replace(" = ", "\0=\0"), width, break_on_hyphens=False) if lines > 1 else [line]
+    joined = re.sub(r" (?==)|(?<==) |(?<=\d) ", "\0", line)  # a key stays with its value, and that with its unit
+    wrapped = textwrap.wrap(joined, width, break_on_hyphens=False) if lines > 1 else [line]
     last = " ".join(wrapped[lines - 1 :])
     shown = [*wrapped[: lines - 1], last if len(last) <= width else last[: width - 1] + "…"]
     return "\n".join(filter(None, shown)).replace("\0", " ")

@@ -127,7 +127,7 @@ class Report:
         try:
             step = step or self._simulator().step(point, {"fault": []})
         except RunError as error:
-            text = f"Left out: {error}. Add the folder of `lightcone step SCENARIO -o DIR` to this report."
+            text = f"Left out: {error}. Add the folder of “lightcone step SCENARIO -o DIR” to this report."
             yield Section("step", "The step's breakdown and link use", text)
             return
         remark, healthy = " ".join(traffic.step_answer(step)), point.fact("healthy_step_time_s")

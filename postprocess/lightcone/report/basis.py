@@ -6,7 +6,7 @@ from lightcone import assumptions, formatting, scenario, summary, tables
 from lightcone.assumptions import Assumption
 from lightcone.cells import tabulate, words
 from lightcone.comparison import Comparison, Design
-from lightcone.formatting import counted, listed
+from lightcone.formatting import counted
 from lightcone.report.content import Chapter, Section
 from lightcone.results import Results
 from lightcone.scenario import Settings
@@ -16,7 +16,7 @@ Source = Results | Step | Packets
 
 
 def chapter(sources: Sequence[Source], comparison: Comparison | None, detailed: Sequence[Design]) -> Chapter:
-    campaigns = [outcome.design.point.settings for outcome in comparison.outcomes] if comparison else []
+    campaigns = [_with_ranges(outcome.design) for outcome in comparison.outcomes] if comparison else []
     others = [scenario.parse(source.scenario) for source in sources if not isinstance(source, Results)]
     omitted = [text for it in campaigns or others for text in assumptions.omissions(it, campaign=bool(campaigns))]
     sections = [
@@ -26,6 +26,12 @@ def chapter(sources: Sequence[Source], comparison: Comparison | None, detailed: 
         *(_repeat(source, index, several=len(sources) > 1) for index, source in enumerate(sources)),
     ]
     return Chapter("basis", "What this rests on", sections)
+
+
+def _with_ranges(design: Design) -> Settings:
+    """A point's scenario has each uncertain input at its median."""
+    inputs = design.point.inputs
+    return design.point.settings | dict.fromkeys(() if inputs is None else inputs["key"].values, "drawn from a range")
 
 
 def _assumptions(comparison: Comparison | None, campaigns: Sequence[Settings], others: Sequence[Settings]) -> Section:
@@ -40,9 +46,6 @@ def _assumptions(comparison: Comparison | None, campaigns: Sequence[Settings], o
     if comparison:
         price = formatting.money(comparison.prices.gpu_hour, comparison.prices.currency)
         found.append(Assumption("A GPU-hour", assumptions.ASSUMED, f"{price}, with its node and power"))
-        for study in comparison.studies:
-            drawn = list(map(str, study.inputs["key"].values)) if "key" in study.inputs else []
-            found += [Assumption("Drawn from ranges", assumptions.ASSUMED, listed(drawn, 12))] * bool(drawn)
     details: dict[tuple[str, str], dict[str, None]] = {}
     for subject, standing, detail in found:
         details.setdefault((subject, standing), {})[detail] = None
@@ -54,7 +57,9 @@ def _assumptions(comparison: Comparison | None, campaigns: Sequence[Settings], o
         }
         for (subject, standing), texts in details.items()
     )
-    text = "No interval in this report covers an error in these. The scenario's own figures count as assumed."
+    text = (
+        "Intervals cover chance and drawn inputs, but no error in these. The scenario's own figures count as assumed."
+    )
     return Section("assumptions", "Assumptions", text, table=table)
 
 
@@ -80,6 +85,6 @@ def _repeat(source: Source, index: int, *, several: bool) -> Section:
         f"Lightcone {facts.get('version', '')} ran this command. Below it is the scenario, resolved: saved as a TOML"
         " file, it gives the same numbers on any number of ranks and threads."
     )
-    title = f"To repeat {source.name}" if several else "To repeat it"
+    title = f"To repeat {source.folder}" if several else "To repeat it"
     command = str(facts.get("run_command") or facts.get("command", ""))
     return Section(f"repeat-{index}", title, text, command=command, listing=source.scenario)

@@ -2,13 +2,13 @@
 
 import math
 
-from lightcone import formatting, plots, scenario, summary, tables
+from lightcone import formatting, plots, summary, tables
+from lightcone.cells import Cell, amount, number, tabulate, words
 from lightcone.costs import Prices, costs_of, life_s
-from lightcone.formatting import ONE, PERCENT, SECONDS, Unit, count_unit, counted, duration, quantity, time_unit
+from lightcone.formatting import ONE, PERCENT, Unit, counted, duration, quantity
 from lightcone.incidents import typical_incident
-from lightcone.cells import Cell, Table, amount, estimate, number, words, tabulate
 from lightcone.report.content import Section
-from lightcone.results import BUDGET_PARTS, Point
+from lightcone.results import Point
 
 _MOST_EVENTS = 8
 

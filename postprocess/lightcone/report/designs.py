@@ -5,10 +5,10 @@ import math
 from collections.abc import Iterator
 
 from lightcone import formatting, plots, scenario
+from lightcone.cells import Cell, amount, change, number, tabulate, words
 from lightcone.comparison import STUDY, VARIANT, Comparison, Outcome, Upgrade, verdict
 from lightcone.formatting import PERCENT, Unit, counted, listed, money
 from lightcone.plots.comparison import MOST_CURVES, MOST_ROWS, payback_text
-from lightcone.cells import Cell, Table, amount, change, number, words, tabulate
 from lightcone.report.content import Chapter, Section
 
 _MOST_SWEEP_FIGURES = 4  # of each kind
@@ -35,7 +35,9 @@ def _differences(comparison: Comparison) -> Section:
     table = tabulate(
         _names(outcome)
         | {
-            "Verdict": words("verdict", "reference" if outcome is comparison.reference else verdict(outcome.speed_change)),
+            "Verdict": words(
+                "verdict", "reference" if outcome is comparison.reference else verdict(outcome.speed_change)
+            ),
             "Replicas": number("replicas", outcome.speed.count),
             "Goodput": amount("goodput", float(outcome.design.point.replicas["goodput"].mean()), PERCENT, 1e-3),
             title: amount(f"{comparison.work}_per_second", outcome.speed.mean, speed, outcome.speed.half_width),
@@ -48,6 +50,8 @@ def _differences(comparison: Comparison) -> Section:
         " Designs meet the same faults wherever they have the same parts, so most chance cancels. Grey marks a tie."
         f" They are ranked by {comparison.work} kept, since goodput is relative to a design's own step."
     )
+    if len({outcome.speed.count for outcome in comparison.outcomes}) > 1:
+        text += " A change uses only the replicas that both designs have, so it may not match their means."
     if len(comparison.outcomes) > MOST_ROWS:
         text += f" The figure has the {MOST_ROWS} fastest. Of twenty equal designs, about one will seem to differ."
     return Section("differences", "Paired differences", text, [plots.differences(comparison)], table)

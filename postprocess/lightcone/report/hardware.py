@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from lightcone import formatting, plots
+from lightcone.cells import Cell, number, tabulate, words
 from lightcone.formatting import MISSING, metric, money, quantity
 from lightcone.program import Bill
-from lightcone.cells import Cell, Table, number, words, tabulate
 from lightcone.report.content import Section
 from lightcone.scenario import Settings
 
@@ -48,7 +48,7 @@ def _bill(bill: Bill, currency: str) -> Section:
     text = (
         "Over all sites; nodes and GPUs are not priced. With energy and repairs, the fabric costs"
         f" {money(owned['total'], currency)} in {formatting.wait(owned['life_s'])}."
-        f" It has {formatting.counted(bill['network_failures_per_day'], 'fault')} a day."
+        f" Its parts have {formatting.counted(bill['network_failures_per_day'], 'fault')} a day."
     )
     return Section("bill", "Bill of materials", text, table=table)
 

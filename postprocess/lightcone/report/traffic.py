@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping
 import xarray as xr
 
 from lightcone import formatting, plots
+from lightcone.cells import Cell, amount, number, tabulate, words
 from lightcone.formatting import PERCENT, duration, metric, quantity
-from lightcone.cells import Cell, Table, amount, number, words, tabulate
 from lightcone.report.content import Chapter, Section
 from lightcone.traffic import Packets, Step
 
@@ -14,8 +14,7 @@ _MOST_PORTS = 8
 
 
 def step_answer(step: Step) -> list[str]:
-    compute = quantity(step.parts.get("compute", 0) / step.step_time_s, PERCENT)
-    return [f"A step takes {duration(step.step_time_s)}, of which {compute} is compute.", _sentence(step.limit)]
+    return [f"A step takes {duration(step.step_time_s)}.", _sentence(step.limit)]
 
 
 def step_sections(step: Step, remark: str = "") -> Iterator[Section]:
@@ -59,8 +58,8 @@ def step_sections(step: Step, remark: str = "") -> Iterator[Section]:
 def steps_answer(steps: Mapping[str, Step]) -> list[str]:
     first, *_, last = sorted(steps, key=lambda name: steps[name].step_time_s)
     return [
-        f"The shortest of {len(steps)} steps is that of {first}, at {duration(steps[first].step_time_s)}.",
-        f"The longest is that of {last}, at {duration(steps[last].step_time_s)}.",
+        f"The shortest of {len(steps)} steps is that of “{first}”, at {duration(steps[first].step_time_s)}.",
+        f"The longest is that of “{last}”, at {duration(steps[last].step_time_s)}.",
     ]
 
 
@@ -94,7 +93,10 @@ def packets_answer(packets: Packets) -> list[str]:
 def packets_sections(packets: Packets) -> Iterator[Section]:
     if not packets.ports:
         return
-    table = tabulate({"Tier": words("tier", tier)} | _load(packets, packets.tiers.sel(tier=tier)) for tier in packets.tiers["tier"].values)
+    table = tabulate(
+        {"Tier": words("tier", tier)} | _load(packets, packets.tiers.sel(tier=tier))
+        for tier in packets.tiers["tier"].values
+    )
     text = "The deepest queue of any port of a tier, and means over its ports, in bins of time."
     yield Section("tiers", "Queues and use by tier", text, [plots.packet_tiers(packets)], table)
 

@@ -1,0 +1,99 @@
+"""The package as a notebook uses it."""
+
+import random
+import re
+import shutil
+
+import pytest
+import tomllib
+
+from lightcone import Comparison, InputError, RunError, Simulator, assumptions, costs, plots, read_results, scenario
+from runs import CHECKOUT, DESIGN
+
+SMALL = {"cluster.nodes": 4, "job.step_time": "2 s", "campaign.duration": "1 h", "failures.preset": "none"}
+
+
+def test_a_scenario_runs_from_python_with_overrides_and_units(simulator, tmp_path):
+    name = 'Zoë\'s "run" $HOME\\'
+    results = simulator.run(SMALL, tmp_path / "my run", {"name": name, "checkpoint": {"pause": "0 s"}})
+    assert results.name == name
+    assert results.replicas["steps"].item() == 3600 / 2
+    assert results.replicas["duration_s"].attrs["units"] == "s"
+
+
+def test_a_refusal_is_the_programs_own_line(simulator, tmp_path):
+    with pytest.raises(RunError, match=r"^lightcone: .*cluster\.nodse"):
+        simulator.run(SMALL | {"cluster.nodse": 3}, tmp_path)
+    with pytest.raises(RunError, match="set LIGHTCONE"):
+        Simulator(tmp_path / "absent").bill(SMALL)
+
+
+def test_the_parts_of_a_study_hold_what_its_results_do(runs, tmp_path):
+    shutil.copytree(runs / "sweep/parts", tmp_path / "parts")
+    shutil.copy(max((tmp_path / "parts").glob("point-3-*.h5")), tmp_path / "parts/twice.h5")
+    parts, whole = read_results(tmp_path), read_results(runs / "sweep")
+    assert (parts.whole, whole.whole) == (False, True)
+    for number in range(4):
+        ours, theirs = parts.point(number), whole.point(number)
+        assert ours.replicas.equals(theirs.replicas)
+        assert ours.series.equals(theirs.series)
+        assert (ours.label, len(ours.events)) == (theirs.label, len(theirs.events))
+
+
+def test_the_parts_of_version_0_1_open():
+    comparison = Comparison([read_results(CHECKOUT / "tests/cli/version_0_1")])
+    (outcome,) = comparison.outcomes
+    assert outcome.speed.count == 2
+    assert outcome.cost.mean == pytest.approx(16 * 24 * 2, rel=0.01)  # they hold no price of the fabric
+
+
+def test_a_design_does_not_win_by_having_only_its_lucky_replicas(runs):
+    whole = read_results(runs / "design")
+    speeds = whole.replicas["tokens_per_second"]
+    lucky = whole.replicas.where(speeds == speeds.max()) * 0.99999
+    comparison = Comparison([whole, type(whole)(**vars(whole) | {"replicas": lucky})])
+    assert comparison.outcomes[1].speed.mean > comparison.reference.speed.mean
+    assert comparison.fastest is comparison.reference
+
+
+@pytest.mark.parametrize(
+    ("fabric", "text"),
+    [
+        ({"topology": "fat-tree", "radix": 8, "tiers": 3}, "32 leaf switches"),
+        ({"topology": "rail-only", "radix": 16}, "8 leaf switches"),
+        ({"topology": "dragonfly-plus", "radix": 16}, "16 leaf switches"),
+        ({"topology": "torus", "dimensions": [4, 4, 8]}, "128 GPUs in a torus of 4 × 4 × 8"),
+    ],
+)
+def test_each_topology_is_drawn_with_its_counts(simulator, fabric, text):
+    design = {"cluster.nodes": 16, "fabric": fabric}
+    settings = scenario.flatten(simulator.answer("check", design)["scenario"])
+    assert text in [it.get_text() for it in plots.fabric(settings, simulator.bill(design)).axes[0].texts]
+
+
+def test_a_figure_saves_as_png(simulator):
+    assert plots.to_png(plots.step_breakdown(simulator.step(DESIGN))).startswith(b"\x89PNG")
+
+
+def test_a_file_that_is_cut_short_anywhere_gets_one_line(runs, tmp_path):
+    content, dice = (runs / "design/results.h5").read_bytes(), random.Random(1)
+    for _ in range(10):
+        (tmp_path / "results.h5").write_bytes(content[: dice.randrange(len(content))])
+        with pytest.raises(InputError, match=r"\A[^\n]*results\.h5: [^\n]+\Z"):
+            read_results(tmp_path)
+
+
+@pytest.mark.parametrize("time", ["90 s", "1.5min", "5e3 ms", "2 h", "3 days", "1 weeks", "0.01 y", "2 hours"])
+def test_times_are_read_as_the_program_reads_them(simulator, tmp_path, time):
+    results = simulator.run(SMALL | {"recovery.restart": time}, tmp_path)
+    assert scenario.seconds(time) == pytest.approx(results.point(0).fact("restart_s"))
+
+
+def test_defaults_and_standings_are_the_catalogues():
+    catalogue = CHECKOUT / "inputs/catalogue"
+    prices = scenario.flatten({"costs": tomllib.loads((catalogue / "costs.toml").read_text())})
+    assert costs.DEFAULTS.items() <= prices.items()
+    fitted = re.findall(
+        r"^\[([\w-]+)\][^[]*matmul_efficiency[^\n]*# fitted", (catalogue / "gpus.toml").read_text(), re.M
+    )
+    assert {*fitted, "a100-40gb"} == set(assumptions.FITTED_GPUS)  # both A100s are among the fitted runs
