@@ -9,6 +9,7 @@ if(NOT LIGHTCONE_PYTHON)
     execute_process(
       COMMAND ${candidate} -c [[
 import sys, h5netcdf, h5py, jinja2, matplotlib, pandas, scipy, xarray
+if sys.version_info < (3, 11): import tomli
 assert sys.version_info >= (3, 10) and matplotlib.__version_info__ >= (3, 6)
 print(sys.executable)]]
       RESULT_VARIABLE status OUTPUT_VARIABLE python OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
@@ -21,7 +22,8 @@ endif()
 
 if(NOT LIGHTCONE_PYTHON)
   message(WARNING "lightcone-report is left out: it needs Python 3.10+ with h5netcdf, h5py, jinja2, matplotlib 3.6+, "
-                  "pandas, scipy and xarray. Install them and run cmake again, or set LIGHTCONE_PYTHON.")
+                  "pandas, scipy, xarray and, before 3.11, tomli. Install them and run cmake again, or set "
+                  "LIGHTCONE_PYTHON.")
   return()
 endif()
 

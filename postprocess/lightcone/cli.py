@@ -4,7 +4,7 @@ import argparse
 import os
 import sys
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import date
 from pathlib import Path
@@ -19,7 +19,7 @@ from lightcone.reader import parts_in, read_results
 from lightcone.report import IMAGE_FORMATS, Options, Report, Source
 from lightcone.traffic import read_packets, read_step
 
-_TRAFFIC_READERS = {"step": read_step, "packets": read_packets}
+_TRAFFIC_READERS: dict[str, Callable[[Path], Source]] = {"step": read_step, "packets": read_packets}
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

@@ -168,7 +168,8 @@ class Comparison:
             if self.has_target:
                 return point.replicas["duration_s"]
             speeds = summary.speed(point, self.work)
-            return work / speeds.where(speeds.min() > 0)  # a replica that keeps nothing would never finish
+            times: xr.DataArray = work / speeds.where(speeds.min() > 0)  # one that keeps nothing would never finish
+            return times
 
         costs, speeds = costs_of(design.point, self.prices), summary.speed(design.point, self.work)
         bills = finishes(design.point) * costs.total_a_second

@@ -9,6 +9,7 @@ from typing import Any
 import h5py
 import numpy as np
 import xarray as xr
+from numpy.typing import NDArray
 
 from lightcone import scenario
 from lightcone.errors import InputError
@@ -44,7 +45,7 @@ def read_header(file: h5py.File) -> dict[str, Any]:
     return {"name": str(file.attrs["name"]), "scenario": text, "provenance": dict(member(file, "provenance").attrs)}
 
 
-def member(file: h5py.File, name: str) -> Any:
+def member(file: h5py.File, name: str) -> h5py.Group | h5py.Dataset:
     if name not in file:
         raise InputError(Path(file.filename), f"damaged: /{name} is missing")
     return file[name]
@@ -72,12 +73,12 @@ def read_group(
     return xr.Dataset(variables, attrs=dict(group.attrs))
 
 
-def _values(dataset: h5py.Dataset, runs: Sequence[slice]) -> Any:
+def _values(dataset: h5py.Dataset, runs: Sequence[slice]) -> NDArray[Any]:
     source = dataset.asstr(errors="replace") if h5py.check_string_dtype(dataset.dtype) else dataset
     if dataset.size == 0:
         return np.empty(dataset.shape, dataset.dtype)
     pieces = [source[run] for run in runs] or [np.empty((0, *dataset.shape[1:]), dataset.dtype)]
-    return pieces[0] if len(pieces) == 1 else np.concatenate(pieces)
+    return np.asarray(pieces[0]) if len(pieces) == 1 else np.concatenate(pieces)  # a large one is not copied
 
 
 def _check_format(path: Path, file: h5py.File, kind: str) -> None:

@@ -3,7 +3,6 @@
 import math
 from dataclasses import dataclass
 
-import numpy as np
 import pandas as pd
 
 from lightcone.results import Point
@@ -29,7 +28,7 @@ def typical_incident(point: Point) -> Incident | None:
     for _, events in point.events.groupby("replica"):
         stops = _stops(events)
         if stops:
-            stops.sort(key=lambda stop: events.at[stop[1], "time"] - events.at[stop[0], "time"])
+            stops.sort(key=lambda stop: float(events.at[stop[1], "time"] - events.at[stop[0], "time"]))
             return _describe(point, events, *stops[len(stops) // 2], among=len(stops))
     return None
 
@@ -41,7 +40,7 @@ def _stops(events: pd.DataFrame) -> list[tuple[int, int]]:
     earlier = restarts.groupby("target")["time"].shift(fill_value=-1.0)
     stops = []
     for row, cause, time, since in zip(restarts.index, restarts["cause"], restarts["time"], earlier, strict=True):
-        first, last = np.searchsorted(faults[cause].to_numpy(), [since, time]) if cause in faults else (0, 0)
+        first, last = faults[cause].searchsorted([since, time]) if cause in faults else (0, 0)
         if last - first == 1:
             stops.append((faults[cause].index[first], row))
     return stops

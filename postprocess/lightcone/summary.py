@@ -54,7 +54,8 @@ def paired(ours: xr.DataArray, theirs: xr.DataArray) -> xr.DataArray:
     """The differences of replicas with the same number, each as a share of their mean."""
     ours, theirs = xr.align(ours.drop_vars("point", errors="ignore"), theirs.drop_vars("point", errors="ignore"))
     base = float(theirs.mean()) if theirs.size else math.nan
-    return (ours - theirs) / (base or math.nan)
+    shares: xr.DataArray = (ours - theirs) / (base or math.nan)
+    return shares
 
 
 def finish_interval(point: Point, quantile: str) -> tuple[float, float]:
@@ -119,7 +120,7 @@ def sensitivity(point: Point) -> pd.DataFrame:
     speeds = speed(point, work_of([point])).values
     if point.inputs is None or freedom < 2 or not speeds.mean() > 0:
         return pd.DataFrame(columns=["least", "most", "unit", "swing", "half_width"])
-    draws = point.inputs.to_pandas()
+    draws: pd.DataFrame = point.inputs.to_pandas()
     ranks = (draws.rank().to_numpy() - 0.5) / len(draws) - 0.5
     design = np.column_stack([np.ones(len(draws)), ranks])
     with warnings.catch_warnings():

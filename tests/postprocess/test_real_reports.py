@@ -6,7 +6,6 @@ from datetime import date, timedelta
 import h5py
 import numpy as np
 import pytest
-from pytest import approx
 
 from runs import FORMULA, SCRIPT
 
@@ -35,7 +34,7 @@ def test_the_answer_has_the_finish_dates_speed_and_cost(report_on, runs):
     (price,), (watts,) = datasets(file, "points/fabric_price", "points/fabric_power_w")
     cost = finish["mean"][0] / 3600 * (80 * 3 + price / (5 * 8766) + watts / 1000 * 0.13)
     assert f"It costs ${cost:,.0f}, at $3 a GPU-hour" in answer
-    assert page.table("design-0-bill").iloc[-1]["price"] == approx(price)
+    assert page.table("design-0-bill").iloc[-1]["price"] == pytest.approx(price)
 
 
 def test_a_designs_tables_equal_its_file(report_on, runs):
@@ -44,15 +43,17 @@ def test_a_designs_tables_equal_its_file(report_on, runs):
     assert len(metrics) >= 10
     for row in metrics.itertuples():
         ours = [row.mean, row.mean_low, row.mean_high, row.p05, row.p50, row.p95]
-        assert ours == approx(
+        assert ours == pytest.approx(
             [stored(file, row.metric)[key][0] for key in ("mean", "low", "high", "p05", "p50", "p95")]
         )
     budget = page.table("design-0-time-budget")
-    assert list(budget["share"]) == approx([it.mean() for it in datasets(file, *("time_budget/" + budget["part"]))])
-    assert budget["share"].sum() == approx(1)
+    assert list(budget["share"]) == pytest.approx(
+        [it.mean() for it in datasets(file, *("time_budget/" + budget["part"]))]
+    )
+    assert budget["share"].sum() == pytest.approx(1)
     causes, hours = datasets(file, "failures/cause", "failures/lost_gpu_hours")
     losses = page.table("design-0-causes").set_index("cause")["lost_gpu_hours"]
-    assert list(losses.reindex(causes, fill_value=0)) == approx(hours[0].mean(axis=0))
+    assert list(losses.reindex(causes, fill_value=0)) == pytest.approx(hours[0].mean(axis=0))
     (simulated,) = datasets(file, "audits/simulated_s")
     assert list(page.table("basis-audits-0")["simulated_s"]) == list(simulated)
 
@@ -62,7 +63,7 @@ def test_the_incident_is_a_recorded_fault_with_its_detection_and_restart(report_
     events = page.table("design-0-incident").drop_duplicates("kind").set_index("kind")
     (targets,) = datasets(runs / "design/results.h5", "events/target")
     assert events.at["fault", "target"] in targets
-    assert events.at["training resumes", "after_s"] == approx(60 + 300, abs=1)  # and a fetch from the other site
+    assert events.at["training resumes", "after_s"] == pytest.approx(60 + 300, abs=1)  # and a fetch from the other site
     assert {"detect", "60 s", "restart", "5 min"} <= set(page.figure("design-0-incident"))
 
 
@@ -77,9 +78,9 @@ def test_a_report_ends_with_what_it_rests_on(report_on):
 def test_paired_differences_equal_the_programs(report_on, runs):
     table, file = report_on("sweep").table("designs-differences"), runs / "sweep/results.h5"
     speed = stored(file, "steps_per_second")
-    assert list(table["steps_per_second"]) == approx(speed["mean"][:4])
+    assert list(table["steps_per_second"]) == pytest.approx(speed["mean"][:4])
     for end in ("", "_low", "_high"):
-        assert list(table[f"speed_change{end}"])[1:] == approx(speed[f"difference{end}"][1:4] / speed["mean"][0])
+        assert list(table[f"speed_change{end}"])[1:] == pytest.approx(speed[f"difference{end}"][1:4] / speed["mean"][0])
     assert list(table["verdict"]) == list(datasets(file, "designs/verdict")[0][:4])
 
 
@@ -100,14 +101,14 @@ def test_payback_is_the_extra_price_over_the_rent_saved(report_on, runs):
     )
     an_hour = 17 * 2 * (speeds[3].mean() / speeds[1].mean() - 1) - (watts[3] - watts[1]) / 1000 * 0.13
     assert (upgrade.design, upgrade.over) == (3, 1)
-    assert upgrade.payback_s / 3600 == approx((price[3] - price[1]) / an_hour)
+    assert upgrade.payback_s / 3600 == pytest.approx((price[3] - price[1]) / an_hour)
 
 
 def test_the_input_that_matters_is_ranked_first(report_on):
     restart, detect = report_on("sweep").table("design-3-inputs").itertuples()
     assert (restart.input, detect.input) == ("recovery.restart", "recovery.detect")
     # With a stop every 6.25 h, a restart of R leaves exp(-R / 6.25 h) of the time.
-    assert restart.swing == approx(-59 / 60 / 6.25, abs=2 * restart.half_width)
+    assert restart.swing == pytest.approx(-59 / 60 / 6.25, abs=2 * restart.half_width)
     assert restart.half_width < 0.03
 
 
@@ -133,7 +134,7 @@ def test_an_unfinished_study_is_marked_and_compared_on_the_replicas_that_it_has(
     half = np.hstack([datasets(part, "replicas/tokens_per_second")[0] for part in (runs / "half/parts").glob("*.h5")])
     table = page.table("designs-differences")
     assert list(table["replicas"]) == [6, 3]
-    assert table["speed_change"][1] == approx(half.mean() / whole[0, ::2].mean() - 1)
+    assert table["speed_change"][1] == pytest.approx(half.mean() / whole[0, ::2].mean() - 1)
     assert "Unfinished" not in report_on("design").text
 
 
@@ -151,4 +152,4 @@ def test_packet_series_are_summed_and_weighted_by_their_bins(report_on):
     assert "25,000 packets in 2.5 ms. Of those, 1% are marked and 0 are dropped." in page.text
     assert "The deepest queue is 400 kB, from leaf/0 to node/2/nic/0." in page.text
     leaf, spine = page.table("packets-0-tiers").itertuples()
-    assert (leaf.use, leaf.marks, spine.paused, spine.pauses) == approx((2.25 / 2.5, 250, 0.25 / 2.5, 7))
+    assert (leaf.use, leaf.marks, spine.paused, spine.pauses) == pytest.approx((2.25 / 2.5, 250, 0.25 / 2.5, 7))

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -154,7 +154,7 @@ def _cables(axes: Axes, level: int, pairs: Iterable[tuple[float, float]], colour
     axes.plot(np.transpose(list(pairs)), [level, level + 1], color=colour, linewidth=0.7)
 
 
-def _parts(axes: Axes, level: float, places: Any, marker: str, colour: str, *, cut: bool = True) -> None:
+def _parts(axes: Axes, level: float, places: Collection[float], marker: str, colour: str, *, cut: bool = True) -> None:
     axes.plot(places, [level] * len(places), marker, markersize=13, color=colour, markeredgecolor=BLUE, zorder=3)
     if cut:
         axes.text(4, level, "· · ·", ha="center", va="center", weight="bold")

@@ -74,7 +74,8 @@ def _save(figure: Figure, **options: object) -> bytes:
     return image.getvalue()
 
 
-def new_axes(height: float, rows: int = 1, columns: int = 1, **options: object) -> Any:
+def new_axes(height: float, rows: int = 1, columns: int = 1, **options: object) -> Any:  # noqa: ANN401
+    """One Axes, or an array of them."""
     return Figure(figsize=(8, height), layout="constrained").subplots(rows, columns, **options)
 
 

@@ -31,7 +31,8 @@ def chapter(sources: Sequence[Source], comparison: Comparison | None, detailed: 
 def _with_ranges(design: Design) -> Settings:
     """A point's scenario has each uncertain input at its median."""
     inputs = design.point.inputs
-    return design.point.settings | dict.fromkeys(() if inputs is None else inputs["key"].values, "drawn from a range")
+    drawn: list[str] = [] if inputs is None else list(inputs["key"].values)
+    return design.point.settings | dict.fromkeys(drawn, "drawn from a range")
 
 
 def _assumptions(comparison: Comparison | None, campaigns: Sequence[Settings], others: Sequence[Settings]) -> Section:
@@ -72,7 +73,8 @@ def _audits(comparison: Comparison, detailed: Sequence[Design]) -> Iterator[Sect
         return
     text = (
         "The time of a step on a damaged cluster is estimated, and each audit simulates one such state in full."
-        f" In {agreed:,} of {counted(count, 'audit')}, the two slowdowns are within 30% of each other or 0.3% of the step."
+        f" In {agreed:,} of {counted(count, 'audit')}, the two slowdowns are within 30% of each other,"
+        " or 0.3% of the step."
     )
     for design in detailed:
         own = f" These are design {design.number}'s." if len(comparison.designs) > 1 else ""

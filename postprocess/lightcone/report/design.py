@@ -1,6 +1,7 @@
 """The sections on one design point's campaign."""
 
 import math
+from operator import itemgetter
 
 from lightcone import formatting, plots, summary, tables
 from lightcone.cells import Cell, amount, number, tabulate, words
@@ -103,7 +104,7 @@ def incident(point: Point) -> Section:
             "Part": words("target", target),
             "After": number("after_s", time, duration),
         }
-        for time, kind, cause, target in sorted(events, key=lambda event: event[0])
+        for time, kind, cause, target in sorted(events, key=itemgetter(0))
     )
     text += " The work since the last usable checkpoint may be lost as well."
     return Section("incident", "One incident", text, [plots.incident_timeline(found)], table)
@@ -117,7 +118,7 @@ def sites(point: Point) -> Section | None:
     if method != "synchronous":
         text = (
             f"Under “{method}”, workers synchronise every {point.settings['scale_across.inner_steps']:,} steps, and a"
-            " fault stops only its own. A site waits for nodes and repairs, and for other sites that are slower or down."
+            " fault stops only its own. A site waits for nodes, repairs, and other sites that are slower or down."
         )
     figures = [plots.waiting_by_site(point)] if any(it.mean for it in summary.waiting_by_site(point).values()) else []
     return Section("sites", "Across sites", text, figures, tables.long_haul(point))

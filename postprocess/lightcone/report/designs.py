@@ -130,7 +130,7 @@ def _leverage(comparison: Comparison) -> Section | None:
             "Fastest at": words("fastest", means[factor].idxmax()),
             "Range of speed": amount("range", ranges[factor], PERCENT),
         }
-        for factor in sorted(ranges, key=lambda factor: -ranges[factor])
+        for factor in sorted(ranges, key=lambda factor: -float(ranges[factor]))
     )
     text = "The range of the mean speed over each setting's values, averaged over all the other settings."
     return Section("leverage", "Which setting matters", text, table=table) if table else None
