@@ -5,7 +5,7 @@ from collections.abc import Callable
 from datetime import date, timedelta
 
 from lightcone import formatting, scenario
-from lightcone.comparison import Comparison, Outcome, verdict
+from lightcone.comparison import Comparison, Outcome, Upgrade, verdict
 from lightcone.costs import Prices, costs_of
 from lightcone.formatting import PERCENT, change, change_interval, counted, large, listed, money, quantity, time_unit
 from lightcone.results import BUDGET_PARTS, Point, Results
@@ -34,22 +34,17 @@ def answer(point: Point, prices: Prices | None = None, start: date | None = None
     ]
 
 
-def choice(comparison: Comparison) -> list[str]:
+def choice(comparison: Comparison, *, stages: bool = False) -> list[str]:
     """Which of several designs is fastest, which is cheapest, and how sure that is."""
-    fastest, reference, ties = comparison.fastest, comparison.reference, comparison.ties
+    fastest, ties = comparison.fastest, comparison.ties
     claim = "has the highest mean speed" if ties else "is the fastest"
     sentences = [f"{_named(fastest).replace('design', 'Design', 1)} {claim} of {len(comparison.outcomes):,} designs."]
     if ties:
         numbers = listed([str(outcome.design.number) for outcome in ties], 8)
         sentences.append(f"The replicas cannot tell it from design{'s' * (len(ties) > 1)} {numbers}.")
-    if fastest is reference:
-        second = max(comparison.outcomes[1:], key=lambda outcome: outcome.ranked_speed)
-        sentences.append(f"Against it, the speed of the next, {_named(second)}, is {_sure(second.speed_change)}.")
-    else:
-        sentences.append(f"Against {_named(reference)}, its speed is {_sure(fastest.speed_change)}.")
-    if verdict(fastest.speed_change) == "undecided":
-        sentences.append("Run more replicas to learn how much of that is chance.")
-    return [*sentences, _cheapest(comparison)]
+    sentences.append(_margin(comparison))
+    upgrades = (it for it in comparison.upgrades(stages=stages) if it.new is fastest and it.price > 0)
+    return [*sentences, *(_payback(it, comparison.prices) for it in upgrades), _cheapest(comparison)]
 
 
 def incomplete_warning(study: Results) -> str | None:
@@ -75,13 +70,16 @@ def design_warnings(comparison: Comparison) -> list[str]:
 
     warnings = []
     if late := among(_unfinished):
-        several = f"Unfinished: replicas of {late} hit the time limit, so their finish and cost are too low here."
+        several = f"Unfinished: replicas of {late} hit the time limit, and would finish later than shown."
         warnings.append(several if len(designs) > 1 else str(unfinished_warning(designs[0].point)))
     if missed := among(lambda point: not audited_slowdowns(point)["agrees"].all()):
         where = f" in {missed}" if len(designs) > 1 else ""
         warnings.append(f"The estimate of slowed steps missed an audit{where}; see the audits near the end.")
     if among(lambda point: point.fact("workers") > 1 and point.fact("quality_applied") == 0):
         warnings.append("Workers that sync only now and then may need more tokens for the same loss. None are added.")
+    unpriced = (design.point for design in designs if design.point.fact("long_haul_price") == 0)
+    if len({point.settings.get("scale_across.rate") for point in unpriced if point.fact("sites") > 1}) > 1:
+        warnings.append("A long haul that is given only as a rate has no price, so a faster one looks free.")
     return warnings
 
 
@@ -139,7 +137,7 @@ def _duration(point: Point, start: date | None) -> str:
             quantity(time, unit, duration.half_width) + _on(start, time) for time in (duration.p50, duration.p90)
         )
         return f"The run finishes in {p50} at P50, and {p90} at P90{_bounds(point, duration)}."
-    if scenario.has_target(point.settings):
+    if scenario.target_of(point.settings):
         return f"The run finishes in {mean}{_on(start, duration.mean)}."
     work = work_of([point])
     done = summarise(point.replicas[f"{work}_per_second"] * point.replicas["duration_s"])
@@ -194,10 +192,29 @@ def _sure(paired: Summary) -> str:
     return f"{mean} (95% interval {change_interval(paired.mean, paired.half_width)})" if paired.half_width > 0 else mean
 
 
+def _margin(comparison: Comparison) -> str:
+    """Between the fastest and the reference, or the next if that is the reference."""
+    other, opening = comparison.fastest, f"Against {_named(comparison.reference)}, its speed is"
+    if other is comparison.reference:
+        other = max(comparison.outcomes[1:], key=lambda outcome: outcome.ranked_speed)
+        opening = f"Against it, the speed of the next, {_named(other)}, is"
+    if other.speed_change.count == 0:
+        return f"No change can be given: {_named(comparison.reference)} keeps no work, or has other replicas."
+    advice = " Run more replicas to learn how much of that is chance." * (verdict(other.speed_change) == "undecided")
+    return f"{opening} {_sure(other.speed_change)}.{advice}"
+
+
+def _payback(upgrade: Upgrade, prices: Prices) -> str:
+    time = upgrade.payback_s(upgrade.speed_change.mean)
+    outcome = f"pays back in {formatting.wait(time)}" if math.isfinite(time) else "shows no payback"
+    price = money(upgrade.price, prices.currency)
+    return f"Its fabric costs {price} more than design {upgrade.old.design.number}'s, which {outcome}."
+
+
 def _cheapest(comparison: Comparison) -> str:
     cheapest, fastest = comparison.cheapest, comparison.fastest
     if cheapest is fastest:
-        return "It also has the lowest mean cost for this work."
+        return f"Design {fastest.design.number} also has the lowest mean cost for this work."
     saving = quantity(1 - cheapest.ranked_cost / fastest.ranked_cost, PERCENT)
     delay = quantity(1 - cheapest.ranked_speed / fastest.ranked_speed, PERCENT)
     pace = "as fast, within chance" if cheapest in comparison.ties else f"{delay} slower"

@@ -24,7 +24,7 @@ def of_step(settings: Settings) -> Iterator[Assumption]:
     if not scenario.has_traffic(settings):
         return
     sites = [scenario.of_site(settings, site) for site in range(settings.get("cluster.sites", 1))]
-    for gpu in dict.fromkeys(site.get("cluster.gpu", "") for site in sites):
+    for gpu in dict.fromkeys(_name(site, "cluster.gpu") for site in sites):
         if not gpu:
             yield Assumption("GPU", ASSUMED, "The scenario's own figures")
             continue
@@ -35,11 +35,18 @@ def of_step(settings: Settings) -> Iterator[Assumption]:
             yield Assumption(f"Kernels on {gpu}", MEASURED, "Efficiencies fitted to published training runs")
         else:
             yield Assumption(f"Kernels on {gpu}", ASSUMED, "Efficiencies taken from a similar GPU")
-    yield from of_transport(settings)
+    yield from _of_transport(settings)
 
 
-def of_transport(settings: Settings) -> Iterator[Assumption]:
-    name = settings.get("fabric.transport", "")
+def of_packets(settings: Settings) -> Iterator[Assumption]:
+    if settings.get("fabric.model") == "packet":
+        yield from _of_transport(settings)
+        detail = _keys(under(settings, "fabric.packets"), "flow_control", "congestion_control", "buffer", "mtu")
+        yield Assumption("Switches and NICs", ASSUMED, detail or "The defaults")
+
+
+def _of_transport(settings: Settings) -> Iterator[Assumption]:
+    name = _name(scenario.of_site(settings, 0), "fabric.transport")
     if name.startswith("infiniband"):
         yield Assumption(f"Transport: {name}", MEASURED, "Efficiencies fitted to nccl-tests on up to ten nodes")
     elif name == "ideal":
@@ -104,6 +111,11 @@ def omissions(settings: Settings, *, campaign: bool) -> Iterator[str]:
     yield "Model quality: loss spikes, evaluation, and any effect of the batch size or of rare syncs, unless given."
     yield "Any cause of faults that is not listed above, and changes in the rates as a cluster matures."
     yield "The price of buildings, staff and repairs, and the time to install anything."
+
+
+def _name(settings: Settings, key: str) -> str:
+    """Of a catalogue's entry; empty where the scenario has a table of its own."""
+    return "" if under(settings, key) else str(settings[key])
 
 
 def _keys(table: Settings, *names: str) -> str:

@@ -81,7 +81,7 @@ class Upgrade:
 class Comparison:
     """The first design that has replicas is the reference.
 
-    Where all run to a target, `finish` is their duration. Otherwise it is the time that each would need for the
+    Where all reach the same target, `finish` is their duration. Otherwise it is the time that each would need for the
     reference's mean work, so that `cost` is always that of the same job.
     """
 
@@ -96,7 +96,9 @@ class Comparison:
                 self.designs.append(Design(index, study, point, own | _levels(study, point)))
         done = [design for design in self.designs if design.point.replica_count > 0]
         self.work = summary.work_of(design.point for design in done)
-        self.has_target = all(scenario.has_target(design.point.settings) for design in done)
+        targets = [scenario.target_of(design.point.settings) for design in done]
+        reached = all(design.point.replicas["finished"].all() for design in done)
+        self.has_target = reached and all(target and target == targets[0] for target in targets)
         self.outcomes = [self._outcome(design, done[0]) for design in done]
 
     @property

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import tempfile
@@ -98,7 +99,13 @@ def _arguments(scenario: Scenario, settings: Mapping[str, Any], scratch: Path) -
         file = Path(changes.pop("base", scratch))
     else:
         file = Path(scenario)
-    return [str(file.absolute()), *(f"--set={key}={_toml(value)}" for key, value in flatten(changes).items())]
+    return [str(file.absolute()), *(f"--set={_key(key)}={_toml(value)}" for key, value in flatten(changes).items())]
+
+
+def _key(dotted: str) -> str:
+    """A name such as "fault[0]" picks an item of a list, except in [study], where it needs quotes as odd names do."""
+    bare = r"[\w-]+" if dotted.startswith("study.") else r"[\w-]+(\[\d+\])*"
+    return ".".join(name if re.fullmatch(bare, name, re.ASCII) else _toml(name) for name in dotted.split("."))
 
 
 def _toml(value: object) -> str:

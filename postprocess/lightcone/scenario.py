@@ -22,6 +22,14 @@ YEAR = 365.25 * DAY
 _TIME_UNITS = {"p": 1e-12, "n": 1e-9, "u": 1e-6, "μ": 1e-6, "ms": 1e-3, "s": 1, "mi": 60, "h": HOUR, "d": DAY}
 _TIME_UNITS |= {"w": 7 * DAY, "y": YEAR}
 
+# The simulator's. Where sites differ, a stored scenario leaves them out.
+SITE_DEFAULTS: Settings = {
+    "cluster.gpu": "h100-sxm",
+    "cluster.gpus_per_node": 8,
+    "fabric.topology": "fat-tree",
+    "fabric.transport": "roce",
+}
+
 
 def parse(text: str) -> Settings:
     """The scenario by dotted keys, such as "fabric.radix". Lists stay whole."""
@@ -46,7 +54,8 @@ def under(settings: Settings, table: str) -> Settings:
 def of_site(settings: Settings, site: int) -> Settings:
     """With the keys of [sites.N] in place of those that they override."""
     own = under(settings, f"sites.{site}")
-    return settings | {key if key.startswith(("job.", "fabric.")) else f"cluster.{key}": own[key] for key in own}
+    own = {key if key.startswith(("job.", "fabric.")) else f"cluster.{key}": own[key] for key in own}
+    return SITE_DEFAULTS | settings | own
 
 
 def shown(value: object) -> str:
@@ -59,8 +68,9 @@ def seconds(time: str) -> float:
     return float(number) * next(size for start, size in _TIME_UNITS.items() if unit.casefold().startswith(start))
 
 
-def has_target(settings: Settings) -> bool:
-    return "campaign.tokens" in settings or "campaign.steps" in settings
+def target_of(settings: Settings) -> Settings:
+    """Empty for a run of fixed length."""
+    return {key: settings[key] for key in ("campaign.tokens", "campaign.steps") if key in settings}
 
 
 def has_traffic(settings: Settings) -> bool:

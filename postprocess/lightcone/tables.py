@@ -1,6 +1,9 @@
 """The tables of one design point."""
 
 import math
+from collections.abc import Iterator
+
+import pandas as pd
 
 from lightcone import formatting, summary
 from lightcone.cells import Cell, Table, amount, estimate, number, tabulate, words
@@ -82,7 +85,11 @@ def losses_by_cause(point: Point) -> Table:
 
 
 def audits(point: Point) -> Table:
-    return tabulate(
+    return tabulate(audit_rows(summary.audited_slowdowns(point)))
+
+
+def audit_rows(slowdowns: pd.DataFrame) -> Iterator[dict[str, Cell]]:
+    return (
         {
             "Replica": words("replica", int(audit.replica)),
             "Estimated step": number("estimate_s", audit.estimate_s, "{:,.4f} s".format),
@@ -90,7 +97,7 @@ def audits(point: Point) -> Table:
             "Estimated slowdown": number("estimated_slowdown", audit.estimated_slowdown, "{:.2%}".format),
             "Simulated slowdown": number("simulated_slowdown", audit.simulated_slowdown, "{:.2%}".format),
         }
-        for audit in summary.audited_slowdowns(point).itertuples()
+        for audit in slowdowns.itertuples()
     )
 
 

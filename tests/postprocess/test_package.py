@@ -21,6 +21,21 @@ def test_a_scenario_runs_from_python_with_overrides_and_units(simulator, tmp_pat
     assert results.replicas["duration_s"].attrs["units"] == "s"
 
 
+def test_designs_that_miss_their_target_are_priced_on_the_same_work(simulator, tmp_path):
+    slow = {"fault": [{"at": "0 s", "target": "node/0", "capacity": 0.5}], "campaign.steps": 10**6}
+    results = simulator.run(SMALL | slow, tmp_path, {"study.sweep": {"fault[0].capacity": [0.5, 0.25]}})
+    assert Comparison([results]).outcomes[1].cost_change.mean == pytest.approx(1, rel=0.02)  # at half the speed
+
+
+def test_unlike_sites_are_each_drawn_and_have_their_own_assumptions(simulator):
+    design = DESIGN | {"sites.1": {"nodes": 6, "gpu": "b200"}}
+    settings = scenario.flatten(simulator.answer("check", design)["scenario"])
+    texts = plots.fabric(settings, simulator.bill(design), site=1).axes[0].texts
+    assert "6 nodes of 8 GPUs" in [text.get_text() for text in texts]
+    standings = {it.subject: it.standing for it in assumptions.of_step(settings)}
+    assert (standings["Kernels on h100-sxm"], standings["Kernels on b200"]) == ("measured", "assumed")
+
+
 def test_a_refusal_is_the_programs_own_line(simulator, tmp_path):
     with pytest.raises(RunError, match=r"^lightcone: .*cluster\.nodse"):
         simulator.run(SMALL | {"cluster.nodse": 3}, tmp_path)
@@ -89,7 +104,8 @@ def test_times_are_read_as_the_program_reads_them(simulator, tmp_path, time):
     assert scenario.seconds(time) == pytest.approx(results.point(0).fact("restart_s"))
 
 
-def test_defaults_and_standings_are_the_catalogues():
+def test_defaults_and_standings_are_the_programs(simulator):
+    assert scenario.SITE_DEFAULTS.items() <= scenario.flatten(simulator.answer("check", SMALL)["scenario"]).items()
     catalogue = CHECKOUT / "inputs/catalogue"
     prices = scenario.flatten({"costs": tomllib.loads((catalogue / "costs.toml").read_text())})
     assert costs.DEFAULTS.items() <= prices.items()

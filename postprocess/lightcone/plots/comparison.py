@@ -75,9 +75,10 @@ def curves(comparison: Comparison, along: str, by: str | None = None) -> Figure:
         nudge = 0.006 * len(levels) * (index - (len(lines) - 1) / 2)  # so that no line hides another
         present = {at: cells[(level, *line)] for at, level in enumerate(levels) if (level, *line) in cells}
         for axes, field in zip(panels, ("speed_change", "cost_change"), strict=True):
-            changes = [getattr(outcome, field) for outcome in present.values()]
+            known = {at: getattr(it, field) for at, it in present.items() if getattr(it, field).count}
+            changes = list(known.values())
             axes.errorbar(
-                [at + nudge for at in present],
+                [at + nudge for at in known],
                 [change.mean for change in changes],
                 _errors(changes),
                 color=COLOURS[index],
@@ -157,7 +158,8 @@ def cost_against_finish(comparison: Comparison) -> Figure:
     ticks_in(axes.xaxis, ONE)
     ticks_in(axes.yaxis, ONE)
     axes.grid()
-    legend(axes)
+    if outcomes:
+        legend(axes)
     return axes.figure
 
 

@@ -94,7 +94,7 @@ class Report:
         if len(comparison.outcomes) > 1:
             first, *rest = answer.answer(comparison.fastest.design.point, prices, start)
             lead = f"With design {comparison.fastest.design.number}, {first[0].lower()}{first[1:]}"
-            self.answers = [answer.choice(comparison), [lead, *rest]]
+            self.answers = [answer.choice(comparison, stages=self.options.stages), [lead, *rest]]
         if len(comparison.designs) > 1:
             self.chapters.append(designs.chapter(comparison, stages=self.options.stages))
 

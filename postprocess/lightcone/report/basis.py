@@ -38,10 +38,7 @@ def _with_ranges(design: Design) -> Settings:
 def _assumptions(comparison: Comparison | None, campaigns: Sequence[Settings], others: Sequence[Settings]) -> Section:
     found: list[Assumption] = []
     for settings in (*campaigns, *others):
-        found += assumptions.of_step(settings)
-        if settings.get("fabric.model") == "packet":
-            found += assumptions.of_transport(settings)
-        found += assumptions.of_hardware(settings)
+        found += [*assumptions.of_step(settings), *assumptions.of_packets(settings), *assumptions.of_hardware(settings)]
     for settings in campaigns:
         found += assumptions.of_campaign(settings)
     if comparison:
@@ -79,6 +76,14 @@ def _audits(comparison: Comparison, detailed: Sequence[Design]) -> Iterator[Sect
     for design in detailed:
         own = f" These are design {design.number}'s." if len(comparison.designs) > 1 else ""
         yield Section(f"audits-{design.number}", title, text + own, table=tables.audits(design.point))
+    missed = tabulate(
+        {"Design": words("design", outcome.design.number)} | row
+        for outcome, own in zip(comparison.outcomes, audits, strict=True)
+        for row in tables.audit_rows(own[~own["agrees"]])
+    )
+    if missed and len(comparison.designs) > 1:
+        text = "Raise campaign.rehearsals where the slowed part of a design's time budget could change the choice."
+        yield Section("missed-audits", "Audits that the estimate missed", text, table=missed)
 
 
 def _repeat(source: Source, index: int, *, several: bool) -> Section:

@@ -155,14 +155,14 @@ def _cost(comparison: Comparison) -> Section:
         " fabric's energy and its share of the fabric's price. Whiskers are the 95% intervals of each design by itself."
     )
     if not comparison.has_target:
-        text += f" Not all run to a target, so each is timed on the work that design {reference.design.number} keeps."
+        text += f" Not all reach one target, so each is timed on the work that design {reference.design.number} keeps."
     return Section("cost", "Cost against finish date", text, [plots.cost_against_finish(comparison)], table)
 
 
 def _payback(comparison: Comparison, stages: bool) -> Section:
     upgrades, currency = comparison.upgrades(stages=stages), comparison.prices.currency
     if not upgrades:
-        return Section("payback", "Payback", "The designs do not differ in what is bought, so there is no upgrade.")
+        return Section("payback", "Payback", "The designs differ in nothing that has a price.")
     table = tabulate(
         _names(upgrade.new)
         | {
