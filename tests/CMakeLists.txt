@@ -9,6 +9,7 @@ add_executable(unit_tests
   unit/kernels_test.cpp unit/model_size_test.cpp unit/stragglers_test.cpp)
 target_sources(unit_tests PRIVATE unit/flow_model_test.cpp unit/time_bins_test.cpp)
 target_sources(unit_tests PRIVATE unit/collectives_test.cpp unit/mesh_test.cpp)
+target_sources(unit_tests PRIVATE unit/packets_test.cpp)
 target_include_directories(unit_tests PRIVATE ${PROJECT_SOURCE_DIR}/src)
 # The tests take longer to compile than to run.
 target_compile_options(unit_tests PRIVATE -O1)

@@ -2,8 +2,10 @@
 
 namespace lightcone {
 
-StepTrial::StepTrial(const Team& team, const Job& job, const Fabric& fabric, std::span<const ScriptedFault> faults)
+StepTrial::StepTrial(const Team& team, const NetworkModel& network, const Job& job, const Fabric& fabric,
+                     std::span<const ScriptedFault> faults)
     : team_(team),
+      network_(network),
       job_(job),
       fabric_(fabric),
       outcome_(run({}, {.measure_links = true})),

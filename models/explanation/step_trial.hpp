@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "network/flow_model.hpp"
+#include "packets/network_model.hpp"
 #include "workload/job.hpp"
 
 namespace lightcone {
@@ -14,7 +14,8 @@ namespace lightcone {
 class StepTrial {
  public:
   /// Runs the step, and if there are faults the healthy step too.
-  StepTrial(const Team& team, const Job& job, const Fabric& fabric, std::span<const ScriptedFault> faults);
+  StepTrial(const Team& team, const NetworkModel& network, const Job& job, const Fabric& fabric,
+            std::span<const ScriptedFault> faults);
 
   const Job& job() const { return job_; }
   const Fabric& fabric() const { return fabric_; }
@@ -24,20 +25,22 @@ class StepTrial {
   double scale() const { return scale_; }
 
   const std::vector<ScriptedFault>& faults() const { return faults_; }
-  const Outcome& outcome() const { return outcome_; }
+  const NetworkOutcome& outcome() const { return outcome_; }
   Seconds healthy_time() const { return healthy_time_; }
 
-  Outcome run(std::span<const ScriptedFault> faults, const FlowOptions& options = {}) const {
-    return simulate_flows(team_, job_.step, fabric_, job_.placement, faults, options);
+  NetworkTask task(std::span<const ScriptedFault> faults) const { return {job_.step, fabric_, job_.placement, faults}; }
+  NetworkOutcome run(std::span<const ScriptedFault> faults, const FlowOptions& options = {}) const {
+    return network_.run(team_, task(faults), options);
   }
 
  private:
   const Team& team_;
+  const NetworkModel& network_;
   const Job& job_;
   const Fabric& fabric_;
   double scale_ = 1;
   std::vector<ScriptedFault> faults_;
-  Outcome outcome_;
+  NetworkOutcome outcome_;
   Seconds healthy_time_{};
 };
 

@@ -72,7 +72,8 @@ void read_routing(const Settings& fabric, FabricSpec& spec) {
   if (spec.routing == Routing::fixed) spec.flows = 1;
   if (spec.routing == Routing::flowlet) spec.flows *= fabric.get("flowlets", 16).count(1, 128);
   if (const auto delay = fabric.find("feedback_delay")) spec.feedback_delay = delay->time(Zero::refused);
-  fabric.get("model", "flow").choice({"flow"}, {"packet"});
+  fabric.get("model", "flow").choice({"flow", "packet"});
+  fabric.find("packets");  // which the packet model reads
 }
 
 PerTier read_link_rates(const Settings& fabric, const Transport& transport) {

@@ -1,5 +1,6 @@
 #include "fabric/router.hpp"
 
+#include "fabric/hashed_route.hpp"
 #include "fabric/network.hpp"
 
 namespace lightcone {
@@ -150,5 +151,10 @@ void Router::find(const Transfer& transfer, std::uint64_t connection, Route& rou
 }
 
 void Router::spread(const Transfer& transfer, Route& route) const { find_route(*this, transfer, std::nullopt, route); }
+
+void find_hashed(const Router& router, const Transfer& transfer, std::uint64_t connection, std::uint32_t flows,
+                 Route& route) {
+  find_route(router, transfer, Flows{connection, flows}, route);
+}
 
 }  // namespace lightcone

@@ -4,10 +4,11 @@
 
 #include <memory>
 
-#include "fabric/part_name.hpp"
 #include "lightcone/error.hpp"
 #include "network/actor_runner.hpp"
 #include "network/deadlock.hpp"
+#include "network/diagnosis.hpp"
+#include "network/fault_timeline.hpp"
 
 namespace lightcone {
 namespace {
@@ -50,57 +51,6 @@ struct Region {
   ChannelOwner owner;
   ActorRunner actors;
 };
-
-/// Scripted faults, as the stretches of time between their beginnings and ends.
-struct Timeline {
-  std::span<const ScriptedFault> faults;
-
-  static StepTime start_of(const ScriptedFault& fault) { return after(StepTime{}, fault.at); }
-  static StepTime end_of(const ScriptedFault& fault) { return after(start_of(fault), fault.duration); }
-
-  std::vector<Impairment> at(StepTime time) const {
-    std::vector<Impairment> active;
-    for (const ScriptedFault& fault : faults) {
-      if (start_of(fault) <= time && time < end_of(fault)) active.push_back(fault.impairment);
-    }
-    return active;
-  }
-
-  StepTime next_change(StepTime time) const {
-    StepTime next = never<Picoseconds>;
-    for (const ScriptedFault& fault : faults) {
-      for (const StepTime change : {start_of(fault), end_of(fault)}) {
-        if (change > time) next = std::min(next, change);
-      }
-    }
-    return next;
-  }
-};
-
-std::string name_of_host(GpuId home, const Router& router) {
-  return name_of(router.fabric, {PartKind::gpu, router.placement.host_of(home).index});
-}
-
-std::string describe_lost_path(const Program& program, PatternId id, const Router& router) {
-  std::vector<Transfer> suspects = program.patterns()[id].transfers;
-  // A mesh may have too many pairs to try. A member that is cut off fails to reach one of its two ends.
-  for (const Mesh& mesh : program.patterns()[id].meshes) {
-    for (const Mesh::Member& member : mesh.members) {
-      for (const GpuId end : {mesh.members.front().gpu, mesh.members.back().gpu})
-        suspects.push_back(direct_transfer(router.fabric, member.gpu, end));
-    }
-  }
-  Route route;
-  for (const Transfer& transfer : suspects) {
-    router.find(transfer, id.index, route);
-    if (route.exists) continue;
-    const std::string cause =
-        route.avoided.empty() ? "a GPU" : name_of(router.fabric, {PartKind::link, route.avoided.front().index});
-    return fmt::format("no path is left from {} to {}: {} is down for ever", name_of_host(transfer.from, router),
-                       name_of_host(transfer.to, router), cause);
-  }
-  return "no path is left between some GPUs of a collective";
-}
 
 std::vector<bool> kept_channels(const Program& program, const FlowOptions& options) {
   std::vector<bool> kept(program.channels().size(), options.keep_uses);
@@ -208,13 +158,7 @@ class FlowModel {
     if (const std::vector<PatternId> stuck = gather(stuck_patterns); !stuck.empty()) {
       return describe_lost_path(layout_.program, stuck.front(), router);
     }
-    for (const ActorId actor : layout_.running) {
-      for (const GpuId gpu : layout_.program.actors()[actor].gpus) {
-        if (router.placement.speed_of({gpu, 1}, router.health) == 0)
-          return name_of_host(gpu, router) + " is down for ever";
-      }
-    }
-    return fmt::format("it takes over {}, which is the limit of a step", to_text(Seconds(forever<Picoseconds>)));
+    return describe_stalled_compute(layout_.program, layout_.running, router);
   }
 
  private:
@@ -279,15 +223,8 @@ Outcome simulate_flows(const Team& team, const Program& program, const Fabric& f
                        std::span<const ScriptedFault> faults, const FlowOptions& options) {
   if (const std::optional<std::string> mismatch = find_mismatch(program)) throw SimulationError(*mismatch);
   FlowModel model(team, program, fabric, placement, options);
-  const Timeline timeline{faults};
-  for (StepTime from{};;) {
-    const Health health(fabric, timeline.at(from));
-    const Router router{fabric, health, placement};
-    const StepTime until = timeline.next_change(from);
-    if (model.run(router, from, until)) return model.outcome();
-    if (until == never<Picoseconds>) throw SimulationError("never finishes: " + model.why_stuck(router));
-    from = until;
-  }
+  run_epochs(model, fabric, placement, faults);
+  return model.outcome();
 }
 
 }  // namespace lightcone

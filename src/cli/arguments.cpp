@@ -123,6 +123,16 @@ void add_options(CLI::App& app, CheckCommand& check) {
   app.add_flag("--measure", check.measure, "Time a healthy step and some replicas, for a closer estimate");
 }
 
+void add_options(CLI::App& app, PacketFiles& files) {
+  app.add_option_function<std::string>(
+         "-o,--output", [&](const std::string& folder) { files.folder = folder; }, "Packets: the folder for packets.h5")
+      ->type_name("DIR");
+  app.add_option_function<std::string>(
+         "--fit", [&](const std::string& file) { files.fitted = file; },
+         "Packets: write a scenario whose flow model takes as long")
+      ->type_name("FILE");
+}
+
 void add_options(CLI::App& app, CollectiveCommand& collective) {
   add_options(app, collective.scenario);
   add_choice<Collective>(app, "--op", collective.collective, collective_names, "The collective")->required();
@@ -133,6 +143,7 @@ void add_options(CLI::App& app, CollectiveCommand& collective) {
   add_number(app, "--gpus-per-node", collective.gpus_per_node, 1U, most, "Use only the first N GPUs of each node");
   app.add_flag("--unfolded", collective.unfolded, "Simulate every step by itself");
   add_site(app, collective.site);
+  add_options(app, collective.files);
 }
 
 void add_options(CLI::App& app, TrafficCommand& traffic) {
@@ -141,6 +152,7 @@ void add_options(CLI::App& app, TrafficCommand& traffic) {
       ->required()
       ->type_name("FILE");
   add_site(app, traffic.site);
+  add_options(app, traffic.files);
 }
 
 void add_options(CLI::App& app, SyncCommand& sync) {

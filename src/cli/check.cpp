@@ -3,6 +3,7 @@
 #include "campaign/campaign.hpp"
 #include "cli/commands.hpp"
 #include "cli/summary_output.hpp"
+#include "packets/network_model.hpp"
 #include "study/design.hpp"
 #include "study/forecast.hpp"
 #include "study/study_folder.hpp"
@@ -41,11 +42,20 @@ void describe_job(const Job& job, const Cluster& cluster, Findings& findings) {
                                job.model->parameters / 1e9, to_text(job.model->memory.total()));
 }
 
+bool has_packets(const SiteGroup& sites) { return NetworkModel(sites.settings, sites.fabric).has_packets(); }
+
+void describe_packets(const SiteGroup& sites, const Job& job, Findings& findings) {
+  const packet::Work work = NetworkModel(sites.settings, sites.fabric).work({job.step, sites.fabric, job.placement});
+  findings.json["packets"] = {{"hops_per_step", work.hops}, {"run_time_s", work.time().count()}};
+  findings.text += fmt::format("# In a step, {}\n", work.describe());
+}
+
 Findings describe_sites(const SiteGroup& sites, const Job* job) {
   Findings findings;
   describe_fabric(sites.fabric, findings);
   if (job == nullptr) return findings;
   describe_job(*job, sites.fabric.cluster(), findings);
+  if (has_packets(sites)) describe_packets(sites, *job, findings);
   findings.json["job"]["clock"] = sites.clock();
   if (sites.clock() < 1)
     findings.text += fmt::format("# Power cap: GPUs keep {:.1f}% of their FLOP rate\n", 100 * sites.clock());
@@ -149,7 +159,7 @@ void execute(const CheckCommand& command, const Invocation& invocation) {
   Document source = command.scenario.load();
   if (!varies(source) && !command.measure && !command.output) {
     const Design design(source.with({}));
-    if (!design.groups.front().job || !design.campaign.has_end()) {
+    if (!design.groups.front().job || !design.campaign.has_end() || std::ranges::any_of(design.groups, has_packets)) {
       invocation.note(design.notes());
       print(design.document, describe(design), invocation);
       return;

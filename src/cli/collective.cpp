@@ -4,13 +4,11 @@
 #include <numeric>
 
 #include "cli/commands.hpp"
-#include "cli/json_output.hpp"
+#include "cli/packet_output.hpp"
 #include "cli/site_choice.hpp"
 #include "collectives/algorithms.hpp"
 #include "collectives/lone_collective.hpp"
 #include "lightcone/error.hpp"
-#include "network/flow_model.hpp"
-#include "network/load.hpp"
 #include "scale_across/sync_algorithm.hpp"
 
 namespace lightcone {
@@ -82,8 +80,8 @@ struct Report {
                           with_commas(ranks), "size (B)", "algorithm", "time (us)", "algbw (GB/s)", "busbw (GB/s)",
                           "protocol")) {}
 
-  void add(Bytes size, Choice choice, Seconds time) {
-    const double seconds = time.count();
+  void add(Bytes size, Choice choice, const NetworkOutcome& outcome) {
+    const double seconds = outcome.duration.count();
     const double algbw = seconds > 0 ? size.value / seconds / 1e9 : 0;
     const auto bytes = static_cast<std::uint64_t>(size.value);
     rows.push_back({{"bytes", bytes},
@@ -92,6 +90,7 @@ struct Report {
                     {"busbw_GBps", algbw * bus_share},
                     {"algorithm", name_of(choice.algorithm)},
                     {"protocol", name_of(choice.protocol)}});
+    if (outcome.packets) rows.back()["packets"] = to_json(outcome.packets->counts);
     table += fmt::format("{:16} {:>16} {:14.2f} {:13.2f} {:13.2f} {:>9}\n", bytes, name_of(choice.algorithm),
                          seconds * 1e6, algbw, algbw * bus_share, name_of(choice.protocol));
   }
@@ -105,6 +104,8 @@ struct Report {
 
 void execute(const CollectiveCommand& command, const Invocation& invocation) {
   const std::vector<Bytes> sizes = read_sizes(command.sizes);
+  if (sizes.size() > 1 && (command.files.folder || command.files.fitted))
+    throw InputError("--bytes: -o and --fit are about one collective; give one size");
   const Design design(command.scenario.load(), Design::Slice::whole_site);
   invocation.note(design.notes());
   const SiteGroup& sites = design.groups[choose_group(design, command.site)];
@@ -114,27 +115,41 @@ void execute(const CollectiveCommand& command, const Invocation& invocation) {
   check_algorithm(command, across_sites);
   LoneCollective lone{
       command.collective, {}, command.algorithm, read_skew(command, size32(group), across_sites), command.unfolded};
+  const auto program_of = [&](Bytes size) {
+    lone.size = size;
+    return across_sites ? lone_program(fabric, group, lone,
+                                       ring_hop(design.campaign.across, fabric.cluster().site_of(group.back()) + 1))
+                        : lone_program(fabric, group, lone);
+  };
+  const Placement placement(fabric);
+  const NetworkModel network(sites.settings, fabric);
+  PacketOutput packets(command.files, design, network, invocation);
+  bool warned = network.has_packets();
+  if (network.has_packets()) {
+    packet::Work work;
+    for (const Bytes size : sizes) work += network.work({program_of(size).program, fabric, placement, sites.faults});
+    packets.warn(network.admit(work.repeated(packets.runs())));
+  }
+
   Report report(command.collective, size32(group));
   EngineCounts counts;
-  bool warned = invocation.team().rank() > 0;
   for (const Bytes size : sizes) {
-    lone.size = size;
-    const auto [program, choice] =
-        across_sites ? lone_program(fabric, group, lone,
-                                    ring_hop(design.campaign.across, fabric.cluster().site_of(group.back()) + 1))
-                     : lone_program(fabric, group, lone);
-    if (const auto warning = routing_warning(program, fabric.spec()); warning && !std::exchange(warned, true)) {
-      fmt::print(stderr, "warning: {}\n", *warning);
+    const auto [program, choice] = program_of(size);
+    const NetworkTask task{program, fabric, placement, sites.faults};
+    if (const auto warning = warned ? std::nullopt : network.admit(task)) {
+      packets.warn(warning);
+      warned = true;
     }
-    const Outcome outcome = simulate_flows(invocation.team(), program, fabric, Placement(fabric), sites.faults);
+    const NetworkOutcome outcome = network.run(invocation.team(), task);
+    packets.add(task, outcome);
     counts += outcome.counts;
-    report.add(size, choice, outcome.duration);
+    report.add(size, choice, outcome);
   }
   if (invocation.wants_json()) {
-    print_json(invocation, {{"op", name_of(command.collective)}, {"gpus", group.size()}, {"rows", report.rows}},
-               counts);
+    const Json answer{{"op", name_of(command.collective)}, {"gpus", group.size()}, {"rows", report.rows}};
+    print_json(invocation, packets.with_findings(answer), counts);
   } else {
-    invocation.print(report.table);
+    invocation.print(report.table + packets.text("# "));
   }
 }
 

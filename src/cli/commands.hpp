@@ -49,6 +49,12 @@ struct StepCommand {
   std::optional<std::uint32_t> site;
 };
 
+/// What to write of a run of packets.
+struct PacketFiles {
+  std::optional<std::filesystem::path> folder;  // for the series
+  std::optional<std::filesystem::path> fitted;  // a scenario whose flows take as long
+};
+
 struct CollectiveCommand {
   ScenarioSource scenario;
   Collective collective{};
@@ -59,12 +65,14 @@ struct CollectiveCommand {
   std::optional<std::uint32_t> gpus_per_node;
   bool unfolded = false;
   std::optional<std::uint32_t> site;
+  PacketFiles files;
 };
 
 struct TrafficCommand {
   ScenarioSource scenario;
   std::filesystem::path flows;
   std::optional<std::uint32_t> site;
+  PacketFiles files;
 };
 
 struct SyncCommand {

@@ -1,10 +1,10 @@
 #include <fmt/core.h>
 
 #include "cli/commands.hpp"
+#include "cli/packet_output.hpp"
 #include "cli/site_choice.hpp"
 #include "cli/step_answer.hpp"
 #include "lightcone/error.hpp"
-#include "network/load.hpp"
 #include "results/step_file.hpp"
 
 namespace lightcone {
@@ -43,19 +43,21 @@ void execute(const StepCommand& command, const Invocation& invocation) {
   const Job& job = jobs[group];
   const std::vector<TracedGpu> gpus = timeline_gpus(command, job, sites.fabric.cluster());
   if (command.output) make_output_folder(*command.output);
-  if (const auto warning = routing_warning(job.step, sites.fabric.spec()); warning && invocation.team().is_root()) {
-    fmt::print(stderr, "warning: {}\n", *warning);
-  }
+  const NetworkModel network(sites.settings, sites.fabric);
+  PacketOutput packets({network.has_packets() ? command.output : std::nullopt}, design, network, invocation);
+  const int runs = packets.runs() + (sites.faults.empty() ? 0 : 1) + (command.output ? 1 : 0);
+  packets.warn(network.admit({job.step, sites.fabric, job.placement, sites.faults}, runs));
 
-  const StepTrial trial(invocation.team(), job, sites.fabric, sites.faults);
+  const StepTrial trial(invocation.team(), network, job, sites.fabric, sites.faults);
   const StepReport report = explain(trial);
   const StepAnswer answer{design, sites, job, sync, report, by_site};
   if (command.output) write_files(*command.output, answer, replay(trial, report, gpus), invocation);
+  packets.add(trial.task(trial.faults()), trial.outcome());
   if (invocation.wants_json()) {
-    print_json(invocation, to_json(answer), trial.outcome().counts);
+    print_json(invocation, packets.with_findings(to_json(answer)), trial.outcome().counts);
     return;
   }
-  invocation.print(to_text(answer));
+  invocation.print(to_text(answer) + packets.text());
   if (command.output) invocation.print(fmt::format("step.h5 and timeline.json are in {}\n", command.output->string()));
 }
 

@@ -4,6 +4,7 @@
 #include "cli/commands.hpp"
 #include "cli/json_output.hpp"
 #include "lightcone/error.hpp"
+#include "packets/network_model.hpp"
 #include "scale_across/least_rate.hpp"
 #include "study/design.hpp"
 
@@ -21,6 +22,8 @@ Document across_sites(const ScenarioSource& source) {
 }
 
 std::vector<RateFinder::Worker> workers_of(const Team& team, const Design& design, std::span<const Job> jobs) {
+  for (const SiteGroup& group : design.groups)
+    refuse_packets(group.settings, "the sync runs on flows, and only step, collective and traffic on packets");
   const std::vector<Seconds> steps = healthy_steps(team, design.groups, jobs);
   double all = 0;
   for (const Job& job : jobs) all += job.workers;

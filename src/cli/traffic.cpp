@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "cli/commands.hpp"
-#include "cli/json_output.hpp"
+#include "cli/packet_output.hpp"
 #include "cli/site_choice.hpp"
 
 namespace lightcone {
@@ -12,12 +12,26 @@ void execute(const TrafficCommand& command, const Invocation& invocation) {
   const Design design(command.scenario.load(), Design::Slice::whole_site);
   invocation.note(design.notes());
   const SiteGroup& sites = design.groups[choose_group(design, command.site)];
-  const std::vector<Flow> flows = read_flows(command.flows, sites.fabric);
-  const Outcome outcome = simulate_traffic(invocation.team(), sites.fabric, flows, sites.faults);
+  const NetworkModel network(sites.settings, sites.fabric);
+  const std::vector<Flow> flows =
+      read_flows(command.flows, sites.fabric, network.has_packets() ? std::optional<std::uint8_t>(0) : std::nullopt);
+  Program program;
+  std::vector<std::uint8_t> classes;
+  for (const Flow& flow : flows) {
+    add_flow(program, sites.fabric, flow);
+    classes.push_back(flow.priority);
+  }
+  const Placement placement(sites.fabric);
+  const NetworkTask task{program, sites.fabric, placement, sites.faults, classes};
+  PacketOutput packets(command.files, design, network, invocation);
+  packets.warn(network.admit(task, packets.runs()));
+  const NetworkOutcome outcome = network.run(invocation.team(), task, traffic_options());
+  packets.add(task, outcome, traffic_options());
+
   std::vector<double> finishes;
   for (const Seconds finish : outcome.finishes) finishes.push_back(finish.count());
   if (invocation.wants_json()) {
-    print_json(invocation, {{"finish_s", finishes}}, outcome.counts);
+    print_json(invocation, packets.with_findings({{"finish_s", finishes}}), outcome.counts);
     return;
   }
   std::string table = "src,dst,bytes,start_s,finish_s\n";
@@ -27,6 +41,7 @@ void execute(const TrafficCommand& command, const Invocation& invocation) {
                          finishes[row]);
   }
   invocation.print(table);
+  if (invocation.team().is_root()) fmt::print(stderr, "{}", packets.text());
 }
 
 }  // namespace lightcone

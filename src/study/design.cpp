@@ -3,6 +3,7 @@
 #include <limits>
 
 #include "campaign/campaign.hpp"
+#include "packets/packet_spec.hpp"
 #include "reliability/fault_trace.hpp"
 #include "study/study_spec.hpp"
 #include "study/unlike_sites.hpp"
@@ -31,6 +32,7 @@ std::vector<SiteGroup> read_groups(const Design& design, Design::Slice slice) {
   for (const Document& site : design.site_documents)
     groups.emplace_back(site.settings(), design.campaign, size32(groups), design.seed, slice);
   if (groups.empty()) groups.emplace_back(design.settings, design.campaign, 0, design.seed, slice);
+  for (const SiteGroup& group : groups) read_packet_spec(group.settings, group.fabric);
 
   const Estate estate = estate_of(groups);
   for (const ScriptedFault& fault : read_scripted_faults(design.settings, estate))

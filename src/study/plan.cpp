@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 
+#include "packets/network_model.hpp"
 #include "results/columns.hpp"
 #include "study/baseline.hpp"
 
@@ -79,6 +80,8 @@ std::string Plan::survey(std::uint32_t number) {
   Point& point = points_[number];
   const Design design(document(number, median_inputs()));
   source_.take_paths_from(design.document);
+  for (const SiteGroup& group : design.groups)
+    refuse_packets(group.settings, "a campaign runs on flows, and only step, collective and traffic on packets");
   check_campaign(design);
   for (const std::string& note : design.notes()) {
     if (std::ranges::count(notes_, note) == 0) notes_.push_back(note);

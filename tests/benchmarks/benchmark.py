@@ -65,6 +65,8 @@ TABLES = {
         targets.million,
         targets.cables,
         targets.report,
+        targets.packets,
+        targets.many_packets,
     ],
     ("Projection", "Busiest ranks' events", "Messages", "Bytes", "By events", "With the network", "With set-up"): [
         projection

@@ -5,6 +5,8 @@ import math
 import random
 import statistics
 import tempfile
+from contextlib import contextmanager
+from dataclasses import replace
 from functools import cache, partial
 from operator import attrgetter
 from pathlib import Path
@@ -107,11 +109,15 @@ def simgrid_peer():
     return TOOLS / "simgrid_peer"
 
 
+def write_flows(path, flows):
+    path.write_text("src,dst,bytes,start_s\n" + "".join(",".join(map(str, flow)) + "\n" for flow in flows))
+
+
 def write_case(folder, hosts, keys, flows):
     """A scenario, its flows, and the paths that they take."""
     scenario, table, paths = (Path(folder) / name for name in ("scenario.toml", "flows.csv", "paths.txt"))
     scenario.write_text(FAT_TREE.format(hosts=hosts, keys=keys))
-    table.write_text("src,dst,bytes,start_s\n" + "".join(",".join(map(str, flow)) + "\n" for flow in flows))
+    write_flows(table, flows)
     paths.write_text(measure(TOOLS / "flow_paths", scenario, table).output)
     return scenario, table, paths
 
@@ -204,6 +210,34 @@ def cables():
     yield row("Import and bill a cable schedule of 102,400 GPUs", "5 s, 1 GB", large, met)
     growth = large.seconds / small.seconds
     yield row("The same, against a quarter of the rows", "4.8× the time", f"{growth:.1f}×", growth <= 4.8)
+
+
+@contextmanager
+def permutation(hosts, radix):
+    """A run in which each host sends 2 MB to a random other, as RoCE packets over three tiers."""
+    order = random.Random(1).sample(range(hosts), hosts)
+    keys = settings("fabric.model=packet", "fabric.transport=roce")
+    with tempfile.TemporaryDirectory() as folder:
+        scenario, table = Path(folder, "scenario.toml"), Path(folder, "flows.csv")
+        scenario.write_text(FAT_TREE.format(hosts=hosts, keys=f'radix = {radix}, tiers = 3, link_latency = "1 us"'))
+        write_flows(table, ((order[place - 1], order[place], 2_000_000, 0) for place in range(hosts)))
+        yield partial(lightcone, "traffic", scenario, table, *keys)
+
+
+def packets():
+    work = "Packets of a permutation, 1,024 GPUs"
+    with permutation(1024, 16) as run:
+        costs = best_of_three(*on_each_layout(run))
+    yield row(work, "3 s", costs[0], costs[0].seconds <= 3)
+    yield from gains_on_two_cores(work, 1.6, costs, attrgetter("results"))
+    own = [replace(cost, seconds=cost.answer["provenance"]["wall_s"]) for cost in costs]
+    yield from gains_on_two_cores("The same once MPI has started", 1.6, own, attrgetter("results"))
+
+
+def many_packets():
+    with permutation(102_400, 128) as run:
+        cost = run()
+    yield row("Packets of a permutation, 102,400 GPUs", "8 GB", cost, cost.megabytes <= 8000)
 
 
 def tenfold():

@@ -24,7 +24,7 @@ GOOD = data_parallel(64)
         ("job.global_batch", 32, "multiple of dp"),
         ("job.nodes", 4, "measured job"),
         ("checkpoint.interval", "30 m", "min"),
-        ("fabric.model", "packet", "not built"),
+        ("fabric.model", "packets", "packet"),
         ("fault", [fault("node/64", 0)], "node/64"),
         ("sead", 2, "seed"),
     ],

@@ -9,6 +9,7 @@
 
 #include "fabric/router.hpp"
 #include "lightcone/error.hpp"
+#include "network/flow_model.hpp"
 #include "progressive_filling.hpp"
 #include "shapes.hpp"
 
@@ -22,6 +23,14 @@ constexpr std::string_view eight_pods = R"(
 cluster = { nodes = 32, gpus_per_node = 4 }
 fabric = { radix = 8, tiers = 3, transport = "ideal" }
 )";
+
+/// Flow i is actor i of the outcome.
+Outcome simulate_traffic(const Team& team, const Fabric& fabric, const std::vector<Flow>& flows,
+                         std::span<const ScriptedFault> faults) {
+  Program program;
+  for (const Flow& flow : flows) add_flow(program, fabric, flow);
+  return simulate_flows(team, program, fabric, Placement(fabric), faults, traffic_options());
+}
 
 /// The plain way to simulate flows: one queue, and all rates solved again at each start, finish and fault.
 class GlobalSolver {

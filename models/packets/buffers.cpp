@@ -1,0 +1,94 @@
+#include "packets/buffers.hpp"
+
+#include <cmath>
+
+namespace lightcone::packet {
+namespace {
+
+using Kind = message::Permit::Kind;
+
+/// A shared buffer holds what all its switch's ports send in this time: 102 MB for 64 of 400 Gb/s. Assumed.
+constexpr Seconds usual_buffer_time{32e-6};
+constexpr std::int64_t most_credit_at_once = 1 << 30;
+
+Rate line_rate(const PortMap& map, PortId port) { return map.fabric().spec().tiers[map.tier_of(port)].line_rate; }
+
+Bytes usual_buffer(const PortMap& map, DeviceId device) {
+  Rate rate;
+  for (auto [port, end] = map.ports_of(device); port < end; ++port) rate += line_rate(map, port);
+  if (!map.is_nic(device)) rate = std::max(rate, map.switch_tier(device).port_rate * map.switch_tier(device).ports);
+  return rate * usual_buffer_time;
+}
+
+}  // namespace
+
+Buffers::Buffers(Stage& stage) : stage_(stage) {
+  const PacketSpec& spec = stage.spec;
+  for (DeviceId device = 0; device < stage.map.devices(); ++device) {
+    const Bytes least{16.0 * spec.full_packet()};
+    free_.push_back(std::llround(spec.buffer.value_or(std::max(usual_buffer(stage.map, device), least)).value));
+  }
+  for (PortId port = 0; port < stage.map.ports(); ++port) {
+    // Beyond the round trip come the packet that caused the pause, and one that is begun at each end of that time.
+    const Bytes headroom = spec.headroom.value_or(Bytes{round_trip_bytes(port) + (3 * spec.full_packet())});
+    const std::int64_t limit = spec.flow_control == FlowControl::credit
+                                   ? std::min(first_credit(port) / 8, most_credit_at_once)
+                                   : std::llround(headroom.value);
+    ingresses_.insert(ingresses_.end(), stage.classes, {.limit = limit});
+  }
+}
+
+std::int64_t Buffers::first_credit(PortId port) const {
+  const PacketSpec& spec = stage_.spec;
+  if (spec.flow_control != FlowControl::credit) return endless_credit;
+  return std::llround(
+      spec.credit_buffer.value_or(Bytes{(2 * round_trip_bytes(port)) + (16 * spec.full_packet())}).value);
+}
+
+bool Buffers::admit(Context& context, DeviceId device, const Packet& packet, std::int64_t queued) {
+  if (stage_.spec.flow_control == FlowControl::credit) return true;
+  Ingress& ingress = ingress_of(packet);
+  const bool has_pfc = stage_.spec.flow_control == FlowControl::pfc;
+  const std::int64_t held = has_pfc ? ingress.held : queued;
+  if (!ingress.pausing && packet.size <= free_[device] && static_cast<double>(held) <= threshold(device)) {
+    ingress.held += packet.size;
+    free_[device] -= packet.size;
+    return true;
+  }
+  if (!has_pfc) return false;
+  const bool fits = ingress.extra + packet.size <= ingress.limit;
+  if (fits) ingress.extra += packet.size;
+  // Only a packet that leaves can end a pause.
+  if (ingress.held + ingress.extra > 0 && !std::exchange(ingress.pausing, true)) permit(context, packet, Kind::pause);
+  return fits;
+}
+
+void Buffers::release(Context& context, DeviceId device, const Packet& packet) {
+  if (stage_.spec.flow_control == FlowControl::credit) {
+    pass(context, packet);
+    return;
+  }
+  Ingress& ingress = ingress_of(packet);
+  const std::int64_t from_headroom = std::min<std::int64_t>(ingress.extra, packet.size);
+  ingress.extra -= from_headroom;
+  ingress.held -= packet.size - from_headroom;
+  free_[device] += packet.size - from_headroom;
+  if (!ingress.pausing || ingress.extra > 0) return;
+  if (ingress.held > 0 && static_cast<double>(ingress.held + (2 * stage_.spec.full_packet())) > threshold(device))
+    return;
+  ingress.pausing = false;
+  permit(context, packet, Kind::resume);
+}
+
+double Buffers::round_trip_bytes(PortId port) const {
+  return (line_rate(stage_.map, port) * Seconds(2 * stage_.map.latency_of(port))).value;
+}
+
+void Buffers::permit(Context& context, const Packet& packet, Kind kind, std::int64_t bytes) const {
+  const PortMap& map = stage_.map;
+  const PortId peer = map.peer_of(packet.ingress);
+  context.send(map.process_of(map.device_of(peer)), context.now() + map.latency_of(packet.ingress),
+               message::Permit{peer, static_cast<std::uint32_t>(bytes), packet.priority, kind});
+}
+
+}  // namespace lightcone::packet

@@ -1,0 +1,183 @@
+#include "packets/connections.hpp"
+
+#include <map>
+
+#include "fabric/hashed_route.hpp"
+
+namespace lightcone::packet {
+namespace {
+
+/// Hashed paths that stand for all, where switches cannot choose.
+constexpr std::uint32_t sprayed_paths = 64;
+
+template <class Visit>
+void for_each_transfer(const Pattern& pattern, const Fabric& fabric, Visit visit) {
+  for (const Transfer& transfer : pattern.transfers) visit(transfer);
+  for (const Mesh& mesh : pattern.meshes) mesh.for_each_transfer(fabric, visit);
+}
+
+/// The other links keep their order.
+void erase_scale_up(const Inventory& inventory, Route& route) {
+  std::erase_if(route.spans, [&](const LinkSpan& span) { return inventory.is_scale_up(span.links.first); });
+}
+
+std::vector<IdRange<LinkId>> union_of(std::span<const LinkSpan> spans) {
+  std::vector<IdRange<LinkId>> ranges;
+  for (const LinkSpan& span : spans) ranges.push_back(span.links);
+  std::ranges::sort(ranges, {}, &IdRange<LinkId>::first);
+  std::vector<IdRange<LinkId>> joined;
+  for (const IdRange<LinkId> range : ranges) {
+    if (joined.empty() || range.first - joined.back().first > joined.back().count) {
+      joined.push_back(range);
+    } else {
+      joined.back().count = std::max(joined.back().count, range.first - joined.back().first + range.count);
+    }
+  }
+  return joined;
+}
+
+}  // namespace
+
+Connections::Connections(const Program& program, const PortMap& map, const Router& healthy, std::uint32_t queue_pairs)
+    : program_(program), map_(map), healthy_(healthy), queue_pairs_(queue_pairs), patterns_(program.patterns().size()) {
+  for (const PatternId id : patterns_.ids()) {
+    patterns_[id].first_pair = size32(pairs_);
+    route_pattern(healthy, id, true);
+    patterns_[id].end_pair = size32(pairs_);
+  }
+}
+
+void Connections::reroute(const Router& router) {
+  ways_.clear();
+  for (const PatternId id : patterns_.ids()) route_pattern(router, id, false);
+  Route route;
+  for (Connection& connection : connections_) {
+    router.find(connection.transfer, connection.pattern.index, route);
+    erase_scale_up(map_.fabric().inventory(), route);
+    add_ways(router, connection, route);
+  }
+}
+
+Way Connections::way_of(PairId pair, std::uint64_t choice) const {
+  const Connection& connection = of(pair);
+  if (connection.ways == 0) return {};
+  const std::uint32_t each = std::max(connection.ways / connection.pairs, 1U);
+  return ways_[connection.first_way + ((((pair - connection.first_pair) * each) + (choice % each)) % connection.ways)];
+}
+
+/// A transfer with no path keeps its healthy scale-up links, where it waits if they are dead.
+void Connections::route_pattern(const Router& router, PatternId id, bool first) {
+  const Pattern& pattern = program_.patterns()[id];
+  RoutedPattern& routed = patterns_[id];
+  std::map<LinkId, double> scale_up;
+  Seconds longest{};
+  Seconds total{};
+  double weights = 0;
+  Route route;
+  for_each_transfer(pattern, map_.fabric(), [&](const Transfer& transfer) {
+    router.find(transfer, id.index, route);
+    if (!route.exists) healthy_.find(transfer, id.index, route);
+    longest = std::max(longest, pattern.latency_of(route));
+    total += pattern.latency_of(route) * transfer.weight;
+    weights += transfer.weight;
+    if (transfer.weight == 0) return;
+    for (const auto& [links, share] : route.spans) {
+      if (map_.fabric().inventory().is_scale_up(links.first)) scale_up[links.first] += transfer.weight * share;
+    }
+    erase_scale_up(map_.fabric().inventory(), route);
+    if (!first || (route.exists && route.spans.empty())) return;
+    connect(transfer, id, route);
+    add_ways(router, connections_.back(), route);
+  });
+  routed.latency = pattern.pipelined && weights > 0 ? total / weights : longest;
+  routed.scale_up.clear();
+  for (const auto& [link, share] : scale_up) routed.scale_up.push_back({{link, 1}, share});
+}
+
+/// Under adaptive routing there is a pair for each link on which the transfer leaves.
+void Connections::connect(const Transfer& transfer, PatternId pattern, const Route& route) {
+  const FabricSpec& spec = map_.fabric().spec();
+  const PairId first = size32(pairs_);
+  if (spec.routing == Routing::adaptive && route.exists) {
+    for (const LinkSpan& span : first_links(transfer, route.spans))
+      pairs_.push_back({size32(connections_), transfer.weight * span.share});
+  } else {
+    const std::uint32_t count = spec.planes * queue_pairs_;
+    pairs_.insert(pairs_.end(), count, {size32(connections_), transfer.weight / count});
+  }
+  const auto process_of = [&](NicId nic) { return map_.process_of(healthy_.placement.host_of(nic).index); };
+  connections_.push_back(
+      {transfer, pattern, process_of(transfer.from_nic), process_of(transfer.to_nic), first, size32(pairs_) - first});
+}
+
+void Connections::add_ways(const Router& router, Connection& connection, Route& route) {
+  connection.first_way = size32(ways_);
+  if (route.exists) connection.latency = to_ticks<Picoseconds>(route.latency - route.software);
+  const bool adaptive = map_.fabric().spec().routing == Routing::adaptive;
+  connection.sprays = adaptive && !add_spread(connection, route.spans);
+  if (connection.sprays) {
+    find_hashed(router, connection.transfer, connection.pattern.index, sprayed_paths, route);
+    erase_scale_up(map_.fabric().inventory(), route);
+  }
+  if (!adaptive || connection.sprays) add_paths(connection, route.spans);
+  connection.ways = size32(ways_) - connection.first_way;
+}
+
+/// A hashed route lists its paths one after another, each with its links in some order. So the first link that is left
+/// at a device belongs to the path in hand.
+void Connections::add_paths(const Connection& connection, std::span<const LinkSpan> spans) {
+  std::vector<PortId> left;
+  for (const LinkSpan& span : spans) left.push_back(map_.port_of(span.links.first));
+  auto unused = left.begin();
+  const auto take = [&](auto is_wanted) {
+    while (unused != left.end() && *unused == none) ++unused;
+    const auto found =
+        std::find_if(unused, left.end(), [&](PortId port) { return port != none && is_wanted(map_.device_of(port)); });
+    return found == left.end() ? none : std::exchange(*found, none);
+  };
+  const auto is_source = [&](DeviceId device) { return is_end(device, connection.transfer.from_nic); };
+  for (PortId port = take(is_source); port != none; port = take(is_source)) {
+    const Way way{port, size32(hops_), false};
+    for (DeviceId here = 0;
+         port != none && !is_end(here = map_.device_of(map_.peer_of(port)), connection.transfer.to_nic);) {
+      hops_.push_back(port = take([&](DeviceId device) { return device == here; }));
+    }
+    if (port == none) return;
+    hops_.push_back(none);
+    ways_.push_back(way);
+  }
+}
+
+/// False where a packet could not choose freely among the links: if some turn back, as on the way through another
+/// group, or meet in a circuit switch.
+bool Connections::add_spread(const Connection& connection, std::span<const LinkSpan> spans) {
+  const std::vector<IdRange<LinkId>> links = union_of(spans);
+  for (const IdRange<LinkId> range : links) {
+    const DeviceId device = map_.device_of(map_.port_of(range.first));
+    if (!map_.is_nic(device) && map_.switch_tier(device).passive) return false;
+    const LinkId back = map_.reverse_of(range.first);
+    const auto beyond = std::ranges::lower_bound(links, back + range.count, {}, &IdRange<LinkId>::first);
+    if (beyond != links.begin() && beyond[-1].first + beyond[-1].count > back) return false;
+  }
+  for (const LinkSpan& span : first_links(connection.transfer, spans))
+    ways_.push_back({map_.port_of(span.links.first), spreads_.size(), true});
+  spreads_.push_back(links);
+  return true;
+}
+
+std::vector<LinkSpan> Connections::first_links(const Transfer& transfer, std::span<const LinkSpan> spans) const {
+  std::vector<LinkSpan> first;
+  for (const LinkSpan& span : spans) {
+    if (!is_end(map_.device_of(map_.port_of(span.links.first)), transfer.from_nic)) continue;
+    for (const LinkId link : span.links) first.push_back({{link, 1}, span.share});
+  }
+  return first;
+}
+
+/// Under leaves, a route may borrow any NIC of the node, and passes through none.
+bool Connections::is_end(DeviceId device, NicId own) const {
+  return map_.fabric().topology().facts().has_leaves ? map_.is_nic(device)
+                                                     : device == healthy_.placement.host_of(own).index;
+}
+
+}  // namespace lightcone::packet

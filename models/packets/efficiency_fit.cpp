@@ -1,0 +1,29 @@
+#include "packets/efficiency_fit.hpp"
+
+#include <cmath>
+
+#include "lightcone/error.hpp"
+#include "network/flow_model.hpp"
+
+namespace lightcone {
+
+EfficiencyFit fit_efficiency(const Team& team, const NetworkTask& task, const FlowOptions& options, Seconds wanted) {
+  constexpr double steps = 10'000;  // so that it has four decimals
+  const double given = task.fabric.spec().transport.efficiency;
+  const auto time_at = [&](double efficiency) {
+    FabricSpec spec = task.fabric.spec();
+    for (CableTier& tier : spec.tiers) tier.payload_rate = tier.payload_rate * (efficiency / given);
+    return simulate_flows(team, task.program, Fabric(spec), task.placement, task.faults, options).duration;
+  };
+  double slow = steps / 1000;  // the least that a transport may have
+  double fast = steps;
+  if (time_at(slow / steps) == time_at(1))
+    throw SimulationError("there is no efficiency to fit, since the time does not depend on the fabric's links");
+  while (fast - slow > 1) {
+    const double middle = std::round((slow + fast) / 2);
+    (time_at(middle / steps) > wanted ? slow : fast) = middle;
+  }
+  return {time_at(given), fast / steps, time_at(fast / steps)};
+}
+
+}  // namespace lightcone

@@ -1,0 +1,84 @@
+#include "packets/network_model.hpp"
+
+#include <fmt/core.h>
+
+#include "network/flow_model.hpp"
+#include "network/load.hpp"
+#include "packets/packet_model.hpp"
+
+namespace lightcone {
+namespace {
+
+constexpr double most_paths = 2e7;    // at about 500 bytes each
+constexpr double most_packets = 4e9;  // sequence numbers have 32 bits
+
+/// A flow names the GPUs of the cluster, and a program those of its home nodes.
+GpuId home_of(GpuId host, const NetworkTask& task) {
+  const Cluster& cluster = task.fabric.cluster();
+  const NodeId node = cluster.node_of(host);
+  return cluster.gpus_of(task.placement.home_of(node).value())[host - cluster.gpus_of(node).first];
+}
+
+/// Calls `use` with a task that also has the `background` flows.
+template <class Use>
+auto with_background(const NetworkTask& task, std::span<const Flow> background, Use use) {
+  if (background.empty()) return use(task);
+  Program program = task.program;
+  std::vector<std::uint8_t> classes(task.classes.begin(), task.classes.end());
+  classes.resize(program.channels().size());
+  for (const Flow& flow : background) {
+    add_flow(program, task.fabric, {home_of(flow.from, task), home_of(flow.to, task), flow.bytes, flow.start});
+    classes.push_back(flow.priority);
+  }
+  return use(NetworkTask{program, task.fabric, task.placement, task.faults, classes, size32(background)});
+}
+
+}  // namespace
+
+NetworkModel::NetworkModel(const Settings& scenario, const Fabric& fabric)
+    : choice_(scenario.table("fabric").need("model")), spec_(read_packet_spec(scenario, fabric)) {}
+
+packet::Work NetworkModel::work(const NetworkTask& task) const {
+  if (!spec_) return {};
+  return with_background(task, spec_->background,
+                         [&](const NetworkTask& all) { return packet::estimate_work(all, spec_->mtu); });
+}
+
+std::optional<std::string> NetworkModel::admit(const packet::Work& work) const {
+  if (!spec_) return std::nullopt;
+  if (work.time() > spec_->work_limit) {
+    choice_.refuse(
+        fmt::format("{}; use \"flow\" or a smaller case, or insist by raising fabric.packets.work_limit, which is {}",
+                    work.describe(), to_text(spec_->work_limit)));
+  }
+  if (work.paths > most_paths) {
+    choice_.refuse(fmt::format("the transfers have {:.2g} paths, and the limit is {:.2g}; use \"flow\" or fewer GPUs",
+                               work.paths, most_paths));
+  }
+  if (work.longest_transfer > most_packets) {
+    choice_.refuse(fmt::format("one transfer has {:.2g} packets, and the limit is {:.2g}; raise fabric.packets.mtu",
+                               work.longest_transfer, most_packets));
+  }
+  return work.time() > std::chrono::minutes(1) ? std::optional(work.describe()) : std::nullopt;
+}
+
+std::optional<std::string> NetworkModel::admit(const NetworkTask& task, int runs) const {
+  return spec_ ? admit(work(task).repeated(runs)) : routing_warning(task.program, task.fabric.spec());
+}
+
+NetworkOutcome NetworkModel::run(const Team& team, const NetworkTask& task, const FlowOptions& options) const {
+  if (!spec_) return {simulate_flows(team, task.program, task.fabric, task.placement, task.faults, options), {}};
+  return with_background(task, spec_->background,
+                         [&](const NetworkTask& all) { return packet::simulate(team, all, *spec_, options); });
+}
+
+PacketSeries NetworkModel::record(const Team& team, const NetworkTask& task, const PacketReport& report) const {
+  return run(team, task, {.measure_links = true, .watched_links = report.congested_links}).packets.value().series;
+}
+
+void refuse_packets(const Settings& scenario, std::string_view reason) {
+  const Value model = scenario.table("fabric").need("model");
+  if (model.is("packet")) model.refuse(fmt::format("{}; add --set fabric.model=flow", reason));
+}
+
+}  // namespace lightcone

@@ -1,0 +1,122 @@
+#include "packets/packet_spec.hpp"
+
+#include <fmt/core.h>
+
+#include <cmath>
+
+namespace lightcone {
+namespace {
+
+/// What depends on the transport.
+struct Defaults {
+  int header;
+  const char* flow_control;
+  const char* congestion_control;
+  bool link_retry;
+};
+
+/// RoCEv2: preamble and gap 20, Ethernet 18, IP 20, UDP 8, transport header 12, checksum 4.
+constexpr Defaults roce{82, "pfc", "dcqcn", false};
+/// Route header 8, transport header 12, checksums 6.
+constexpr Defaults infiniband{26, "credit", "none", true};
+constexpr Defaults ideal{0, "credit", "none", true};
+
+std::uint32_t whole_bytes(const Value& value, double least, double most) {
+  const double bytes = value.bytes().value;
+  if (bytes < least || bytes > most || bytes != std::floor(bytes))
+    value.refuse(fmt::format("must be a whole number of bytes, from {} to {}", least, most));
+  return static_cast<std::uint32_t>(bytes);
+}
+
+std::optional<Bytes> find_buffer(const Settings& table, const char* key, std::uint32_t least) {
+  const std::optional<Value> value = table.find(key);
+  if (!value) return std::nullopt;
+  if (value->bytes().value < least) value->refuse(fmt::format("must hold at least two packets, or {} bytes", least));
+  if (value->bytes().value > 1e12) value->refuse("must be at most 1 TB");
+  return value->bytes();
+}
+
+Picoseconds period(const Settings& table, const char* key, const char* usual, Seconds least = {}) {
+  const Value value = table.get(key, usual);
+  if (value.time() < least) value.refuse("must be at least " + to_text(least));
+  if (value.time() > std::chrono::hours(1)) value.refuse("must be at most 1 h");
+  return to_ticks<Picoseconds>(value.time());
+}
+
+/// Zhu et al., SIGCOMM 2015, have 5 and 200 KB at 40 Gb/s. Queues of the same duration are taken at other rates.
+EcnSpec read_ecn(const Settings& table, Rate line_rate) {
+  const auto usual = [&](Seconds queue) { return std::int64_t{std::llround((line_rate * queue).value)}; };
+  const std::optional<Value> given_least = table.find("ecn_min");
+  const Value least = table.get("ecn_min", usual(Seconds{1e-6}));
+  const Value most = table.get("ecn_max", usual(Seconds{40e-6}));
+  if (least.bytes() > most.bytes()) {
+    (given_least ? least : most)
+        .refuse(fmt::format("ecn_min must be at most ecn_max, and they are {} and {}", to_text(least.bytes()),
+                            to_text(most.bytes())));
+  }
+  return {least.bytes().value, most.bytes().value, table.get("ecn_probability", 0.01).number(0, 1)};
+}
+
+/// Zhu et al., SIGCOMM 2015. Their additive step of 40 Mb/s was a thousandth of their links.
+DcqcnSpec read_dcqcn(const Settings& table) {
+  constexpr std::chrono::microseconds shortest{1};
+  const Value bytes = table.get("increase_bytes", "10 MB");
+  const DcqcnSpec dcqcn{table.get("gain", 1.0 / 256).number(1e-6, 1),
+                        period(table, "notice_interval", "50 us"),
+                        period(table, "alpha_period", "55 us", shortest),
+                        period(table, "increase_period", "55 us", shortest),
+                        bytes.bytes(Zero::refused).value,
+                        table.get("fast_steps", 5).count(0, 1000),
+                        table.get("additive_increase", 0.001).number(1e-6, 1),
+                        table.get("hyper_increase", 0.01).number(1e-6, 1),
+                        table.get("min_rate", 0.001).number(1e-6, 1)};
+  table.finish();
+  return dcqcn;
+}
+
+PacketSpec read_table(const Settings& table, const Defaults& defaults, const Fabric& fabric) {
+  const bool adaptive = fabric.spec().routing == Routing::adaptive;
+  PacketSpec spec{};
+  spec.mtu = whole_bytes(table.get("mtu", "4096 B"), 64, 32768);
+  spec.header = whole_bytes(table.get("header", fmt::format("{} B", defaults.header)), 0, 1024);
+  spec.flow_control = table.get("flow_control", defaults.flow_control).choice<FlowControl>({"pfc", "credit", "none"});
+  spec.buffer = find_buffer(table, "buffer", 2 * spec.full_packet());
+  spec.buffer_alpha = table.get("buffer_alpha", 1).number(1e-3, 1000);
+  spec.headroom = find_buffer(table, "headroom", 0);
+  spec.credit_buffer = find_buffer(table, "credit_buffer", 2 * spec.full_packet());
+  spec.controls_congestion =
+      table.get("congestion_control", defaults.congestion_control).choice({"none", "dcqcn"}) == 1;
+  spec.ecn = read_ecn(table, fabric.spec().tiers.front().line_rate);
+  spec.dcqcn = read_dcqcn(table.table("dcqcn"));
+  spec.reorder_window = whole_bytes(table.get("reorder_window", adaptive ? "16 MiB" : "0 B"), 0, 1 << 30) / spec.mtu;
+  spec.flowlet_gap = period(table, "flowlet_gap", "10 us");
+  spec.retransmit_timeout = period(table, "retransmit_timeout", "1 ms");
+  spec.bit_error_rate = table.get("bit_error_rate", 0).number(0, 1e-5);
+  spec.link_retry = table.get("link_retry", defaults.link_retry).boolean();
+  spec.work_limit = table.get("work_limit", "12 h").time(Zero::refused);
+  const std::uint32_t priority = table.get("background_class", 1).count(0, lowest_priority);
+  if (const auto file = table.find("background")) spec.background = read_flows(file->file(), fabric, priority);
+  table.finish();
+  return spec;
+}
+
+}  // namespace
+
+Value transport_name(const Settings& scenario) {
+  const Value transport = scenario.table("fabric").need("transport");
+  return transport.is_table() ? transport.table().need("base") : transport;
+}
+
+std::optional<PacketSpec> read_packet_spec(const Settings& scenario, const Fabric& fabric) {
+  const Settings table = scenario.table("fabric");
+  const bool chosen = table.need("model").is("packet");
+  if (!chosen && !table.find("packets")) return std::nullopt;
+  const Value name = transport_name(scenario);
+  if (chosen && name.is("tcp")) name.refuse("the packet model has no TCP; use roce, or fabric.model = \"flow\"");
+  const Defaults& defaults = name.is("ideal") ? ideal : name.text().starts_with("infiniband") ? infiniband : roce;
+  PacketSpec spec = read_table(table.table("packets"), defaults, fabric);
+  spec.queue_pairs = fabric.spec().routing == Routing::fixed ? 1 : table.need("queue_pairs").count(1, UINT32_MAX);
+  return chosen ? std::optional(std::move(spec)) : std::nullopt;
+}
+
+}  // namespace lightcone

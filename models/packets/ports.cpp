@@ -1,0 +1,268 @@
+#include "packets/ports.hpp"
+
+#include <boost/container/small_vector.hpp>
+#include <cmath>
+
+namespace lightcone::packet {
+
+Ports::Ports(Stage& stage, Nics& nics)
+    : stage_(stage),
+      nics_(nics),
+      buffers_(stage),
+      key_(stream_key(stage.map.fabric().spec().hash_key, "packets")),
+      histories_(stage.map.ports()),
+      pools_(stage.thread_counts.size()) {
+  const PortMap& map = stage.map;
+  ports_.reserve(map.ports());
+  for (PortId id = 0; id < map.ports(); ++id) {
+    const PortId peer = map.peer_of(id);
+    ports_.push_back({.latency = map.latency_of(id),
+                      .peer = peer,
+                      .peer_process = map.process_of(map.device_of(peer)),
+                      .device = map.device_of(id),
+                      .of_nic = map.is_nic(map.device_of(id))});
+    queues_.insert(queues_.end(), stage.classes, {.credit = buffers_.first_credit(id)});
+  }
+}
+
+void Ports::begin_epoch(Context& context, const Health& health) {
+  for (auto [id, end] = stage_.map.ports_in(context.self()); id < end; ++id) {
+    // Headers take the place of the flow model's efficiency.
+    const Rate rate = health.least_rate({stage_.map.links()[id], 1}) / stage_.map.fabric().spec().transport.efficiency;
+    ports_[id].ticks_per_byte = rate.value > 0 ? Picoseconds::period::den / rate.value : 0;
+    for (std::uint32_t priority = 0; priority < stage_.classes && rate.value == 0; ++priority) {
+      for (Queue& queue = queues_[stage_.queue_of(id, priority)]; !queue.packets.empty();)
+        drop(context, id, dequeue(context, id, queue));
+    }
+    serve(context, id);
+  }
+}
+
+void Ports::handle(Context& context, const Packet& arriving) {
+  Packet packet = arriving;
+  const bool was_cut = ports_[packet.ingress].ticks_per_byte == 0;
+  const PortId id = was_cut ? packet.ingress : next_port(packet);
+  if (id != none && ports_[id].ticks_per_byte > 0) {
+    forward(context, id, packet);
+    return;
+  }
+  buffers_.pass(context, packet);
+  if (id == none) {
+    nics_.receive(context, packet);
+  } else {
+    drop(context, id, packet);
+  }
+}
+
+void Ports::handle(Context& context, const message::Wake& wake) {
+  if (StepTime& wake_at = ports_[wake.port].wake_at; wake_at == context.now()) wake_at = never<Picoseconds>;
+  serve(context, wake.port);
+}
+
+void Ports::handle(Context& context, const message::Permit& permit) {
+  using enum message::Permit::Kind;
+  Queue& queue = queues_[stage_.queue_of(permit.port, permit.priority)];
+  if (permit.kind == pause) count(context, permit.port, &PacketCounts::pauses, Recorder::pauses);
+  set_credit(context, permit.port, queue,
+             permit.kind == credit  ? queue.credit + permit.bytes
+             : permit.kind == pause ? 0
+                                    : Buffers::endless_credit);
+  serve(context, permit.port);
+}
+
+/// `none` at the end of its way.
+PortId Ports::next_port(Packet& packet) {
+  return packet.adaptive ? choose_port(packet) : stage_.connections.port_at(packet.cursor++);
+}
+
+/// Of two of the device's ports that lie on the packet's route, the one that would be rid of it sooner.
+PortId Ports::choose_port(const Packet& packet) {
+  const std::vector<LinkId>& links = stage_.map.links();
+  const std::span<const IdRange<LinkId>> route = stage_.connections.links_at(packet.cursor);
+  const PortMap::Ports own = stage_.map.ports_of(ports_[packet.ingress].device);
+  const auto first_from = [&](PortId first, LinkId link) {
+    return static_cast<PortId>(std::lower_bound(&links[first], links.data() + own.end, link) - links.data());
+  };
+  boost::container::small_vector<PortMap::Ports, 8> runs;
+  std::uint32_t choices = 0;
+  auto range = route.begin();
+  for (PortId port = own.first; port < own.end;) {
+    range = std::partition_point(range, route.end(), [&](auto one) { return one.first + one.count <= links[port]; });
+    if (range == route.end()) break;
+    if (links[port] < range->first) {
+      port = first_from(port, range->first);
+    } else {
+      runs.push_back({port, first_from(port, range->first + range->count)});
+      choices += runs.back().end - port;
+      port = runs.back().end;
+    }
+  }
+  if (choices <= 1) return choices == 0 ? none : runs.front().first;
+
+  const auto port_at = [&](std::uint32_t place) {
+    auto run = runs.begin();
+    for (; place >= run->end - run->first; ++run) place -= run->end - run->first;
+    return run->first + place;
+  };
+  const auto delay_at = [&](PortId id) {
+    const Port& port = ports_[id];
+    const Picoseconds backlog{static_cast<std::int64_t>(static_cast<double>(port.queued) * port.ticks_per_byte)};
+    const bool is_blocked = port.ticks_per_byte == 0 || !may_send(queues_[stage_.queue_of(id, packet.priority)]);
+    return std::pair(is_blocked, port.free_at + backlog);
+  };
+  const std::uint64_t bits = draw(packet.ingress);
+  const auto first = static_cast<std::uint32_t>(((bits >> 32) * choices) >> 32);
+  const auto step = static_cast<std::uint32_t>(((bits & UINT32_MAX) * (choices - 1)) >> 32);
+  return std::ranges::min(port_at(first), port_at((first + 1 + step) % choices), {}, delay_at);
+}
+
+void Ports::forward(Context& context, PortId id, Packet packet) {
+  Port& port = ports_[id];
+  Queue& queue = queues_[stage_.queue_of(id, packet.priority)];
+  if (port.queued == 0 && port.free_at <= context.now() && !port.of_nic && may_send(queue)) {
+    buffers_.pass(context, packet);
+    transmit(context, id, packet);
+  } else if (buffers_.admit(context, port.device, packet, queue.bytes)) {
+    pool(context).push(queue.packets, packet);
+    change_depth(context, id, queue, packet.size);
+    if (port.wake_at > port.free_at) serve(context, id);
+  } else {
+    drop(context, id, packet);
+  }
+}
+
+/// Sends what is due, and sets an alarm for what is not.
+void Ports::serve(Context& context, PortId id) {
+  Port& port = ports_[id];
+  while (port.ticks_per_byte > 0) {
+    StepTime due = never<Picoseconds>;
+    std::uint32_t priority = 0;
+    for (; priority < stage_.classes; ++priority) {
+      const std::uint32_t queue = stage_.queue_of(id, priority);
+      if (!may_send(queues_[queue])) continue;
+      if (!queues_[queue].packets.empty()) due = port.free_at;
+      if (port.of_nic) due = std::min(due, std::max(port.free_at, nics_.ready_at(queue)));
+      if (due <= context.now()) break;
+    }
+    if (due > context.now()) {
+      if (due < port.wake_at) context.send(context.self(), port.wake_at = due, message::Wake{id});
+      return;
+    }
+    send_next(context, id, priority);
+  }
+}
+
+void Ports::send_next(Context& context, PortId id, std::uint32_t priority) {
+  Port& port = ports_[id];
+  const std::uint32_t index = stage_.queue_of(id, priority);
+  Queue& queue = queues_[index];
+  const bool injects =
+      port.of_nic && nics_.ready_at(index) <= context.now() && (queue.packets.empty() || port.injects_next);
+  port.injects_next = !injects;
+  if (injects) {
+    if (const auto packet = nics_.take(context, id, priority, port.ticks_per_byte)) transmit(context, id, *packet);
+    return;
+  }
+  Packet packet = dequeue(context, id, queue);
+  if (stage_.spec.controls_congestion && !packet.marked &&
+      happens(id, stage_.spec.ecn.chance(static_cast<double>(queue.bytes)))) {
+    packet.marked = true;
+    count(context, id, &PacketCounts::marked, Recorder::marks);
+  }
+  transmit(context, id, packet);
+}
+
+Packet Ports::dequeue(Context& context, PortId id, Queue& queue) {
+  const Packet packet = pool(context).pop(queue.packets);
+  change_depth(context, id, queue, -packet.size);
+  buffers_.release(context, ports_[id].device, packet);
+  return packet;
+}
+
+/// Under link-level retry, a corrupt packet holds up its link for a round trip, and goes again.
+void Ports::transmit(Context& context, PortId id, Packet packet) {
+  Port& port = ports_[id];
+  const PacketSpec& spec = stage_.spec;
+  const Picoseconds duration{static_cast<std::int64_t>(std::min((packet.size * port.ticks_per_byte) + 0.5, 1e18))};
+  port.free_at = context.now() + duration;
+  const double corrupt = spec.bit_error_rate > 0 ? -std::expm1(-8 * spec.bit_error_rate * packet.size) : 0;
+  bool is_lost = false;
+  while (!is_lost && happens(id, corrupt)) {
+    ++stage_.counts(context).corrupted;
+    is_lost = !spec.link_retry;
+    if (spec.link_retry) port.free_at += (2 * port.latency) + duration;
+  }
+  if (stage_.recorder != nullptr)
+    stage_.recorder->use(context, stage_.map.links()[id], context.now(), port.free_at, packet.account);
+  if (is_lost) {
+    drop(context, id, packet);
+    return;
+  }
+  if (spec.flow_control == FlowControl::credit) {
+    Queue& queue = queues_[stage_.queue_of(id, packet.priority)];
+    set_credit(context, id, queue, queue.credit - packet.size);
+  }
+  packet.ingress = port.peer;
+  context.send(port.peer_process, port.free_at + port.latency, packet);
+}
+
+void Ports::drop(Context& context, PortId id, const Packet& packet) {
+  count(context, id, &PacketCounts::dropped, Recorder::drops);
+  stage_.tell_sender(context, {packet.pair, packet.sequence, packet.attempt, message::Feedback::Kind::timeout},
+                     stage_.spec.retransmit_timeout);
+}
+
+void Ports::change_depth(const Context& context, PortId id, Queue& queue, std::int64_t bytes) {
+  Port& port = ports_[id];
+  History& history = histories_[id];
+  if (stage_.recorder != nullptr) {
+    const StepTime since = std::exchange(history.queued_since, context.now());
+    if (port.queued > 0) stage_.recorder->hold(context, stage_.map.links()[id], since, port.queued);
+  }
+  queue.bytes += bytes;
+  port.queued += bytes;
+  history.peak_queue = std::max(history.peak_queue, port.queued);
+}
+
+void Ports::set_credit(const Context& context, PortId id, Queue& queue, std::int64_t credit) {
+  const bool could_send = may_send(queue);
+  queue.credit = credit;
+  if (could_send == may_send(queue)) return;
+  History& history = histories_[id];
+  if (could_send) {
+    if (ports_[id].stalled_classes++ == 0) history.stalled_since = context.now();
+  } else if (--ports_[id].stalled_classes == 0) {
+    history.stalled += context.now() - history.stalled_since;
+    if (stage_.recorder != nullptr) stage_.recorder->stall(context, stage_.map.links()[id], history.stalled_since);
+  }
+}
+
+void Ports::count(Context& context, PortId id, std::uint64_t PacketCounts::* total, Recorder::Measure measure) {
+  ++(stage_.counts(context).*total);
+  if (stage_.recorder != nullptr) stage_.recorder->count(context, stage_.map.links()[id], measure);
+}
+
+std::vector<Ports::Congestion> Ports::congestion() const {
+  std::vector<Congestion> list;
+  for (PortId id = 0; id < ports_.size(); ++id) {
+    if (ports_[id].free_at > StepTime{})
+      list.push_back({stage_.map.links()[id], histories_[id].peak_queue, histories_[id].stalled});
+  }
+  return list;
+}
+
+std::vector<Wait> Ports::waits() const {
+  std::vector<Wait> waits;
+  for (std::uint32_t index = 0; index < queues_.size(); ++index) {
+    if (queues_[index].packets.empty()) continue;
+    const PortId id = index / stage_.classes;
+    const PacketPool& pool = pools_[stage_.partition.thread_of(stage_.map.process_of(ports_[id].device))];
+    pool.for_each(queues_[index].packets, [&](const Packet& packet) {
+      const Wait wait{packet.priority, ports_[packet.ingress].peer, id};
+      if (waits.empty() || waits.back() != wait) waits.push_back(wait);
+    });
+  }
+  return waits;
+}
+
+}  // namespace lightcone::packet

@@ -1,0 +1,136 @@
+#include <fmt/core.h>
+
+#include "lightcone/error.hpp"
+#include "packets/dcqcn.hpp"
+#include "packets/packet_model.hpp"
+#include "shapes.hpp"
+
+namespace lightcone {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr DcqcnSpec published{1.0 / 256, 50us, 55us, 55us, 10e6, 5, 0.001, 0.01, 0.001};
+
+TEST(Dcqcn, HalvesItsRateAndRecoversHalfOfTheRestEachPeriod) {
+  packet::Dcqcn sender;
+  sender.notice(StepTime{}, published);
+  EXPECT_EQ(sender.rate_at(StepTime{54us}, published), 0.5);
+  EXPECT_EQ(sender.rate_at(StepTime{55us}, published), 0.75);
+  EXPECT_EQ(sender.rate_at(StepTime{5 * 55us}, published), 1 - (1.0 / 64));
+}
+
+TEST(Dcqcn, CutsLessAfterAQuietTime) {
+  packet::Dcqcn sender;
+  sender.notice(StepTime{}, published);
+  sender.notice(StepTime{256 * 55us}, published);
+  // (1 - 1/256)^256 is nearly 1/e.
+  EXPECT_NEAR(sender.rate_at(StepTime{256 * 55us}, published), 1 - (std::exp(-1) / 2), 1e-3);
+}
+
+TEST(Dcqcn, ClimbsByTheAdditiveStepOnceItHasRecovered) {
+  packet::Dcqcn sender;
+  sender.notice(StepTime{}, published);
+  sender.notice(StepTime{}, published);
+  // The target is a half, and has then risen 100 times. The rate lags one step behind it.
+  EXPECT_NEAR(sender.rate_at(StepTime{105 * 55us}, published), 0.5 + (99 * 0.001), 1e-9);
+}
+
+/// Small buffers and short timers, so that a few packets meet every mechanism.
+PacketSpec random_spec(const Design& design, Dice& dice) {
+  PacketSpec spec = read_packet_spec(design.settings, design.fabric).value();
+  spec.mtu = dice.one_of({1024, 4096});
+  spec.flow_control = dice.one_of({FlowControl::pfc, FlowControl::credit, FlowControl::none});
+  spec.buffer = Bytes{dice.uniform(2e4, 2e5)};
+  if (dice.chance(0.5)) spec.credit_buffer = Bytes{dice.uniform(1e4, 5e4)};
+  spec.controls_congestion = dice.chance(0.5);
+  spec.ecn = {2e3, 2e4, 0.2};
+  spec.reorder_window = dice.one_of({0, 4, 4096});
+  spec.flowlet_gap = 100ns;
+  spec.retransmit_timeout = dice.one_of({1us, 100us});
+  spec.bit_error_rate = dice.one_of({0.0, 0.0, 1e-7});
+  spec.link_retry = dice.chance(0.5);
+  return spec;
+}
+
+/// Half of them go to one GPU.
+std::vector<Flow> random_flows(const Fabric& fabric, Dice& dice) {
+  const Cluster& cluster = fabric.cluster();
+  const GpuId popular = random_pair(fabric, dice).second;
+  std::vector<Flow> flows(24);
+  for (Flow& flow : flows) {
+    std::tie(flow.from, flow.to) = random_pair(fabric, dice);
+    if (dice.chance(0.5) && cluster.site_of(flow.from) == cluster.site_of(popular)) flow.to = popular;
+    flow.bytes = {1.0 * dice.below(200'000)};
+    flow.start = Seconds{dice.uniform(0, 5e-6)};
+    flow.priority = dice.below(3);
+  }
+  return flows;
+}
+
+/// Of links that fail or slow down in mid-transfer, and come back.
+std::vector<ScriptedFault> random_faults(const Fabric& fabric, Dice& dice) {
+  std::vector<ScriptedFault> faults(dice.one_of({0, 8}));
+  for (ScriptedFault& fault : faults) {
+    fault = {{random_part(fabric, PartKind::link, dice), dice.one_of({0.0F, 0.0F, 0.25F})},
+             Seconds{dice.uniform(0, 2e-5)},
+             Seconds{dice.uniform(1e-6, 5e-5)}};
+  }
+  return faults;
+}
+
+/// False if it deadlocked, which flow control may where paths form cycles.
+bool check_conservation(const Design& design, bool has_cycles, Dice& dice) {
+  const Fabric& fabric = design.fabric;
+  const PacketSpec spec = random_spec(design, dice);
+  const std::vector<ScriptedFault> faults = random_faults(fabric, dice);
+  Program program;
+  std::vector<std::uint8_t> classes;
+  double bytes = 0;
+  for (const Flow& flow : random_flows(fabric, dice)) {
+    add_flow(program, fabric, flow);
+    classes.push_back(flow.priority);
+    if (fabric.cluster().domain_of(flow.from) != fabric.cluster().domain_of(flow.to)) bytes += flow.bytes.value;
+  }
+  const Placement placement(fabric);
+  const NetworkTask task{program, fabric, placement, faults, classes};
+  NetworkOutcome outcome;
+  try {
+    outcome = packet::simulate(Team(), task, spec, {});
+  } catch (const SimulationError& error) {
+    EXPECT_TRUE(has_cycles && spec.flow_control != FlowControl::none) << error.what();
+    EXPECT_THAT(error.what(), testing::HasSubstr("deadlock: each of these"));
+    return false;
+  }
+  const PacketCounts& counts = outcome.packets->counts;
+  EXPECT_EQ(counts.delivered_bytes, bytes);
+  EXPECT_EQ(counts.sent, counts.delivered + counts.dropped + counts.discarded);
+  EXPECT_EQ(counts.sent, counts.delivered + counts.retransmitted);
+  if (spec.flow_control != FlowControl::none && faults.empty() && (spec.link_retry || spec.bit_error_rate == 0)) {
+    EXPECT_EQ(counts.dropped, 0);
+  }
+
+  const NetworkOutcome shared = packet::simulate(Team(3), task, spec, {});
+  EXPECT_TRUE(shared.finishes == outcome.finishes);
+  for (const auto& [name, field] : packet_count_fields) EXPECT_EQ(shared.packets->counts.*field, counts.*field) << name;
+  return true;
+}
+
+using Packets = FamilyTest;
+
+TEST_P(Packets, DeliverEveryByteOnceOnAnyNumberOfThreads) {
+  constexpr int shapes = 8;
+  for (const char* routing : routing_modes) {
+    int finished = 0;
+    for_random_shapes(GetParam(), shapes, {"fabric.model=packet", fmt::format("fabric.routing={}", routing)},
+                      [&](const Design& design, Dice& dice) {
+                        finished += check_conservation(design, !is_clos(GetParam()), dice) ? 1 : 0;
+                      });
+    EXPECT_GT(finished, shapes / 2) << routing;
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(Shapes, Packets, all_families(), family_name);
+
+}  // namespace
+}  // namespace lightcone

@@ -1,0 +1,92 @@
+#!/usr/bin/python3
+"""Sets the flow model beside the packet model, as docs/validation.md shows them."""
+
+import argparse
+import tempfile
+from operator import itemgetter
+from statistics import fmean
+
+from published import answer, table, write_tables
+
+GPUS = 32
+FAT_TREE = {"cluster.nodes": GPUS, "cluster.gpus_per_node": 1, "fabric.radix": 8, "fabric.link_latency": "1 us"}
+NETWORKS = {
+    "InfiniBand": {"fabric.transport": "infiniband"},
+    "RoCE, PFC alone": {"fabric.transport": "roce", "fabric.packets.congestion_control": "none"},
+    "RoCE with DCQCN": {"fabric.transport": "roce"},
+}
+
+
+def collective(op, algorithm, size, *options):
+    def run(scenario):
+        found = answer("collective", scenario, "--op", op, "--algorithm", algorithm, "--bytes", size, *options)
+        return found["rows"][0]["time_s"]
+
+    return run
+
+
+def traffic(flows, summary=max):
+    """A flow is its source, destination, bytes and start."""
+
+    def run(scenario):
+        with tempfile.NamedTemporaryFile("w", suffix=".csv") as file:
+            file.writelines(",".join(map(str, row)) + "\n" for row in [("src", "dst", "bytes", "start_s"), *flows])
+            file.flush()
+            finishes = answer("traffic", scenario, file.name)["finish_s"]
+        return summary([finish - flow[3] for flow, finish in zip(flows, finishes, strict=True)])
+
+    return run
+
+
+def incast(sources, size):
+    return [(source, 0, size, 0) for source in sources]
+
+
+def permutation(size):
+    return [(gpu, (gpu + 12) % GPUS, size, 0) for gpu in range(GPUS)]
+
+
+BYSTANDER = [*incast([4, 5, 6, 8, 9, 10, 12], 2e8), (7, 1, 2e8, 0.005)]
+CASES = [
+    ("Ring all-reduce of 128 MB", "adaptive", collective("all-reduce", "ring", "128 MB")),
+    ("The same", "ecmp", collective("all-reduce", "ring", "128 MB")),
+    ("The same, unfolded", "ecmp", collective("all-reduce", "ring", "128 MB", "--unfolded")),
+    ("Ring all-reduce of 1 MB", "ecmp", collective("all-reduce", "ring", "1 MB")),
+    ("All-to-all of 64 MB", "adaptive", collective("all-to-all", "direct", "64 MB")),
+    ("The same", "ecmp", collective("all-to-all", "direct", "64 MB")),
+    ("Incast, 4 × 500 MB", "adaptive", traffic(incast(range(4, 8), 5e8))),
+    ("Incast, 31 × 10 MB", "adaptive", traffic(incast(range(1, GPUS), 1e7))),
+    ("The same, its mean flow", "adaptive", traffic(incast(range(1, GPUS), 1e7), fmean)),
+    ("A bystander of an incast", "adaptive", traffic(BYSTANDER, itemgetter(-1))),
+    ("Permutation of 50 MB", "adaptive", traffic(permutation(5e7))),
+    ("The same, with collisions", "ecmp", traffic(permutation(5e7))),
+    ("The same, its mean flow", "ecmp", traffic(permutation(5e7), fmean)),
+    ("The same, its last flow", "flowlet", traffic(permutation(5e7))),
+]
+
+
+def compare(run, scenario):
+    return run(scenario | {"fabric.model": "packet"}) / run(scenario) - 1
+
+
+def comparison_table():
+    rows = []
+    for name, routing, run in CASES:
+        scenario = FAT_TREE | {"fabric.routing": routing}
+        gaps = (f"{round(100 * compare(run, scenario | network)):+}%" for network in NETWORKS.values())
+        rows.append([name, routing, f"{1000 * run(scenario):.2f}", *gaps])
+    return table(["Traffic", "Routing", "Flows on RoCE (ms)", *NETWORKS], *rows)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--write", action="store_true", help="also put the table into docs/validation.md")
+    options = parser.parse_args()
+    lines = comparison_table()
+    print(lines, end="")
+    if options.write:
+        write_tables({"packets": lines})
+
+
+if __name__ == "__main__":
+    main()
