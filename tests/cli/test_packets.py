@@ -7,7 +7,7 @@ import pytest
 import xarray
 from pytest import approx
 
-from driver import INPUTS, Layout, messages
+from driver import CHECKOUT, INPUTS, Layout, messages
 from folders import contents
 from scenarios import DRAGONFLY, RAILS, data_parallel, fabric, fault, ideal_cluster, torus
 
@@ -171,6 +171,15 @@ def test_a_pfc_deadlock_is_reported_with_its_cycle(lightcone, ranks):
     assert all(f"node/{gpu}/nic/0 to node/{(gpu + 1) % 8}/nic/0" in message for gpu in range(8))
 
 
+@pytest.mark.parametrize("routing", ["ecmp", "adaptive"])
+def test_packets_cross_a_fabric_from_a_file_at_its_slowest_link(lightcone, finishes, routing):
+    hosts = "".join(f"gpu{host},leaf{host // 2},100G\n" for host in range(4))
+    cables = lightcone.save(f"from,to,rate\n{hosts}leaf0,spine0,100G\nleaf1,spine0,50G\n", ".csv")
+    keys = fabric(topology="file", file=str(cables), file_format="csv", transport="ideal", routing=routing)
+    scenario = {"cluster.gpus_per_node": 1} | PACKETS | keys
+    assert finishes(scenario, [(0, 2, 1e7, 0)]) == approx([2e7 / RATE], rel=0.01)
+
+
 SHAPES = {"fat-tree": cluster(32, 8), "rails": cluster(4, 8) | RAILS, "dragonfly": cluster(32, 8) | DRAGONFLY}
 
 
@@ -219,7 +228,7 @@ def test_results_and_series_are_the_same_on_every_layout(lightcone, routing):
 
 
 def test_a_step_is_the_same_on_every_layout(answer_everywhere):
-    scenario = SMALL_STEP | {"fabric.radix": 2 * 2, "cluster.nodes": 8, "job.model.layers": 1, "job.jitter": 0.05}
+    scenario = SMALL_STEP | {"fabric.radix": 4, "cluster.nodes": 8, "job.model.layers": 1, "job.jitter": 0.05}
     answer_everywhere("step", scenario | {"job.model.hidden": 256}, layouts=[Layout(2, 2)])
 
 
@@ -234,6 +243,14 @@ def test_the_series_add_up_to_the_totals(lightcone, traffic):
     assert ports.queue[0].max() == counts["peak_queue_bytes"]
     widths = np.diff([*senders.time.values, group(folder, "/").duration_s])
     assert float((senders.rate * widths).sum()) == approx(counts["sent"] * MTU, rel=0.01)
+
+
+def test_the_report_draws_the_series(lightcone, traffic):
+    folder, page = lightcone.fresh_path(), lightcone.fresh_path(".html")
+    traffic(cluster(3, transport="roce"), incast(2, 1e7), "-o", folder)
+    done = lightcone.execute([CHECKOUT / "build/lightcone-report", folder, "-o", page])
+    assert (done.returncode, done.stderr) == (0, "")
+    assert "leaf/0 to node/0/nic/0" in page.read_text()
 
 
 def test_a_fitted_efficiency_gives_flows_the_time_of_packets(lightcone, traffic):
