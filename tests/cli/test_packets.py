@@ -5,7 +5,6 @@ import math
 import numpy as np
 import pytest
 import xarray
-from pytest import approx
 
 from driver import CHECKOUT, INPUTS, Layout, messages
 from folders import contents
@@ -39,25 +38,28 @@ def group(folder, name):
 
 @pytest.fixture
 def traffic(lightcone):
-    return lambda scenario, flows, *options: lightcone.answer("traffic", scenario, lightcone.save_flows(flows), *options)
+    def run(scenario, flows, *options):
+        return lightcone.answer("traffic", scenario, lightcone.save_flows(flows), *options)
+
+    return run
 
 
 @pytest.mark.parametrize(("target", "links"), [(1, 2), (4, 4), (127, 6)])
 @pytest.mark.parametrize(("mtu", "header"), [(4096, 0), (1000, 250)])
 def test_a_lone_flow_is_stored_and_forwarded(traffic, target, links, mtu, header):
     found = traffic(cluster(128, 8, mtu=mtu, header=header), [(0, target, 100 * mtu, 0)])
-    assert found["finish_s"] == approx([(100 + links - 1) * (mtu + header) / RATE + links * LATENCY])
+    assert found["finish_s"] == pytest.approx([(100 + links - 1) * (mtu + header) / RATE + links * LATENCY])
     assert found["packets"]["sent"] == 100
 
 
 def test_too_little_credit_allows_one_buffer_a_round_trip(finishes):
     scenario = cluster(2, credit_buffer=4 * MTU) | fabric(link_latency="10 us")
-    assert finishes(scenario, [(0, 1, 4000 * MTU, 0)]) == approx([1000 * (20e-6 + MTU / RATE)], rel=0.002)
+    assert finishes(scenario, [(0, 1, 4000 * MTU, 0)]) == pytest.approx([1000 * (20e-6 + MTU / RATE)], rel=0.002)
 
 
 def test_a_lower_class_gets_only_what_a_higher_leaves(lightcone):
     flows = lightcone.save("src,dst,bytes,start_s,Class\n1,0,1e7,0,3\n2,0,1e7,0,\n", ".csv")
-    assert lightcone.answer("traffic", cluster(3), flows)["finish_s"] == approx([2e7 / RATE, 1e7 / RATE], rel=0.01)
+    assert lightcone.answer("traffic", cluster(3), flows)["finish_s"] == pytest.approx([2e7 / RATE, 1e7 / RATE], rel=0.01)
 
 
 def test_only_packets_read_the_class(lightcone):
@@ -72,7 +74,7 @@ def test_two_dcqcn_senders_settle_at_half_the_link_each(lightcone, traffic):
     assert found["packets"]["marked"] > 0
     assert found["packets"]["dropped"] == 0
     settled = {"time": slice(0.04, 0.07)}
-    assert group(folder, "senders").rate.sel(settled).mean("time").values == approx([ROCE_RATE / 2] * 2, rel=0.05)
+    assert group(folder, "senders").rate.sel(settled).mean("time").values == pytest.approx([ROCE_RATE / 2] * 2, rel=0.05)
     assert group(folder, "tiers").pauses.sel(settled).sum() == 0
 
 
@@ -90,7 +92,7 @@ def test_a_victim_slows_under_pfc_and_recovers_with_dcqcn(lightcone):
         return (found["finish_s"][-1] - 0.005) / (1e8 / ROCE_RATE)
 
     assert slowdown("--set=fabric.packets.congestion_control=none") > 2
-    assert slowdown() == approx(1, abs=0.05)
+    assert slowdown() == pytest.approx(1, abs=0.05)
 
 
 @pytest.mark.parametrize("flow_control", ["pfc", "credit"])
@@ -98,7 +100,7 @@ def test_flow_control_keeps_an_incast_lossless_and_its_link_full(traffic, flow_c
     found = traffic(cluster(32, 8, flow_control=flow_control, buffer="500 kB"), incast(31, 1e6))
     assert found["packets"]["dropped"] == 0
     assert (found["packets"]["pauses"] > 0) == (flow_control == "pfc")
-    assert max(found["finish_s"]) == approx(31e6 / RATE, rel=0.01)
+    assert max(found["finish_s"]) == pytest.approx(31e6 / RATE, rel=0.01)
 
 
 @pytest.mark.parametrize("keys", [{"flow_control": "none"}, {"flow_control": "pfc", "headroom": "10 kB"}])
@@ -112,7 +114,7 @@ def test_what_overflows_is_dropped_and_sent_again(traffic, keys):
 def test_bit_errors_corrupt_packets_by_their_length(traffic, link_retry):
     scenario = cluster(2, bit_error_rate=3e-7, link_retry=link_retry)
     counts = traffic(scenario, [(0, 1, 50_000 * MTU, 0)])["packets"]
-    assert counts["corrupted"] == approx(2 * counts["sent"] * -math.expm1(-3e-7 * 8 * MTU), rel=0.1)
+    assert counts["corrupted"] == pytest.approx(2 * counts["sent"] * -math.expm1(-3e-7 * 8 * MTU), rel=0.1)
     assert counts["dropped"] == (0 if link_retry else counts["corrupted"])
     assert counts["delivered_bytes"] == 50_000 * MTU
 
@@ -121,13 +123,13 @@ def test_a_link_that_fails_loses_what_is_on_it_and_flows_go_round(traffic):
     uplinks = [fault(f"leaf/0/uplink/{uplink}", 4e-4) for uplink in range(3)]
     found = traffic(cluster(32, 8, reorder_window="64 kB") | {"fault": uplinks}, [(0, 31, 1e7, 0)])
     assert 0 < found["packets"]["dropped"] < 10
-    assert found["finish_s"] == approx([1e7 / RATE], rel=0.05)
+    assert found["finish_s"] == pytest.approx([1e7 / RATE], rel=0.05)
 
 
 def test_a_flow_waits_for_its_only_link(lightcone, finishes):
     flows = [(0, 1, 1e7, 0)]
     outage = {"fault": [fault("node/1/nic/0", 4e-4, 0.01)]}
-    assert finishes(cluster(2) | outage, flows) == approx([0.01 + 1e7 / RATE], rel=0.002)
+    assert finishes(cluster(2) | outage, flows) == pytest.approx([0.01 + 1e7 / RATE], rel=0.002)
     for_ever = cluster(2) | {"fault": [fault("node/1/nic/0", 4e-4)]}
     done = lightcone.execute(lightcone.command("traffic", for_ever, lightcone.save_flows(flows)))
     assert done.returncode == 1
@@ -177,7 +179,7 @@ def test_packets_cross_a_fabric_from_a_file_at_its_slowest_link(lightcone, finis
     cables = lightcone.save(f"from,to,rate\n{hosts}leaf0,spine0,100G\nleaf1,spine0,50G\n", ".csv")
     keys = fabric(topology="file", file=str(cables), file_format="csv", transport="ideal", routing=routing)
     scenario = {"cluster.gpus_per_node": 1} | PACKETS | keys
-    assert finishes(scenario, [(0, 2, 1e7, 0)]) == approx([2e7 / RATE], rel=0.01)
+    assert finishes(scenario, [(0, 2, 1e7, 0)]) == pytest.approx([2e7 / RATE], rel=0.01)
 
 
 SHAPES = {"fat-tree": cluster(32, 8), "rails": cluster(4, 8) | RAILS, "dragonfly": cluster(32, 8) | DRAGONFLY}
@@ -189,7 +191,7 @@ def test_packets_and_flows_agree_on_a_ring(lightcone, shape):
         options = "--op=all-reduce", "--algorithm=ring", "--bytes=16MB"
         return lightcone.answer("collective", shape | fabric(model=model), *options)["rows"][0]["time_s"]
 
-    assert time("packet") == approx(time("flow"), rel=0.02)
+    assert time("packet") == pytest.approx(time("flow"), rel=0.02)
 
 
 SMALL_STEP = data_parallel(4) | PACKETS | {"job.model.layers": 2, "job.model.hidden": 1024, "job.model.ffn": 4096}
@@ -200,9 +202,9 @@ def test_a_checkpoint_slows_a_step_only_in_the_same_class(lightcone):
         return lightcone.answer("step", scenario)["step_time_s"]
 
     alone = step_time(SMALL_STEP)
-    assert alone == approx(step_time(SMALL_STEP | fabric(model="flow")), rel=0.01)
+    assert alone == pytest.approx(step_time(SMALL_STEP | fabric(model="flow")), rel=0.01)
     checkpoint = lightcone.save_flows([(gpu, (gpu + 2) % 4, 1e9, 0) for gpu in range(4)])
-    assert step_time(SMALL_STEP | packets(background=str(checkpoint))) == approx(alone, rel=0.01)
+    assert step_time(SMALL_STEP | packets(background=str(checkpoint))) == pytest.approx(alone, rel=0.01)
     assert step_time(SMALL_STEP | packets(background=str(checkpoint), background_class=0)) > 1.5 * alone
 
 
@@ -242,7 +244,7 @@ def test_the_series_add_up_to_the_totals(lightcone, traffic):
     ]
     assert ports.queue[0].max() == counts["peak_queue_bytes"]
     widths = np.diff([*senders.time.values, group(folder, "/").duration_s])
-    assert float((senders.rate * widths).sum()) == approx(counts["sent"] * MTU, rel=0.01)
+    assert float((senders.rate * widths).sum()) == pytest.approx(counts["sent"] * MTU, rel=0.01)
 
 
 def test_the_report_draws_the_series(lightcone, traffic):
@@ -256,10 +258,10 @@ def test_the_report_draws_the_series(lightcone, traffic):
 def test_a_fitted_efficiency_gives_flows_the_time_of_packets(lightcone, traffic):
     fitted, flows = lightcone.fresh_path(".toml"), incast(8, 1e7)
     found = traffic(cluster(9, transport="roce"), flows, "--fit", fitted)
-    assert found["fit"]["efficiency"] == approx(8e7 / RATE / max(found["finish_s"]), rel=0.01)
+    assert found["fit"]["efficiency"] == pytest.approx(8e7 / RATE / max(found["finish_s"]), rel=0.01)
     again = traffic(fitted, flows)
     assert "packets" not in again
-    assert max(again["finish_s"]) == approx(max(found["finish_s"]), rel=0.001)
+    assert max(again["finish_s"]) == pytest.approx(max(found["finish_s"]), rel=0.001)
     assert "there already" in lightcone.refusal(
         "traffic", cluster(9, transport="roce"), lightcone.save_flows(flows), "--fit", fitted
     )
