@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
-#include <tuple>
+#include <utility>
 
 namespace lightcone {
 namespace {
@@ -139,8 +139,11 @@ Epoch::Epoch(const Team& team, const Layout& layout, const Router& router, StepT
 
   std::vector<std::vector<Piece>> outgoing(team.size());
   Routed all;
-  for (const Routed& region : routed) {
-    for (const Piece& piece : region.other_pieces) outgoing[layout.partition.rank_of(piece.region)].push_back(piece);
+  for (Routed& region : routed) {
+    for (const Piece& piece : std::exchange(region.other_pieces, {})) {
+      const int rank = layout.partition.rank_of(piece.region);
+      (rank == team.rank() ? pieces_[piece.region] : outgoing[rank]).push_back(piece);
+    }
     append(all.followers, region.followers);
     append(all.crossings, region.crossings);
   }
@@ -162,14 +165,19 @@ Epoch::Epoch(const Team& team, const Layout& layout, const Router& router, StepT
   feedback_delay_ = std::max(Picoseconds{1}, to_ticks<Picoseconds>(std::min(delay, longest_delay)));
 }
 
+/// A pattern's pieces came together from its owner, and in order.
 std::vector<Epoch::Piece> Epoch::take_pieces(RegionId region) {
-  std::vector<Piece> pieces = std::move(pieces_[region]);
-  const auto key = [](const Piece& piece) { return std::tuple(piece.pattern, piece.span.links.first); };
-  // The region's own come first, and are in order.
-  const auto others = std::ranges::is_sorted_until(pieces, {}, key);
-  std::ranges::sort(others, pieces.end(), {}, key);
-  std::ranges::inplace_merge(pieces, others, {}, key);
-  return pieces;
+  const std::vector<Piece> pieces = std::move(pieces_[region]);
+  std::vector<std::span<const Piece>> runs;
+  for (auto first = pieces.begin(); first != pieces.end(); first += std::ssize(runs.back())) {
+    const auto is_another = [&](const Piece& piece) { return piece.pattern != first->pattern; };
+    runs.emplace_back(first, std::find_if(first, pieces.end(), is_another));
+  }
+  std::ranges::sort(runs, {}, [](std::span<const Piece> run) { return run.front().pattern; });
+  std::vector<Piece> sorted;
+  sorted.reserve(pieces.size());
+  for (const std::span<const Piece> run : runs) sorted.insert(sorted.end(), run.begin(), run.end());
+  return sorted;
 }
 
 }  // namespace lightcone

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <algorithm>
 #include <functional>
 #include <vector>
 
@@ -18,11 +17,10 @@ class LinkPools {
     cuts_.reserve(2 * items.size());
     for (const auto& item : items) {
       const IdRange<LinkId> links = std::invoke(links_of, item);
-      cuts_.push_back(links.first);
+      if (cuts_.empty() || cuts_.back() != links.first) cuts_.push_back(links.first);
       cuts_.push_back(links.first + links.count);
     }
-    std::ranges::sort(cuts_);
-    cuts_.erase(std::unique(cuts_.begin(), cuts_.end()), cuts_.end());
+    sort_cuts();
   }
 
   std::size_t size() const { return cuts_.empty() ? 0 : cuts_.size() - 1; }
@@ -36,15 +34,17 @@ class LinkPools {
   }
 
  private:
-  /// A binary search with no branch, which the processor would guess wrong half the time.
-  std::size_t first_from(LinkId cut) const {
-    std::size_t pool = 0;
-    for (std::size_t left = cuts_.size(); left > 1; left -= left / 2)
-      pool += cuts_[pool + (left / 2)].index <= cut.index ? left / 2 : 0;
-    return pool;
-  }
+  /// The cuts among 64 links in a row.
+  struct Word {
+    std::uint64_t bits = 0;
+    std::uint32_t cuts_before = 0;
+  };
+
+  void sort_cuts();
+  std::size_t first_from(LinkId cut) const;
 
   std::vector<LinkId> cuts_;
+  std::vector<Word> words_;  // from the first cut on; none if cuts are too far apart for that to pay
 };
 
 }  // namespace lightcone

@@ -66,7 +66,7 @@ Load route_pattern(const Program& program, PatternId id, const Router& router) {
     for (const Mesh& mesh : pattern.meshes) mesh.for_each_transfer(router.fabric, add);
   }
   if (!connected) return {};
-  return pool_spans(sum.spans(), router.health, pattern.pipelined ? total / weights : longest);
+  return pool_spans(std::move(sum).spans(), router.health, pattern.pipelined ? total / weights : longest);
 }
 
 }  // namespace lightcone

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <utility>
 #include <vector>
 
 #include "fabric/route.hpp"
@@ -11,18 +12,14 @@ namespace lightcone {
 /// Many routes may share few links, so equal ranges add up as they come.
 class SpanSum {
  public:
-  explicit SpanSum(std::size_t transfers) {
-    make_room(std::bit_ceil(4 * std::clamp<std::size_t>(transfers, 1, 1 << 18)));
-  }
+  explicit SpanSum(std::size_t transfers) : cells_(std::bit_ceil(8 * std::clamp<std::size_t>(transfers, 1, 1 << 9))) {}
 
   void add(IdRange<LinkId> links, double share) {
-    if (2 * spans_.size() == places_.size()) make_room(2 * spans_.size());
-    std::uint32_t& place = place_of(links);
-    if (place == vacant) {
-      place = size32(spans_);
-      spans_.push_back({links, 0});
-    }
-    spans_[place].share += share;
+    LinkSpan& cell = cell_of(links);
+    cell.share += share;
+    if (!is_vacant(cell)) return;
+    cell.links = links;
+    if (2 * ++filled_ > cells_.size()) grow();
   }
 
   void add(const Route& route, double weight) {
@@ -30,28 +27,32 @@ class SpanSum {
   }
 
   /// In no order, and they may overlap.
-  const std::vector<LinkSpan>& spans() const { return spans_; }
-
- private:
-  static constexpr std::uint32_t vacant = ~0U;
-
-  void make_room(std::size_t spans) {
-    spans_.reserve(spans);
-    places_.assign(2 * spans, vacant);
-    for (std::uint32_t place = 0; place < spans_.size(); ++place) place_of(spans_[place].links) = place;
+  std::vector<LinkSpan> spans() && {
+    std::erase_if(cells_, is_vacant);
+    return std::move(cells_);
   }
 
-  std::uint32_t& place_of(IdRange<LinkId> links) {
-    constexpr std::uint64_t golden_ratio = 0x9E3779B97F4A7C15;
-    const std::uint64_t key = (std::uint64_t{links.count} << 32) | links.first.index;
-    for (std::size_t cell = (key * golden_ratio) >> 32;; ++cell) {
-      std::uint32_t& place = places_[cell & (places_.size() - 1)];
-      if (place == vacant || spans_[place].links == links) return place;
+ private:
+  static bool is_vacant(const LinkSpan& cell) { return cell.links.count == 0; }
+
+  void grow() {
+    for (const LinkSpan& span : std::exchange(cells_, std::vector<LinkSpan>(4 * cells_.size()))) {
+      if (!is_vacant(span)) cell_of(span.links) = span;
     }
   }
 
-  std::vector<std::uint32_t> places_;  // in `spans_`: an open hash table, at most half full
-  std::vector<LinkSpan> spans_;
+  /// Sixteen neighbouring links have neighbouring cells, since one switch's flows come together.
+  LinkSpan& cell_of(IdRange<LinkId> links) {
+    constexpr std::uint64_t golden_ratio = 0x9E3779B97F4A7C15;
+    const std::uint64_t block = (std::uint64_t{links.count} << 28) ^ (links.first.index / 16);
+    for (std::size_t place = (((block * golden_ratio) >> 40) * 16) + (links.first.index % 16);; place += 17) {
+      LinkSpan& cell = cells_[place & (cells_.size() - 1)];
+      if (cell.links == links || is_vacant(cell)) return cell;
+    }
+  }
+
+  std::vector<LinkSpan> cells_;  // an open hash table, at most half full
+  std::size_t filled_ = 0;
 };
 
 }  // namespace lightcone
