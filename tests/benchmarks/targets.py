@@ -247,7 +247,9 @@ def tenfold():
         return row(f"Ten times the {work}", "12× the time, 11× the memory", figures, time <= 12 and memory <= 11)
 
     larger = settings("cluster.nodes=32000", "fabric.radix=128", "job.dp=7840", "job.global_batch=125440")
-    yield growth("GPUs: a step on 1,003,520", flagship_step(), lightcone("step", FLAGSHIP, *larger))
+    # The flagship's groups use rings. These would take PAT, whose transfers are eleven times as many for each GPU.
+    rings = lightcone("step", FLAGSHIP, *larger, *settings("job.algorithm=ring"))
+    yield growth("GPUs: a step on 1,003,520, with rings", flagship_step(), rings)
     first = flagship_study(AUDITED)
     yield growth("days: four replicas of 540", first, study(FLAGSHIP, AUDITED, *settings("campaign.duration=540 d")))
     yield growth("replicas: 40", first, flagship_study(10 * AUDITED))
