@@ -76,7 +76,7 @@ bool is_inert(const Pattern& pattern, const Fabric& fabric) {
 
 void LinkIndex::route(std::uint32_t transfer, const Router& router) {
   const PatternId pattern = numbering_->patterns[transfer];
-  const Transfer& own = transfers_of(pattern)[transfer - numbering_->first_transfers[pattern]];
+  const Transfer& own = transfer_of(transfer);
   router.find(own, pattern.index, route_);
   latencies_[transfer] = route_.exists ? static_cast<float>(program_->patterns()[pattern].latency_of(route_).count())
                                        : std::numeric_limits<float>::infinity();
@@ -157,21 +157,38 @@ void LinkIndex::reroute(const Router& router, Reach& reach) {
   }
   watchers_.prune(stale_);
   edits_.clear();
-  stale_.drain([&](std::uint32_t transfer) {
+  for (const std::uint32_t transfer : take_stale()) {
     const PatternId pattern = numbering_->patterns[transfer];
     reach.patterns.insert(pattern.index);
-    tallies_[pattern].add(latencies_[transfer], weight_of(transfer), -1);
+    tallies_[pattern].add(latencies_[transfer], transfer_of(transfer).weight, -1);
     route(transfer, router);
     watchers_.note(transfer, watched_);
     plan_edits(transfer, route_.spans, reach);
     spans_.replace(transfer, spans_[transfer], route_.spans);
-  });
+  }
   for (std::size_t ahead = prefetch_distance; const auto& [cell, adds, entry] : edits_) {
+    if (ahead + prefetch_distance < edits_.size()) entries_.prefetch_head(edits_[ahead + prefetch_distance].cell);
     if (ahead < edits_.size()) prefetch(edits_[ahead++].cell);
     const std::span<const Entry> own = std::ranges::equal_range(entries_[cell], entry.transfer, {}, &Entry::transfer);
     entries_.replace(cell, adds ? own.last(0) : own, {&entry, adds ? 1U : 0U});
     reach.cells.insert(cell);
   }
+}
+
+/// What is known of them lies far apart in memory, so it is asked for in two rounds before any is routed.
+std::vector<std::uint32_t> LinkIndex::take_stale() {
+  std::vector<std::uint32_t> transfers;
+  stale_.drain([&](std::uint32_t transfer) {
+    transfers.push_back(transfer);
+    __builtin_prefetch(&numbering_->patterns[transfer]);
+    __builtin_prefetch(&latencies_[transfer]);
+    spans_.prefetch_head(transfer);
+  });
+  for (const std::uint32_t transfer : transfers) {
+    __builtin_prefetch(&transfer_of(transfer));
+    spans_.prefetch_items(transfer);
+  }
+  return transfers;
 }
 
 /// Only for the cells in which a transfer's new spans differ from its old ones.
@@ -191,7 +208,6 @@ void LinkIndex::plan_edits(std::uint32_t transfer, std::span<const LinkSpan> now
     const std::span<const LinkSpan> old = take(before, cell);
     const std::span<const LinkSpan> fresh = take(now, cell);
     if (std::ranges::equal(old, fresh, same)) continue;
-    entries_.prefetch_head(cell);
     if (!old.empty()) {
       edits_.push_back({cell, false, {transfer, pattern, {}}});
       reach.vacated.emplace_back(pattern, cell);

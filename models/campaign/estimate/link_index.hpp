@@ -99,9 +99,10 @@ class LinkIndex {
                                                            const Outcome& healthy);
   const std::vector<Transfer>& transfers_of(PatternId pattern) const;
   void plan_edits(std::uint32_t transfer, std::span<const LinkSpan> now, Reach& reach);
-  double weight_of(std::uint32_t transfer) const {
+  std::vector<std::uint32_t> take_stale();
+  const Transfer& transfer_of(std::uint32_t transfer) const {
     const PatternId pattern = numbering_->patterns[transfer];
-    return transfers_of(pattern)[transfer - numbering_->first_transfers[pattern]].weight;
+    return transfers_of(pattern)[transfer - numbering_->first_transfers[pattern]];
   }
   std::uint32_t cell_of(LinkId link) const;
 
