@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(lightcone VERSION 0.1.0 LANGUAGES C CXX)
+project(lightcone VERSION 1.0.0 LANGUAGES C CXX)
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
@@ -10,6 +10,10 @@ set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 # Fused multiply-add would make results depend on the processor.
 add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers -ffp-contract=off)
+
+include(GNUInstallDirs)
+# Libraries from a module or an environment are found after the installation too.
+set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
 
 set(MPI_CXX_SKIP_MPICXX ON)
 find_package(MPI REQUIRED COMPONENTS CXX)
@@ -28,11 +32,30 @@ function(lightcone_library name)
   cmake_path(GET CMAKE_CURRENT_SOURCE_DIR PARENT_PATH parent)
   add_library(${name} STATIC ${library_SOURCES})
   set_target_properties(${name} PROPERTIES OUTPUT_NAME lightcone_${name})
-  target_include_directories(${name} PUBLIC ${PROJECT_SOURCE_DIR}/include PRIVATE ${parent})
+  target_include_directories(${name} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> PRIVATE ${parent})
   if(parent STREQUAL "${PROJECT_SOURCE_DIR}/models")
     target_include_directories(${name} INTERFACE ${parent})
   endif()
   target_link_libraries(${name} PUBLIC ${library_PUBLIC} PRIVATE ${library_PRIVATE} Boost::headers fmt::fmt)
+endfunction()
+
+# Writes "registered/LIST.hpp", whose array LIST points to the constant NAME_SUFFIX for each further argument NAME.
+# The sources in the library's folder define those constants.
+function(lightcone_register library folder type list suffix)
+  list(TRANSFORM ARGN APPEND _${suffix} OUTPUT_VARIABLE constants)
+  list(JOIN constants ", " names)
+  list(JOIN constants ", &" addresses)
+  file(CONFIGURE OUTPUT registered/${list}.hpp CONTENT [[
+#pragma once
+#include <array>
+namespace lightcone {
+extern const @type@ @names@;
+inline constexpr std::array @list@{&@addresses@};
+}
+]] @ONLY)
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  target_sources(${library} PRIVATE ${sources})
+  target_include_directories(${library} PUBLIC ${CMAKE_CURRENT_BINARY_DIR})
 endfunction()
 
 add_subdirectory(src/engine)
@@ -52,6 +75,7 @@ add_subdirectory(src/results)
 add_subdirectory(src/study)
 add_subdirectory(src/cli)
 add_subdirectory(postprocess)
+add_subdirectory(src/package)
 
 # A batch job that is told only the build folder finds what the job scripts share through this link.
 if(NOT EXISTS ${CMAKE_BINARY_DIR}/jobscripts)

@@ -1,4 +1,4 @@
-# Puts lightcone-report beside lightcone. It runs the package in this folder, so nothing has to be installed.
+# Puts lightcone-report beside lightcone. It runs the package in this folder, or once installed, its own copy of that.
 
 set(LIGHTCONE_PYTHON "" CACHE FILEPATH "Python that runs lightcone-report; searched for while empty")
 
@@ -27,9 +27,19 @@ if(NOT LIGHTCONE_PYTHON)
   return()
 endif()
 
-# These go between the shell's single quotes.
-string(REPLACE "'" "'\\''" quoted_python "${LIGHTCONE_PYTHON}")
-string(REPLACE "'" "'\\''" quoted_source "${CMAKE_CURRENT_SOURCE_DIR}")
-string(REPLACE "'" "'\\''" quoted_program "${CMAKE_BINARY_DIR}/lightcone")
-configure_file(lightcone-report.in "${CMAKE_BINARY_DIR}/lightcone-report" @ONLY
-  FILE_PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)
+# The package's folder is absolute, or relative to the script's.
+function(write_launcher file package_folder)
+  # These go between the shell's single quotes.
+  string(REPLACE "'" "'\\''" quoted_python "${LIGHTCONE_PYTHON}")
+  string(REPLACE "'" "'\\''" quoted_folder "${package_folder}")
+  configure_file(lightcone-report.in "${file}" @ONLY
+    FILE_PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)
+endfunction()
+
+write_launcher("${CMAKE_BINARY_DIR}/lightcone-report" "${CMAKE_CURRENT_SOURCE_DIR}")
+
+file(RELATIVE_PATH installed ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_DATADIR}/lightcone/postprocess)
+write_launcher("${CMAKE_CURRENT_BINARY_DIR}/lightcone-report" "${installed}")
+install(PROGRAMS ${CMAKE_CURRENT_BINARY_DIR}/lightcone-report TYPE BIN)
+install(DIRECTORY lightcone DESTINATION ${CMAKE_INSTALL_DATADIR}/lightcone/postprocess PATTERN __pycache__ EXCLUDE)
+install(FILES pyproject.toml DESTINATION ${CMAKE_INSTALL_DATADIR}/lightcone/postprocess)

@@ -64,6 +64,9 @@ class Value {
     return static_cast<Enum>(position({names.begin(), names.end()}, {}));
   }
 
+  /// The same for names that are known only at run time.
+  std::size_t choice_among(const std::vector<std::string_view>& names) const { return position(names, {}); }
+
   /// The table that this value names in the catalogue's `section`, such as "gpus".
   Settings catalogue_entry(std::string_view section) const;
 

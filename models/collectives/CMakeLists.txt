@@ -1,5 +1,7 @@
 lightcone_library(collectives
-  SOURCES communicator.cpp cost.cpp group_shape.cpp lone_collective.cpp wiring.cpp
-          algorithms/direct.cpp algorithms/halving_doubling.cpp algorithms/hierarchical.cpp algorithms/in_network.cpp
-          algorithms/parameter_server.cpp algorithms/pat.cpp algorithms/ring.cpp algorithms/tree.cpp
+  SOURCES algorithms.cpp communicator.cpp cost.cpp group_shape.cpp lone_collective.cpp wiring.cpp
   PUBLIC network)
+
+# Where costs are about equal, `auto` takes the earlier.
+lightcone_register(collectives algorithms Method methods method
+  ring tree nvls_tree in_network pat hierarchical halving_doubling direct parameter_server)

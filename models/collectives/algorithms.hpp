@@ -1,12 +1,10 @@
 #pragma once
 
-#include <algorithm>
-
 #include "collectives/plan.hpp"
 
 namespace lightcone {
 
-/// An algorithm. Each is defined in a file of algorithms/.
+/// An algorithm. Each is defined in a file of algorithms/, and registered in CMakeLists.txt.
 struct Method {
   Algorithm algorithm;
   Plan (*plan)(const Call&);
@@ -14,22 +12,9 @@ struct Method {
   std::string_view limit;  // why it has none for the other collectives
 };
 
-extern const Method ring_method, tree_method, nvls_tree_method, in_network_method, pat_method, hierarchical_method,
-    halving_doubling_method, direct_method, parameter_server_method;
-
-/// Where costs are about equal, `auto` takes the earlier.
-inline constexpr std::array methods{&ring_method,
-                                    &tree_method,
-                                    &nvls_tree_method,
-                                    &in_network_method,
-                                    &pat_method,
-                                    &hierarchical_method,
-                                    &halving_doubling_method,
-                                    &direct_method,
-                                    &parameter_server_method};
-
-inline const Method& method_of(Algorithm algorithm) {
-  return **std::ranges::find(methods, algorithm, &Method::algorithm);
-}
+/// Of any algorithm but `auto`.
+const Method& method_of(Algorithm algorithm);
 
 }  // namespace lightcone
+
+#include "registered/methods.hpp"

@@ -13,27 +13,30 @@ enum class Collective : std::uint8_t { all_reduce, all_gather, reduce_scatter, a
 inline constexpr std::array<std::string_view, 6> collective_names{"all-reduce", "all-gather", "reduce-scatter",
                                                                   "all-to-all", "broadcast",  "reduce"};
 
-enum class Algorithm : std::uint8_t {
-  automatic,
-  ring,
-  tree,
-  halving_doubling,
-  direct,
-  hierarchical,
-  parameter_server,
-  in_network,
-  nvls_tree,
-  pat,
+/// One of the methods of algorithms.hpp, or `auto`. These four are the ones that other code asks for by name.
+struct Algorithm {
+  static const Algorithm automatic, ring, direct, hierarchical;
+
+  std::string_view name = "auto";
+
+  friend bool operator==(Algorithm, Algorithm) = default;
 };
-inline constexpr std::array<std::string_view, 10> algorithm_names{
-    "auto",       "ring",      "tree", "halving-doubling", "direct", "hierarchical", "parameter-server",
-    "in-network", "nvls-tree", "pat"};
+inline constexpr Algorithm Algorithm::automatic{};
+inline constexpr Algorithm Algorithm::ring{"ring"};
+inline constexpr Algorithm Algorithm::direct{"direct"};
+inline constexpr Algorithm Algorithm::hierarchical{"hierarchical"};
+
+class Value;
+
+/// Starting with `auto`.
+std::vector<std::string_view> algorithm_names();
+Algorithm read_algorithm(const Value& name);
 
 enum class Protocol : std::uint8_t { simple, ll128, ll };
 inline constexpr std::array<std::string_view, 3> protocol_names{"simple", "ll128", "ll"};
 
 constexpr std::string_view name_of(Collective one) { return collective_names.at(static_cast<std::size_t>(one)); }
-constexpr std::string_view name_of(Algorithm one) { return algorithm_names.at(static_cast<std::size_t>(one)); }
+constexpr std::string_view name_of(Algorithm one) { return one.name; }
 constexpr std::string_view name_of(Protocol one) { return protocol_names.at(static_cast<std::size_t>(one)); }
 
 /// How one collective runs.

@@ -5,18 +5,13 @@
 #include <cmath>
 
 #include "fabric/costs.hpp"
-#include "fabric/import/fabric_file.hpp"
 #include "fabric/import/parts_list.hpp"
 #include "fabric/per_tier.hpp"
-#include "fabric/topologies/clos.hpp"
-#include "fabric/topologies/dragonfly.hpp"
-#include "fabric/topologies/torus.hpp"
+#include "fabric/topology_kind.hpp"
 #include "lightcone/error.hpp"
 
 namespace lightcone {
 namespace {
-
-enum class Shape : std::uint8_t { fat_tree, rail_optimized, rail_only, dragonfly_plus, torus, file };
 
 /// Chooses the medium and length of a tier's cables, and refuses those that do not reach.
 class Cabling {
@@ -87,27 +82,10 @@ PerTier read_link_rates(const Settings& fabric, const Transport& transport) {
   return rates;
 }
 
-std::shared_ptr<const Topology> read_topology(const Settings& fabric, Shape shape, const FabricSpec& spec,
-                                              std::optional<std::uint64_t> job_gpus, const Survey* survey) {
-  const PerTier rates = read_link_rates(fabric, spec.transport);
-  if (survey != nullptr && !survey->links.empty()) {
-    if (spec.spare_rails > 0) fabric.need("spare_rails").refuse("a fabric from a file has only the rails in it; use 0");
-    return surveyed_topology(*survey, fabric, rates, spec.nics_per_node);
-  }
-  if (shape == Shape::torus) {
-    for (const auto& [key, only] :
-         {std::pair("planes", 1U), {"spare_rails", 0U}, {"nics_per_node", spec.cluster.gpus_per_node}}) {
-      if (fabric.need(key).count(0, most_gpus) == only) continue;
-      fabric.need(key).refuse(fmt::format("a torus joins its GPUs directly; use {}", only));
-    }
-    return std::make_shared<Torus>(fabric, spec.cluster, rates, job_gpus);
-  }
-  const std::uint32_t usual_radix = spec.transport.generation ? spec.transport.generation->radix : 64;
-  const Hosts hosts{spec.cluster.nodes_per_site, spec.all_nics_per_node() / spec.networks_per_plane(),
-                    spec.cluster.sites * spec.networks_per_site()};
-  const SwitchPorts ports(fabric, rates, usual_radix);
-  if (shape == Shape::dragonfly_plus) return std::make_shared<DragonflyPlus>(fabric, ports, hosts);
-  return std::make_shared<Clos>(fit_clos(fabric, ports, hosts, shape == Shape::rail_optimized), ports);
+const TopologyKind& read_kind(const Value& name) {
+  std::vector<std::string_view> names(topology_kinds.size());
+  std::ranges::transform(topology_kinds, names.begin(), &TopologyKind::name);
+  return *topology_kinds[name.choice_among(names)];
 }
 
 FacilitySpec read_facility(const Settings& scenario, const Cluster& cluster) {
@@ -155,9 +133,8 @@ FabricSpec read_fabric(const Settings& scenario, const Cluster& cluster, std::ui
   read_parts_list(scenario);
   FabricSpec spec{cluster};
   const Value topology = fabric.get("topology", "fat-tree");
-  const auto shape =
-      topology.choice<Shape>({"fat-tree", "rail-optimized", "rail-only", "dragonfly-plus", "torus", "file"});
-  spec.rail_only = shape == Shape::rail_only;
+  const TopologyKind& kind = read_kind(topology);
+  spec.rail_only = kind.rail_only;
   spec.nics_per_node = fabric.get("nics_per_node", cluster.gpus_per_node).count(1, cluster.gpus_per_node);
   spec.spare_rails = fabric.get("spare_rails", 0).count(0, 1);
   spec.planes = fabric.get("planes", 1).count(1, 8);
@@ -174,15 +151,13 @@ FabricSpec read_fabric(const Settings& scenario, const Cluster& cluster, std::ui
   const Cabling cabling(scenario, spec.transport);
   const PerTier media(fabric.find("media"));
   const PerTier lengths(fabric.find("cable_length"));
-  // Each topology reads those of these that concern it.
-  for (const char* key :
-       {"link_rate", "radix", "tiers", "oversubscription", "pod_nodes", "non_minimal_routes", "dimensions", "ocs",
-        "slice", "flowlets", "file", "file_digest", "file_format", "hosts", "switches"}) {
-    fabric.find(key);
+  for (const char* key : {"link_rate", "radix", "oversubscription", "pod_nodes", "flowlets"}) fabric.find(key);
+  for (const TopologyKind* any : topology_kinds) {
+    for (const std::string_view key : any->keys) fabric.find(key);
   }
   fabric.finish();
 
-  spec.topology = read_topology(fabric, shape, spec, job_gpus, survey);
+  spec.topology = kind.build({fabric, spec, read_link_rates(fabric, spec.transport), job_gpus, survey});
   if (spec.rails_apart() && spec.nics_per_node > 1 && cluster.scale_up_gpus < cluster.gpus_per_node) {
     topology.refuse(
         fmt::format("crosses rails through scale-up, so scale_up_gpus = {} must be at least a node's {} GPUs",

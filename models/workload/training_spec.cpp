@@ -21,7 +21,7 @@ void read_layout(const Settings& job, TrainingSpec& spec) {
   spec.order = job.get("schedule", "1f1b").choice<PipelineOrder>({"1f1b", "gpipe", "zero-bubble"});
   spec.stages_outermost = job.get("across_pods", "dp").choice<bool>({"dp", "pp"});
   spec.sequence_parallel = job.get("sequence_parallel", true).boolean();
-  spec.algorithm = job.get("algorithm", "auto").choice<Algorithm>(algorithm_names);
+  spec.algorithm = read_algorithm(job.get("algorithm", "auto"));
 }
 
 void read_sharding(const Settings& job, TrainingSpec& spec) {

@@ -1,10 +1,22 @@
-add_executable(lightcone arguments.cpp check.cpp collective.cpp fabric.cpp main.cpp output.cpp phold.cpp run.cpp step.cpp
-  step_answer.cpp traffic.cpp)
-target_sources(lightcone PRIVATE fabric_json.cpp fabric_text.cpp site_choice.cpp sync.cpp)
-target_sources(lightcone PRIVATE merge.cpp replay.cpp summary_json.cpp summary_text.cpp)
-target_sources(lightcone PRIVATE calibrate.cpp calibration.cpp)
-target_sources(lightcone PRIVATE packet_output.cpp)
+add_executable(lightcone
+  arguments.cpp calibrate.cpp calibration.cpp check.cpp collective.cpp fabric.cpp fabric_json.cpp fabric_text.cpp main.cpp
+  merge.cpp output.cpp packet_output.cpp phold.cpp replay.cpp run.cpp site_choice.cpp step.cpp step_answer.cpp
+  summary_json.cpp summary_text.cpp sync.cpp traffic.cpp version.cpp)
 set_target_properties(lightcone PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 target_include_directories(lightcone PRIVATE ${PROJECT_SOURCE_DIR}/src)
-target_compile_definitions(lightcone PRIVATE LIGHTCONE_VERSION="${PROJECT_VERSION}")
-target_link_libraries(lightcone PRIVATE calibration phold study Boost::headers CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json)
+target_link_libraries(lightcone
+  PRIVATE calibration phold study Boost::headers CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json)
+
+# Git's log of HEAD grows with each commit and checkout, which has CMake look again.
+set(commit unknown)
+find_package(Git QUIET)
+if(GIT_FOUND AND EXISTS ${PROJECT_SOURCE_DIR}/.git)
+  execute_process(COMMAND ${GIT_EXECUTABLE} rev-parse --absolute-git-dir --short=12 HEAD
+    WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} OUTPUT_VARIABLE answer ERROR_QUIET)
+  if(answer MATCHES "^(.+)\n([0-9a-f]+)\n$")
+    set(commit ${CMAKE_MATCH_2})
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${CMAKE_MATCH_1}/logs/HEAD")
+  endif()
+endif()
+set_source_files_properties(version.cpp PROPERTIES
+  COMPILE_DEFINITIONS "LIGHTCONE_VERSION=\"${PROJECT_VERSION}\";LIGHTCONE_COMMIT=\"${commit}\"")

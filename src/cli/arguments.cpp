@@ -2,9 +2,9 @@
 
 #include <CLI/CLI.hpp>
 #include <charconv>
-#include <span>
 
 #include "cli/commands.hpp"
+#include "cli/version.hpp"
 #include "lightcone/error.hpp"
 #include "scenario/spelling.hpp"
 
@@ -28,15 +28,17 @@ CLI::Option* add_number(CLI::App& app, const std::string& name, Target& target, 
   return app.add_option_function<std::string>(name, read, help)->type_name("N");
 }
 
-/// `names` are in the order of the enumerators.
-template <class Enum, class Target>
-CLI::Option* add_choice(CLI::App& app, const std::string& name, Target& target, std::span<const std::string_view> names,
-                        const std::string& help) {
-  const auto read = [names, &target](const std::string& text) {
-    target = static_cast<Enum>(std::ranges::find(names, text) - names.begin());
-  };
+CLI::Option* add_choice(CLI::App& app, const std::string& name, const std::vector<std::string_view>& names,
+                        const std::function<void(std::size_t)>& choose, const std::string& help) {
+  const auto read = [=](const std::string& text) { choose(std::ranges::find(names, text) - names.begin()); };
   return app.add_option_function<std::string>(name, read, help)
       ->check(CLI::IsMember(std::vector<std::string>(names.begin(), names.end())));
+}
+
+template <class Target>
+CLI::Option* add_collective(CLI::App& app, Target& target, const std::string& help) {
+  const auto choose = [&target](std::size_t place) { target = static_cast<Collective>(place); };
+  return add_choice(app, "--op", {collective_names.begin(), collective_names.end()}, choose, help);
 }
 
 constexpr std::uint32_t most = 10'000'000;
@@ -135,9 +137,10 @@ void add_options(CLI::App& app, PacketFiles& files) {
 
 void add_options(CLI::App& app, CollectiveCommand& collective) {
   add_options(app, collective.scenario);
-  add_choice<Collective>(app, "--op", collective.collective, collective_names, "The collective")->required();
+  add_collective(app, collective.collective, "The collective")->required();
   app.add_option("--bytes", collective.sizes, "Sizes of the whole buffer, such as 1GiB")->required()->type_name("SIZE");
-  add_choice<Algorithm>(app, "--algorithm", collective.algorithm, algorithm_names, "The default, auto, picks by cost");
+  const auto choose = [&](std::size_t place) { collective.algorithm = {algorithm_names()[place]}; };
+  add_choice(app, "--algorithm", algorithm_names(), choose, "The default, auto, picks by cost");
   add_number(app, "--skew", collective.skew, 1.0, 1.0 * most, "All-to-all: the first GPU gets N times the mean");
   add_number(app, "--gpus", collective.gpus, 1U, most, "Use only the first N GPUs");
   add_number(app, "--gpus-per-node", collective.gpus_per_node, 1U, most, "Use only the first N GPUs of each node");
@@ -174,7 +177,7 @@ void add_options(CLI::App& app, CalibrateCommand& calibrate) {
       ->required()
       ->type_name("FILE");
   app.add_option("-o,--output", calibrate.output, "The scenario to write")->required()->type_name("FILE");
-  add_choice<Collective>(app, "--op", calibrate.collective, collective_names, "The collective, if a log does not say");
+  add_collective(app, calibrate.collective, "The collective, if a log does not say");
   add_number(app, "--gpus", calibrate.gpus, 2U, most, "The ranks, if a log does not say (default: a site's GPUs)");
   add_number(app, "--gpus-per-node", calibrate.gpus_per_node, 1U, most, "The ranks in a node, if a log does not say");
   app.add_option_function<std::string>(
@@ -190,9 +193,11 @@ void add_options(CLI::App& app, PholdCommand& phold) {
 }
 
 template <class Command>
-void add_command(CLI::App& app, Request& request, const std::string& name, const std::string& help) {
+void add_command(CLI::App& app, Request& request, const std::string& name, const std::string& help,
+                 std::string_view example) {
   const auto command = std::make_shared<Command>();
   CLI::App& sub = *app.add_subcommand(name, help);
+  sub.footer(fmt::format("Example:\n  lightcone {} {}", name, example));
   add_options(sub, *command);
   sub.add_flag("--json", request.json, "Print one JSON object");
   sub.callback([command, &request] { request.command = *command; });
@@ -209,19 +214,28 @@ Document ScenarioSource::load() const {
 Request parse_arguments(int argc, const char* const* argv) {
   Request request;
   CLI::App app("Lightcone simulates large training clusters, from one transfer to months of faults.", "lightcone");
-  app.set_version_flag("--version", "lightcone " LIGHTCONE_VERSION);
+  app.set_version_flag("--version", fmt::format("lightcone {} (commit {})", program_version, program_commit));
   app.require_subcommand(0, 1);
-  add_command<RunCommand>(app, request, "run", "Simulate a training campaign, many times over");
-  add_command<MergeCommand>(app, request, "merge", "Join the shards of a study into its results");
-  add_command<ReplayCommand>(app, request, "replay", "Run one replica of a study again, and print all its events");
-  add_command<StepCommand>(app, request, "step", "Simulate one training step");
-  add_command<CollectiveCommand>(app, request, "collective", "Time one collective, as nccl-tests would");
-  add_command<TrafficCommand>(app, request, "traffic", "Time a list of point-to-point flows");
-  add_command<SyncCommand>(app, request, "sync", "Time the sync between sites, and find the long-haul rate it needs");
-  add_command<FabricCommand>(app, request, "fabric", "List the fabric's parts, power and cost");
-  add_command<CheckCommand>(app, request, "check", "Validate a scenario, and show it with its defaults");
-  add_command<CalibrateCommand>(app, request, "calibrate", "Fit the network and the failures to your own logs");
-  add_command<PholdCommand>(app, request, "phold", "Run the engine's benchmark");
+  add_command<RunCommand>(app, request, "run", "Simulate a training campaign, many times over",
+                          "inputs/small.toml -o out/small --replicas 10");
+  add_command<MergeCommand>(app, request, "merge", "Join the shards of a study into its results", "out/small");
+  add_command<ReplayCommand>(app, request, "replay", "Run one replica of a study again, and print all its events",
+                             "out/small --replica 3");
+  add_command<StepCommand>(app, request, "step", "Simulate one training step",
+                           "inputs/small.toml --set fabric.routing=ecmp");
+  add_command<CollectiveCommand>(app, request, "collective", "Time one collective, as nccl-tests would",
+                                 "inputs/small.toml --op all-reduce --bytes 1MiB 1GiB");
+  add_command<TrafficCommand>(app, request, "traffic", "Time a list of point-to-point flows",
+                              "inputs/incast.toml inputs/incast.csv");
+  add_command<SyncCommand>(app, request, "sync", "Time the sync between sites, and find the long-haul rate it needs",
+                           "inputs/unlike_sites.toml --against synchronous");
+  add_command<FabricCommand>(app, request, "fabric", "List the fabric's parts, power and cost",
+                             "inputs/small.toml --csv");
+  add_command<CheckCommand>(app, request, "check", "Validate a scenario, and show it with its defaults",
+                            "inputs/study.toml");
+  add_command<CalibrateCommand>(app, request, "calibrate", "Fit the network and the failures to your own logs",
+                                "inputs/own_files.toml inputs/own_files/incidents.csv -o fitted.toml");
+  add_command<PholdCommand>(app, request, "phold", "Run the engine's benchmark", "--processes 1024 --end 100");
   if (argc > 1) check_command(app, argv[1]);
   try {
     app.parse(argc, argv);

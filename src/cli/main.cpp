@@ -9,8 +9,8 @@
 #include "cli/commands.hpp"
 #include "cli/invocation.hpp"
 #include "engine/stop_signal.hpp"
-#include "engine/world.hpp"
 #include "lightcone/error.hpp"
+#include "lightcone/world.hpp"
 
 namespace lightcone {
 

@@ -2,6 +2,7 @@
 #include <system_error>
 
 #include "cli/json_output.hpp"
+#include "cli/version.hpp"
 
 namespace lightcone {
 
@@ -18,7 +19,8 @@ void Invocation::note(const std::vector<std::string>& notes) const {
 }
 
 void print_json(const Invocation& invocation, Json answer, const EngineCounts& counts) {
-  answer["provenance"] = {{"version", LIGHTCONE_VERSION},
+  answer["provenance"] = {{"version", program_version},
+                          {"commit", program_commit},
                           {"ranks", invocation.team().size()},
                           {"threads", invocation.team().threads()},
                           {"wall_s", invocation.wall_seconds()},
@@ -29,11 +31,9 @@ void print_json(const Invocation& invocation, Json answer, const EngineCounts& c
 }
 
 Provenance provenance_of(const Invocation& invocation) {
-  return {{"version", LIGHTCONE_VERSION},
-          {"ranks", invocation.team().size()},
-          {"threads", invocation.team().threads()},
-          {"wall_s", invocation.wall_seconds()},
-          {"command", invocation.command_line()}};
+  return {{"version", program_version},          {"commit", program_commit},
+          {"ranks", invocation.team().size()},   {"threads", invocation.team().threads()},
+          {"wall_s", invocation.wall_seconds()}, {"command", invocation.command_line()}};
 }
 
 }  // namespace lightcone

@@ -1,4 +1,4 @@
-#include "engine/world.hpp"
+#include "lightcone/world.hpp"
 
 #include <fmt/core.h>
 #include <omp.h>

@@ -18,6 +18,7 @@ using List = SettingNode::List;
 using OriginOf = std::function<std::string(const toml::node&)>;
 
 constexpr int most_bases = 32;
+constexpr Bytes largest_scenario{50e6};
 
 SettingNode from_toml(const toml::node& source, const OriginOf& origin_of, std::uint32_t layer) {
   SettingNode node{Map{}, origin_of(source), {}};
@@ -61,7 +62,7 @@ SettingNode with_bases(std::string_view text, const std::filesystem::path& file,
   if (depth == most_bases) base.refuse(fmt::format("bases nest over {} deep; does one name itself?", most_bases));
   const std::filesystem::path base_file = (file.parent_path() / base.text()).lexically_normal();
   if (std::error_code ignored; !exists(base_file, ignored)) base.refuse("there is no file " + base_file.string());
-  SettingNode merged = with_bases(read_text_file(base_file), base_file, depth + 1);
+  SettingNode merged = with_bases(read_text_file(base_file, largest_scenario), base_file, depth + 1);
   merged.origin = root.origin;
   lay_over(merged, std::move(root));
   return merged;
@@ -141,7 +142,7 @@ Document::Document(const SettingNode& root, const SettingNode& catalogue)
     : root_(std::make_unique<SettingNode>(root)), catalogue_(std::make_unique<SettingNode>(catalogue)) {}
 
 Document Document::load(const std::filesystem::path& file, const std::vector<std::string>& overrides) {
-  return parse(read_text_file(file), file.string(), overrides);
+  return parse(read_text_file(file, largest_scenario), file.string(), overrides);
 }
 
 Document Document::parse(std::string_view text, const std::string& name, const std::vector<std::string>& overrides) {

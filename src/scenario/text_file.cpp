@@ -5,20 +5,33 @@
 #include <cerrno>
 #include <cstring>
 #include <fstream>
-#include <sstream>
 
 #include "lightcone/error.hpp"
 #include "lightcone/random.hpp"
 
 namespace lightcone {
 
-std::string read_text_file(const std::filesystem::path& file) {
-  const std::ifstream stream(file, std::ios::binary);
+std::string read_text_file(const std::filesystem::path& file, Bytes most) {
+  std::ifstream stream(file, std::ios::binary);
   if (!stream) throw InputError(fmt::format("{}: cannot read it: {}", file.string(), std::strerror(errno)));
   if (is_directory(file)) throw InputError(fmt::format("{}: is a folder, not a file", file.string()));
-  std::ostringstream text;
-  text << stream.rdbuf();
-  return std::move(text).str();
+  const auto check = [&](std::uintmax_t size) {
+    if (static_cast<double>(size) > most.value)
+      throw InputError(fmt::format("{}: is over the limit of {} for such a file", file.string(), to_text(most)));
+  };
+  // A pipe or a device tells its size only by being read, and may never end.
+  if (is_regular_file(file)) {
+    check(file_size(file));
+  } else {
+    most = std::min(most, Bytes{100e6});
+  }
+  std::string text;
+  for (std::array<char, 1 << 16> block{}; stream; check(text.size())) {
+    stream.read(block.data(), block.size());
+    text.append(block.data(), stream.gcount());
+  }
+  if (stream.bad()) throw InputError(fmt::format("{}: cannot read it: {}", file.string(), std::strerror(errno)));
+  return text;
 }
 
 std::filesystem::path watched_file(const Settings& settings, const std::string& key) {

@@ -12,7 +12,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// Fitted roughly to examples; docs/studies.md says how well they hold.
+// Fitted roughly to examples.
 constexpr Seconds per_operation = 1.2us;  // of a step
 constexpr Seconds per_transfer = 5us;     // to route it, and share links with it
 constexpr Seconds per_cable = 0.5us;      // to build a design

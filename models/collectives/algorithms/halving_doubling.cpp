@@ -54,7 +54,7 @@ bool has_form(Collective collective) { return is_no_all_to_all(collective) && !h
 
 }  // namespace
 
-const Method halving_doubling_method{Algorithm::halving_doubling, plan, has_form,
-                                     "halving is a reduce-scatter, and doubling an all-gather"};
+const Method halving_doubling_method{
+    {"halving-doubling"}, plan, has_form, "halving is a reduce-scatter, and doubling an all-gather"};
 
 }  // namespace lightcone

@@ -47,7 +47,7 @@ Plan plan(const Call& call) {
 
 }  // namespace
 
-const Method in_network_method{Algorithm::in_network, plan, is_no_all_to_all,
-                               "an all-to-all has nothing that a switch could add up or copy"};
+const Method in_network_method{
+    {"in-network"}, plan, is_no_all_to_all, "an all-to-all has nothing that a switch could add up or copy"};
 
 }  // namespace lightcone

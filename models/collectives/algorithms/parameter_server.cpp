@@ -29,7 +29,7 @@ Stage star_stage(const Call& call, bool reversed) {
   return stage;
 }
 
-const Method parameter_server_method{Algorithm::parameter_server, plan, is_all_reduce_or_rooted,
-                                     "a server takes and gives whole buffers"};
+const Method parameter_server_method{
+    {"parameter-server"}, plan, is_all_reduce_or_rooted, "a server takes and gives whole buffers"};
 
 }  // namespace lightcone

@@ -44,6 +44,6 @@ bool has_form(Collective collective) { return is_no_all_to_all(collective) && !h
 
 }  // namespace
 
-const Method pat_method{Algorithm::pat, plan, has_form, "it gathers or scatters a part for each rank"};
+const Method pat_method{{"pat"}, plan, has_form, "it gathers or scatters a part for each rank"};
 
 }  // namespace lightcone

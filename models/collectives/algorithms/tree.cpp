@@ -110,8 +110,10 @@ Plan plan_nvls_tree(const Call& call) {
 
 }  // namespace
 
-const Method tree_method{Algorithm::tree, plan_tree, is_all_reduce_or_rooted,
+const Method tree_method{{"tree"},
+                         plan_tree,
+                         is_all_reduce_or_rooted,
                          "a tree carries one buffer to or from its root, and not a part for each rank"};
-const Method nvls_tree_method{Algorithm::nvls_tree, plan_nvls_tree, is_all_reduce, "it is a form of all-reduce"};
+const Method nvls_tree_method{{"nvls-tree"}, plan_nvls_tree, is_all_reduce, "it is a form of all-reduce"};
 
 }  // namespace lightcone

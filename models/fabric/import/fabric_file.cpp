@@ -4,6 +4,7 @@
 
 #include "fabric/cluster.hpp"
 #include "fabric/topologies/file_topology.hpp"
+#include "fabric/topology_kind.hpp"
 #include "lightcone/text_file.hpp"
 
 namespace lightcone {
@@ -39,6 +40,23 @@ void describe_cluster(Survey& survey, const Settings& cluster) {
   if (survey.scale_up_rate) cluster.get("scale_up_rate", fmt::format("{} Gb/s", survey.scale_up_rate->value * 8 / 1e9));
 }
 
+/// A file may name the nodes alone, which then get a fat-tree.
+std::shared_ptr<const Topology> build(const TopologyRequest& request) {
+  if (request.survey == nullptr || request.survey->links.empty()) return fat_tree_kind.build(request);
+  const Settings& fabric = request.fabric;
+  if (request.spec.spare_rails > 0)
+    fabric.need("spare_rails").refuse("a fabric from a file has only the rails in it; use 0");
+  SurveyDefaults defaults{request.spec.nics_per_node};
+  const PerTier ratios(fabric.find("oversubscription"));
+  const PerTier radices(fabric.find("radix"));
+  for (std::uint32_t level = 0; level < most_levels; ++level) {
+    defaults.rates[level] = request.rates.find(level)->rate();
+    defaults.oversubscription[level] = ratios.own(level) ? ratios.own(level)->number(0.1, 1e6) : 1;
+    defaults.radix[level] = radices.find(level) ? radices.find(level)->count(2, 1'000'000) : 0;
+  }
+  return std::make_shared<FileTopology>(plan_site(*request.survey, defaults));
+}
+
 }  // namespace
 
 std::optional<Survey> survey_fabric(const Settings& scenario) {
@@ -62,17 +80,6 @@ std::optional<Survey> survey_fabric(const Settings& scenario) {
   return survey;
 }
 
-std::shared_ptr<const Topology> surveyed_topology(const Survey& survey, const Settings& fabric, const PerTier& rates,
-                                                  std::uint32_t nics_per_node) {
-  SurveyDefaults defaults{nics_per_node};
-  const PerTier ratios(fabric.find("oversubscription"));
-  const PerTier radices(fabric.find("radix"));
-  for (std::uint32_t level = 0; level < most_levels; ++level) {
-    defaults.rates[level] = rates.find(level)->rate();
-    defaults.oversubscription[level] = ratios.own(level) ? ratios.own(level)->number(0.1, 1e6) : 1;
-    defaults.radix[level] = radices.find(level) ? radices.find(level)->count(2, 1'000'000) : 0;
-  }
-  return std::make_shared<FileTopology>(plan_site(survey, defaults));
-}
+const TopologyKind file_kind{"file", build, {"file", "file_digest", "file_format", "hosts", "switches"}};
 
 }  // namespace lightcone

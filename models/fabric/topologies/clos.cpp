@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "fabric/topology_kind.hpp"
+
 namespace lightcone {
 namespace {
 
@@ -117,5 +119,19 @@ std::pair<std::uint32_t, std::uint32_t> Clos::twins(std::size_t level, std::uint
   const std::uint32_t same_upper = position - (position % shape_.parallel);
   return {std::max(same_lower, same_upper), std::min(same_lower + up, same_upper + shape_.parallel)};
 }
+
+namespace {
+
+template <bool RailOptimized>
+std::shared_ptr<const Topology> build(const TopologyRequest& request) {
+  const SwitchPorts ports = request.ports();
+  return std::make_shared<Clos>(fit_clos(request.fabric, ports, request.hosts(), RailOptimized), ports);
+}
+
+}  // namespace
+
+const TopologyKind fat_tree_kind{"fat-tree", build<false>, {"tiers"}};
+const TopologyKind rail_optimized_kind{"rail-optimized", build<true>, {"tiers"}};
+const TopologyKind rail_only_kind{.name = "rail-only", .build = build<false>, .keys = {"tiers"}, .rail_only = true};
 
 }  // namespace lightcone

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "fabric/topology_kind.hpp"
+
 namespace lightcone {
 
 DragonflyPlus::DragonflyPlus(const Settings& fabric, const SwitchPorts& ports, const Hosts& hosts)
@@ -159,5 +161,15 @@ GraphTopology::Hop DragonflyPlus::global_hop(std::uint32_t group, std::uint32_t 
           ports_ + (leaves_ * spines_) + (pair * between_groups_) + cable,
           group < other ? Direction::up : Direction::down, 2};
 }
+
+namespace {
+
+std::shared_ptr<const Topology> build(const TopologyRequest& request) {
+  return std::make_shared<DragonflyPlus>(request.fabric, request.ports(), request.hosts());
+}
+
+}  // namespace
+
+const TopologyKind dragonfly_plus_kind{"dragonfly-plus", build, {"non_minimal_routes"}};
 
 }  // namespace lightcone

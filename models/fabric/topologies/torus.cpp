@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "fabric/network.hpp"
+#include "fabric/topology_kind.hpp"
 
 namespace lightcone {
 namespace {
@@ -226,5 +227,21 @@ GraphTopology::Hop Torus::hop_from(const Network* network, const Point& point, s
 RegionId Torus::region_of(std::uint32_t port) const {
   return port / cube_gpus / ceil_div(ports_, cube_gpus * most_regions);
 }
+
+namespace {
+
+std::shared_ptr<const Topology> build(const TopologyRequest& request) {
+  const Cluster& cluster = request.spec.cluster;
+  for (const auto& [key, only] :
+       {std::pair("planes", 1U), {"spare_rails", 0U}, {"nics_per_node", cluster.gpus_per_node}}) {
+    const Value given = request.fabric.need(key);
+    if (given.count(0, most_gpus) != only) given.refuse(fmt::format("a torus joins its GPUs directly; use {}", only));
+  }
+  return std::make_shared<Torus>(request.fabric, cluster, request.rates, request.job_gpus);
+}
+
+}  // namespace
+
+const TopologyKind torus_kind{"torus", build, {"dimensions", "ocs", "slice"}};
 
 }  // namespace lightcone

@@ -95,8 +95,8 @@ TracedSpec read_traced(const Settings& job) {
   return {std::make_shared<JobTrace>(format_of(job) == Format::chakra
                                          ? read_chakra(job, files)
                                          : read_simai({files[0].string(), read_text_file(files[0])})),
-          dp ? std::optional(dp->count(1, most_gpus)) : std::nullopt,
-          job.get("algorithm", "auto").choice<Algorithm>(algorithm_names), read_stragglers(job)};
+          dp ? std::optional(dp->count(1, most_gpus)) : std::nullopt, read_algorithm(job.get("algorithm", "auto")),
+          read_stragglers(job)};
 }
 
 std::optional<std::string> doubt_about_ranks(const JobSpec& job, const Cluster& cluster) {

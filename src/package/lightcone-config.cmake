@@ -1,0 +1,10 @@
+# Gives lightcone::lightcone: the engine, random streams, units, scenarios and tables. See docs/extending.md.
+include(CMakeFindDependencyMacro)
+set(MPI_CXX_SKIP_MPICXX ON)
+find_dependency(MPI COMPONENTS CXX)
+find_dependency(OpenMP COMPONENTS CXX)
+find_dependency(Boost 1.74 COMPONENTS mpi CONFIG)
+find_dependency(fmt)
+find_dependency(nlohmann_json)
+find_dependency(tomlplusplus)
+include(${CMAKE_CURRENT_LIST_DIR}/lightcone-targets.cmake)
