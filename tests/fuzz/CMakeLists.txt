@@ -8,6 +8,7 @@ set(root ${CMAKE_CURRENT_SOURCE_DIR}/../..)
 find_package(fmt REQUIRED)
 
 file(GLOB parsers CONFIGURE_DEPENDS ${root}/models/*/import/*.cpp)
+list(APPEND parsers ${root}/build/models/workload/generated/chakra_records.pb.cc)
 list(FILTER parsers EXCLUDE REGEX "/(fabric_file|job_files)\\.cpp$")
 foreach(name IN ITEMS dates numerals table table_cells text units)
   list(APPEND parsers ${root}/src/scenario/${name}.cpp)
@@ -15,7 +16,8 @@ endforeach()
 
 add_executable(fuzzer targets.cpp ${parsers} ${root}/models/calibration/nccl_log.cpp
   ${root}/models/reliability/incident_log.cpp)
-target_include_directories(fuzzer PRIVATE ${root}/include ${root}/models ${root}/src)
+target_include_directories(fuzzer PRIVATE ${root}/include ${root}/models ${root}/src
+  ${root}/build/models/workload/generated ${root}/build/models/fabric ${root}/build/models/collectives)
 target_compile_definitions(fuzzer PRIVATE _GLIBCXX_ASSERTIONS)
 set(sanitizers -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all)
 target_compile_options(fuzzer PRIVATE -O1 -gline-tables-only ${sanitizers})
@@ -26,4 +28,5 @@ foreach(folder IN ITEMS models/workload models/collectives models/fabric src/sce
   target_link_libraries(fuzzer PRIVATE ${root}/build/${folder}/liblightcone_${name}.a)
 endforeach()
 find_package(tomlplusplus REQUIRED)
-target_link_libraries(fuzzer PRIVATE fmt::fmt tomlplusplus::tomlplusplus)
+find_package(Protobuf REQUIRED)
+target_link_libraries(fuzzer PRIVATE fmt::fmt protobuf::libprotobuf-lite tomlplusplus::tomlplusplus)

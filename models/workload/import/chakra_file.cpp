@@ -1,146 +1,23 @@
 #include <fmt/format.h>
 
 #include <map>
-#include <protozero/pbf_reader.hpp>
 #include <queue>
 #include <unordered_map>
 
 #include "lightcone/error.hpp"
-#include "workload/import/chakra.hpp"
+#include "workload/import/chakra_records.hpp"
 
 namespace lightcone {
 namespace {
 
 using Node = ChakraRank::Node;
-using protozero::pbf_reader;
-using protozero::tag_and_type;
-using enum protozero::pbf_wire_type;
-
-struct Attribute {
-  double number = 0;
-  std::string_view text;
-};
-
-/// A node or the metadata, with the fields of Chakra's et_def.proto that matter here.
-struct Record {
-  std::optional<double> number(std::string_view name) const {
-    const auto found = attributes.find(name);
-    return found == attributes.end() ? std::nullopt : std::optional(found->second.number);
-  }
-
-  std::uint64_t id = 0;
-  std::uint64_t type = 0;
-  std::uint64_t microseconds = 0;
-  std::vector<std::uint64_t> control;
-  std::vector<std::uint64_t> data;
-  std::map<std::string_view, Attribute> attributes;
-};
-
-std::string_view take_text(pbf_reader& message) {
-  const protozero::data_view view = message.get_view();
-  return {view.data(), view.size()};
-}
-
-/// Producers differ in the width that they give one attribute.
-void read_attribute(pbf_reader message, Record& record) {
-  std::string_view name;
-  Attribute value;
-  while (message.next()) {
-    switch (message.tag_and_type()) {
-      case tag_and_type(1, length_delimited): name = take_text(message); break;
-      case tag_and_type(3, fixed64): value.number = message.get_double(); break;
-      case tag_and_type(5, fixed32): value.number = message.get_float(); break;
-      case tag_and_type(7, varint):
-      case tag_and_type(9, varint):
-      case tag_and_type(11, varint):
-      case tag_and_type(13, varint):
-      case tag_and_type(27, varint): value.number = static_cast<double>(message.get_int64()); break;
-      case tag_and_type(15, varint):
-      case tag_and_type(17, varint): value.number = static_cast<double>(message.get_sint64()); break;
-      case tag_and_type(19, fixed32):
-      case tag_and_type(23, fixed32): value.number = message.get_fixed32(); break;
-      case tag_and_type(21, fixed64):
-      case tag_and_type(25, fixed64): value.number = static_cast<double>(message.get_sfixed64()); break;
-      case tag_and_type(29, length_delimited): value.text = take_text(message); break;
-      default: message.skip();
-    }
-  }
-  record.attributes[name] = value;
-}
-
-Record read_node(pbf_reader message) {
-  Record record;
-  while (message.next()) {
-    std::vector<std::uint64_t>& needs = message.tag() == 4 ? record.control : record.data;
-    switch (message.tag_and_type()) {
-      case tag_and_type(1, varint): record.id = message.get_uint64(); break;
-      case tag_and_type(3, varint): record.type = message.get_uint64(); break;
-      case tag_and_type(4, varint):
-      case tag_and_type(5, varint): needs.push_back(message.get_uint64()); break;
-      case tag_and_type(4, length_delimited):
-      case tag_and_type(5, length_delimited):
-        for (const std::uint64_t id : message.get_packed_uint64()) needs.push_back(id);
-        break;
-      case tag_and_type(7, varint): record.microseconds = message.get_uint64(); break;
-      case tag_and_type(10, length_delimited): read_attribute(message.get_message(), record); break;
-      default: message.skip();
-    }
-  }
-  return record;
-}
-
-/// Chakra states its own version, and its converter states that of PyTorch's trace.
-void check_version(pbf_reader message, const std::string& file) {
-  Record metadata;
-  std::string_view version;
-  while (message.next()) {
-    switch (message.tag_and_type()) {
-      case tag_and_type(1, length_delimited): version = take_text(message); break;
-      case tag_and_type(2, length_delimited): read_attribute(message.get_message(), metadata); break;
-      default: throw InputError(file + ": byte 0: does not start with the metadata of a Chakra trace");
-    }
-  }
-  if (version.empty()) version = metadata.attributes["schema"].text;
-  if (version.empty() || version == "0.0.4" || version.starts_with("1.0.") || version.starts_with("1.1.")) return;
-  throw InputError(
-      fmt::format("{}: byte 0: unknown version {}; those known are 0.0.4, 1.0 and 1.1", file, excerpt(version)));
-}
-
-std::vector<Record> read_records(const Source& source) {
-  if (source.text.starts_with("\x1f\x8b")) throw InputError(source.name + ": byte 0: is compressed; unpack it first");
-  std::vector<Record> records;
-  const char* const end = source.text.data() + source.text.size();
-  for (const char* next = source.text.data(); next != end;) {
-    const std::size_t place = next - source.text.data();
-    try {
-      const std::uint64_t size = protozero::decode_varint(&next, end);
-      if (size > static_cast<std::uint64_t>(end - next)) {
-        throw InputError(
-            fmt::format("{}: byte {}: a record of {} bytes starts here, but only {} follow; is the file "
-                        "cut off?",
-                        source.name, place, size, end - next));
-      }
-      const pbf_reader message(std::exchange(next, next + size), size);
-      if (place == 0) {
-        check_version(message, source.name);
-      } else {
-        records.push_back(read_node(message));
-      }
-    } catch (const protozero::exception& error) {
-      throw InputError(fmt::format("{}: byte {}: not a record of a Chakra trace ({}); is the file cut off?",
-                                   source.name, place, error.what()));
-    }
-  }
-  if (records.empty())
-    throw InputError(fmt::format("{}: byte {}: has no nodes; is the file cut off?", source.name, source.text.size()));
-  return records;
-}
+using Record = ChakraRecord;
 
 /// Gives records their meaning. In a trace from PyTorch, a control dependency names the calling operator, and the
 /// times of operators on the CPU hold those of their callees and overlap the kernels. So neither counts there.
 class Interpreter {
  public:
-  explicit Interpreter(const Source& source) : records_(read_records(source)), rank_{source.name, {}} {
+  explicit Interpreter(const Source& source) : records_(read_chakra_records(source)), rank_{source.name, {}} {
     const auto any_has = [&](std::string_view name) {
       return std::ranges::any_of(records_, [&](const Record& record) { return record.attributes.contains(name); });
     };

@@ -1,0 +1,72 @@
+#include "workload/import/chakra_records.hpp"
+
+#include <chakra_records.pb.h>
+#include <fmt/format.h>
+#include <google/protobuf/io/coded_stream.h>
+
+#include "lightcone/error.hpp"
+
+namespace lightcone {
+namespace {
+
+/// All but one of its fields are zero.
+double number_of(const chakra::Attribute& one) {
+  const std::int64_t whole = one.as_int32() + one.as_int64() + one.as_uint32() + one.as_uint64() + one.as_sint32() +
+                             one.as_sint64() + one.as_fixed32() + one.as_fixed64() + one.as_sfixed32() +
+                             one.as_sfixed64() + one.as_bool();
+  return one.as_double() + one.as_float() + static_cast<double>(whole);
+}
+
+ChakraRecord record_of(const chakra::Node& node) {
+  ChakraRecord record{node.id(), node.type(), node.microseconds()};
+  record.control.assign(node.control().begin(), node.control().end());
+  record.data.assign(node.data().begin(), node.data().end());
+  for (const chakra::Attribute& one : node.attributes()) record.attributes[one.name()] = {number_of(one), one.text()};
+  return record;
+}
+
+/// Chakra states its own version, and its converter states that of PyTorch's trace.
+void check_version(const chakra::Metadata& metadata, const std::string& file) {
+  if (!metadata.unknown_fields().empty())
+    throw InputError(file + ": byte 0: does not start with the metadata of a Chakra trace");
+  std::string_view version = metadata.version();
+  for (const chakra::Attribute& one : metadata.attributes()) {
+    if (version.empty() && one.name() == "schema") version = one.text();
+  }
+  if (version.empty() || version == "0.0.4" || version.starts_with("1.0.") || version.starts_with("1.1.")) return;
+  throw InputError(
+      fmt::format("{}: byte 0: unknown version {}; those known are 0.0.4, 1.0 and 1.1", file, excerpt(version)));
+}
+
+/// Each message follows its length.
+template <class Message>
+Message next_message(google::protobuf::io::CodedInputStream& stream, const Source& source) {
+  const auto cut_off = [&, place = stream.CurrentPosition()](std::string_view cause) {
+    return InputError(fmt::format("{}: byte {}: {}; is the file cut off?", source.name, place, cause));
+  };
+  std::uint64_t size = 0;
+  if (!stream.ReadVarint64(&size)) throw cut_off("not a record of a Chakra trace");
+  const std::string_view rest = std::string_view(source.text).substr(stream.CurrentPosition());
+  if (size > rest.size())
+    throw cut_off(fmt::format("a record of {} bytes starts here, but only {} follow", size, rest.size()));
+  Message message;
+  if (!message.ParseFromArray(rest.data(), static_cast<int>(size))) throw cut_off("not a record of a Chakra trace");
+  stream.Skip(static_cast<int>(size));
+  return message;
+}
+
+}  // namespace
+
+std::vector<ChakraRecord> read_chakra_records(const Source& source) {
+  if (source.text.starts_with("\x1f\x8b")) throw InputError(source.name + ": byte 0: is compressed; unpack it first");
+  const int size = static_cast<int>(source.text.size());  // files have at most 2 GB
+  google::protobuf::io::CodedInputStream stream(reinterpret_cast<const std::uint8_t*>(source.text.data()), size);
+  if (size > 0) check_version(next_message<chakra::Metadata>(stream, source), source.name);
+  std::vector<ChakraRecord> records;
+  while (stream.CurrentPosition() < size) records.push_back(record_of(next_message<chakra::Node>(stream, source)));
+  if (records.empty())
+    throw InputError(fmt::format("{}: byte {}: has no nodes; is the file cut off?", source.name, size));
+  return records;
+}
+
+}  // namespace lightcone
