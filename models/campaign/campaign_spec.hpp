@@ -36,7 +36,7 @@ struct CampaignSpec {
   bool has_end() const { return duration || steps || tokens; }
 };
 
-inline constexpr Seconds longest_campaign = std::chrono::years(100);
+inline constexpr Seconds longest_campaign = std::chrono::days(36'525);  // 100 years
 
 CampaignSpec read_campaign(const Settings& scenario);
 

@@ -98,8 +98,9 @@ std::int64_t Value::integer(std::int64_t least, std::int64_t most) const {
   const std::optional<double> number = as_number(*node_);
   if (!number || *number != std::floor(*number)) refuse_form(*node_, path_, "expected a whole number, without quotes");
   const auto* written = std::get_if<std::int64_t>(&node_->value);
-  const auto whole = written != nullptr ? *written : static_cast<std::int64_t>(std::clamp(*number, -9e18, 9e18));
-  if (whole < least || whole > most) refuse(fmt::format("must be {} to {}", least, with_commas(most)));
+  const bool overflows = written == nullptr && std::abs(*number) >= 0x1p63;
+  const auto whole = written != nullptr ? *written : static_cast<std::int64_t>(overflows ? 0 : *number);
+  if (overflows || whole < least || whole > most) refuse(fmt::format("must be {} to {}", least, with_commas(most)));
   return whole;
 }
 
