@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs the Debian packages that are missing, then builds Lightcone in build/.
+# Installs the Debian packages that are missing, unless modules or conda provide them, then builds Lightcone in build/.
 #
 #   jobscripts/setup.sh [TARGET...]    default: every CMake target
 #
@@ -11,7 +11,8 @@ root=$(CDPATH='' cd -- "$(dirname -- "${BASH_SOURCE[0]}")/.." && pwd -P)
 packages=(
   g++ cmake make ninja-build ccache
   libopenmpi-dev openmpi-bin libboost-dev libboost-mpi-dev libboost-serialization-dev libhdf5-dev
-  libcli11-dev libtomlplusplus-dev libfmt-dev nlohmann-json3-dev libprotozero-dev libgtest-dev libgmock-dev
+  libcli11-dev libtomlplusplus-dev libfmt-dev nlohmann-json3-dev libprotobuf-dev protobuf-compiler
+  libgtest-dev libgmock-dev
   python3 python3-h5py python3-h5netcdf python3-xarray python3-pandas python3-scipy python3-matplotlib
   python3-jinja2 python3-pytest
 )
@@ -31,6 +32,9 @@ load_site() {
   set -u
 }
 
+# Whether MPI, and so presumably the rest, comes from a module or a conda environment.
+has_own_stack() { have mpicxx && [[ $(realpath -- "$(dirname -- "$(command -v mpicxx)")") != /usr/bin ]]; }
+
 install_missing() {
   if ! have dpkg-query || ! have apt-get; then
     echo "There is no apt here, so these Debian packages or their equivalents must be installed already: $*" >&2
@@ -48,7 +52,8 @@ install_missing() {
   if ((EUID != 0)); then
     if ! have sudo || ! sudo true; then
       die "Packages are missing, and installing them needs root or sudo. Have this run as root, then try again:" \
-        "  apt-get update && apt-get install --no-install-recommends ${missing[*]}"
+        "  apt-get update && apt-get install --no-install-recommends ${missing[*]}" \
+        "Without root, use environment modules or environment.yml; see docs/install.md."
     fi
     apt=(sudo "${apt[@]}")
   fi
@@ -84,7 +89,7 @@ configure() {
 
 set_up() {
   load_site
-  install_missing "${packages[@]}"
+  has_own_stack || install_missing "${packages[@]}"
   configure
   cmake --build "$root/build" --parallel "$(job_count)" --target "${@:-all}"
 }

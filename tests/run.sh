@@ -7,11 +7,12 @@ source "$(dirname -- "${BASH_SOURCE[0]}")/../jobscripts/setup.sh"
 (($# == 0)) || die "usage: tests/run.sh (to choose tests, call ctest or pytest directly)"
 
 set_up all
-install_missing chromium
+has_own_stack || (install_missing chromium) || echo "The browser tests will be skipped." >&2
 cd "$root"
 
 failed=()
 ctest --test-dir build --output-on-failure --no-tests=error || failed+=(ctest)
-# Another python3 on the PATH would not see Debian's packages. The summary says why a test was skipped.
-/usr/bin/python3 -m pytest -rfEs tests || failed+=(pytest)
+# CMake found the Python that has the packages. The summary says why a test was skipped.
+python=$(sed -n 's/^LIGHTCONE_PYTHON:[A-Z]*=//p' build/CMakeCache.txt)
+"${python:-python3}" -m pytest -rfEs tests || failed+=(pytest)
 ((${#failed[@]} == 0)) || die "Tests failed: ${failed[*]}"

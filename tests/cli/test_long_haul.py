@@ -46,7 +46,9 @@ def test_parallel_routes_add_up(lightcone):
 
 def test_a_long_backup_route_is_left_idle_where_a_window_cannot_fill_it(lightcone):
     def time(**backup):
-        return sync_time(lightcone, sites(routes={"a": route(0, 1, 100)} | backup, window="49 MB") | {"cluster.sites": 2})
+        return sync_time(
+            lightcone, sites(routes={"a": route(0, 1, 100)} | backup, window="49 MB") | {"cluster.sites": 2}
+        )
 
     # The window just fills one wavelength over 100 km.
     assert time() == time(b=route(0, 1, 3000)) == pytest.approx(20 + 200 * KM)

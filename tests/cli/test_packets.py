@@ -59,7 +59,9 @@ def test_too_little_credit_allows_one_buffer_a_round_trip(finishes):
 
 def test_a_lower_class_gets_only_what_a_higher_leaves(lightcone):
     flows = lightcone.save("src,dst,bytes,start_s,Class\n1,0,1e7,0,3\n2,0,1e7,0,\n", ".csv")
-    assert lightcone.answer("traffic", cluster(3), flows)["finish_s"] == pytest.approx([2e7 / RATE, 1e7 / RATE], rel=0.01)
+    assert lightcone.answer("traffic", cluster(3), flows)["finish_s"] == pytest.approx(
+        [2e7 / RATE, 1e7 / RATE], rel=0.01
+    )
 
 
 def test_only_packets_read_the_class(lightcone):
@@ -74,7 +76,9 @@ def test_two_dcqcn_senders_settle_at_half_the_link_each(lightcone, traffic):
     assert found["packets"]["marked"] > 0
     assert found["packets"]["dropped"] == 0
     settled = {"time": slice(0.04, 0.07)}
-    assert group(folder, "senders").rate.sel(settled).mean("time").values == pytest.approx([ROCE_RATE / 2] * 2, rel=0.05)
+    assert group(folder, "senders").rate.sel(settled).mean("time").values == pytest.approx(
+        [ROCE_RATE / 2] * 2, rel=0.05
+    )
     assert group(folder, "tiers").pauses.sel(settled).sum() == 0
 
 
