@@ -26,14 +26,14 @@ int month_named(std::string_view word) {
 /// A date as written, before its three fields have their meanings.
 struct Written {
   std::array<std::string, 3> fields;
-  bool dotted;
+  char mark;            // after the first
   Seconds time_of_day;  // in UTC
 
   bool is_name(std::size_t field) const { return fields[field][0] >= 'a'; }
   int number(std::size_t field) const { return is_name(field) ? month_named(fields[field]) : std::stoi(fields[field]); }
 
   /// As 03/04/2026 does. With points between the numbers, the day is first wherever they are used.
-  bool leaves_order_open() const { return fields[0].size() <= 2 && !is_name(1) && !dotted; }
+  bool leaves_order_open() const { return fields[0].size() <= 2 && !is_name(1) && mark != '.'; }
 };
 
 std::optional<Written> take_apart(std::string_view cell) {
@@ -57,9 +57,8 @@ std::optional<Written> take_apart(std::string_view cell) {
   if (parts[8].matched && hour > 12) return std::nullopt;
   if (parts[8].matched) hour = (hour == 12 ? 0 : hour) + (parts[8] == "pm" ? 12 : 0);
   const double offset = (parts[9] == "-" ? -1 : 1) * ((part(10) * 60) + part(11));
-  return Written{{parts[1], parts[3], parts[4]},
-                 parts[2].str()[0] == '.',
-                 Seconds{(((hour * 60) + part(6) - offset) * 60) + part(7)}};
+  return Written{
+      {parts[1], parts[3], parts[4]}, parts[2].str()[0], Seconds{(((hour * 60) + part(6) - offset) * 60) + part(7)}};
 }
 
 bool has_month_first(const Written& date, DateOrder order) {
@@ -88,6 +87,8 @@ std::optional<Seconds> parse_date(std::string_view text, DateOrder order) {
   const bool year_first = !date->is_name(0) && date->fields[0].size() == 4;
   const std::size_t year = year_first ? 0 : 2;
   if (date->fields[year].size() % 2 != 0 || (date->is_name(0) && date->is_name(1))) return std::nullopt;
+  if (date->mark == '-' && date->fields[year].size() == 2 && !date->is_name(0) && !date->is_name(1))
+    throw InputError("the year could be first or last; write it in full, as 2026-03-04");
   const std::size_t month = !year_first && has_month_first(*date, order) ? 0 : 1;
   const int day = date->number(3 - year - month);
   const auto civil = std::chrono::year(date->number(year) + (date->fields[year].size() == 2 ? 2000 : 0)) /

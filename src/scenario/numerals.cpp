@@ -19,6 +19,13 @@ std::size_t gap_at(std::string_view text) {
   return 0;
 }
 
+/// True of the gap in "1 5", and not of one between thousands or among decimals.
+bool splits_two_numbers(std::string_view before, std::string_view after) {
+  const std::size_t digits = std::min(after.find_first_not_of(decimal_digits), after.size());
+  return digits > 0 && digits != 3 && !before.empty() && decimal_digits.find(before.back()) != none &&
+         before.find_last_of(".,") == none;
+}
+
 /// True if `mark` splits the digits into groups of three, as in 1,000,000.
 bool groups_thousands(std::string_view digits, char mark) {
   const std::size_t first = digits.find(mark);
@@ -35,7 +42,7 @@ Numeral::Numeral(std::string_view text) {
   if (text.starts_with('+')) text.remove_prefix(1);
   while (!text.empty()) {
     const std::size_t gap = gap_at(text);
-    if (gap == 0) digits_ += text.front();
+    if (gap == 0 || splits_two_numbers(digits_, text.substr(gap))) digits_ += text.front();
     text.remove_prefix(std::max<std::size_t>(gap, 1));
   }
   first_mark_ = digits_.find_first_of(".,");

@@ -16,12 +16,20 @@ namespace {
 
 using Cells = std::vector<std::string>;
 
+/// What a spreadsheet saves for a formula that failed.
+bool is_error_value(std::string_view cell) {
+  static const std::vector<std::string_view> errors = words_of("#N/A #REF! #VALUE! #NAME? #DIV/0! #NUM! #NULL!");
+  return cell.starts_with('#') && std::ranges::count(errors, cell) > 0;
+}
+
 struct Record {
   std::uint32_t line;
   Cells cells;  // trimmed, and without empty ones at the end
   bool open_quote = false;
+  bool has_line_end = false;
+  std::size_t width = 0;  // with the empty cells
 
-  bool is_comment() const { return cells.front().starts_with('#'); }
+  bool is_comment() const { return cells.front().starts_with('#') && !is_error_value(cells.front()); }
 
   /// A spreadsheet's sum of the rows above.
   bool is_total() const {
@@ -40,6 +48,7 @@ class Records {
   std::optional<Record> next() {
     while (!text_.empty()) {
       Record record = take_record();
+      record.width = record.cells.size();
       for (std::string& cell : record.cells) cell = trimmed(cell);
       while (!record.cells.empty() && record.cells.back().empty()) record.cells.pop_back();
       if (!record.cells.empty()) return record;
@@ -64,6 +73,7 @@ class Records {
       if (letter == '\r' || letter == '\n') {
         if (letter == '\r') take('\n');
         ++line_;
+        record.has_line_end = !quoted;
         if (!quoted) break;
       }
       if (letter == '"' && (quoted ? !take('"') : blank)) {
@@ -210,6 +220,14 @@ std::optional<Wanted::Match> locate(const Source& source, const Header& header, 
                             column.names.front().text, fmt::join(needed, ", ")));
 }
 
+/// A last row that is short of the others would otherwise pass for one that leaves its optional cells out.
+void check_last_row(const Source& source, const Record& row, std::size_t width_of_others, std::size_t position) {
+  if (row.has_line_end || position < row.width || position >= width_of_others) return;
+  source.refuse(row.line,
+                fmt::format("the file ends after {} of this row's {} cells; is it cut off? If not, end the line",
+                            row.width, width_of_others));
+}
+
 }  // namespace
 
 // NOLINTNEXTLINE(performance-unnecessary-value-param): the signature is public
@@ -229,6 +247,7 @@ Table Table::parse(const Source& source, const std::vector<std::string>& columns
     table.columns_.push_back(match ? Column{match->name, match->unit} : Column{column.names.front().text});
   }
   const std::size_t width = header.headings.size();
+  std::size_t narrowest = 0;  // of the rows so far
   while (std::optional<Record> record = header.rest.next()) {
     if (record->open_quote) source.refuse(record->line, "a quote opens here and never closes; is the file cut off?");
     if (record->is_comment() || record->is_total() || record->cells == header.record.cells) continue;
@@ -241,9 +260,13 @@ Table Table::parse(const Source& source, const std::vector<std::string>& columns
     for (const auto& [column, position] : positions) {
       const std::string& cell = record->cells[position];
       if (!is_utf8(cell)) source.refuse(record->line, "not UTF-8 text; save it as CSV UTF-8");
+      if (is_error_value(cell))
+        source.refuse(record->line, fmt::format("{} is {}: its formula failed", table.columns_[column].name, cell));
+      if (wanted[column].is_optional) check_last_row(source, *record, narrowest, position);
       const bool is_left_out = wanted[column].is_optional && (cell == "-" || cell == "n/a" || cell == "N/A");
       table.columns_[column].cells.push_back(is_left_out ? "" : cell);
     }
+    narrowest = table.rows() == 1 ? record->width : std::min(narrowest, record->width);
   }
 
   DateOrder order;

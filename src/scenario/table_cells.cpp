@@ -15,16 +15,16 @@ const std::string& Table::text(std::size_t row, std::size_t column) const {
   return has(column) ? columns_[column].cells[row] : nothing;
 }
 
-/// A lone mark before three digits is a decimal mark if the delimiter suggests it. Otherwise the table's other cells
-/// must show what it is, unless it is in a sum of money, which never has three decimals.
+/// The table's other cells show what a lone mark before three digits is. Failing that, it is a decimal mark if the
+/// delimiter suggests it. A price has three decimals too seldom for that, but there the other mark is for thousands.
 double Table::read_number(std::size_t row, std::size_t column, std::string_view digits, bool is_money) const {
   const Numeral numeral(digits);
   bool groups = false;
   if (const std::optional<char> mark = numeral.doubtful_mark()) {
     const std::string& shown = columns_[column].decimal_marks;
-    if (shown.size() == 1 || is_money) {
-      groups = shown != std::string{*mark};
-    } else if (*mark != (delimiter_ == ';' ? ',' : '.')) {
+    const bool is_usual = *mark == (delimiter_ == ';' ? ',' : '.');
+    groups = shown.size() == 1 ? shown[0] != *mark : is_money;
+    if (shown.size() != 1 && is_usual == is_money) {
       refuse(row, column, "the mark could be for decimals or for thousands; write 1.25 or 1250");
     }
   }

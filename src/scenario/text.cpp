@@ -64,9 +64,17 @@ std::string_view trimmed(std::string_view text) {
 
 std::vector<std::string_view> words_of(std::string_view text, std::string_view separators) {
   std::vector<std::string_view> words;
+  // Text that was copied from a web page has these for its spaces.
+  constexpr std::string_view no_break = "\u00a0";
+  const bool at_spaces = separators.find(' ') != std::string_view::npos;
   for (std::size_t start = 0; (start = text.find_first_not_of(separators, start)) != std::string_view::npos;) {
-    words.push_back(text.substr(start, text.find_first_of(separators, start) - start));
-    start += words.back().size();
+    std::string_view run = text.substr(start, text.find_first_of(separators, start) - start);
+    start += run.size();
+    while (!run.empty()) {
+      const std::string_view word = run.substr(0, at_spaces ? run.find(no_break) : run.size());
+      if (!word.empty()) words.push_back(word);
+      run.remove_prefix(std::min(run.size(), word.size() + no_break.size()));
+    }
   }
   return words;
 }

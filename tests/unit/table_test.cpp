@@ -27,6 +27,7 @@ TEST(Table, IsReadTheSameHoweverItWasSaved) {
            "src,start_s\r1,5e-1\r2,+1250.25",
            "\xEF\xBB\xBFsrc,start_s\r\n1,0.5\r\n2,\"1,250.25\"\r\n",
            "src;start_s\n1;0,5\n2;1.250,25\n",
+           "note;src;start_s\n#REF!;1;0,5\n;2;1 250,25\n",
            "Start (s)\tSRC\n0.5\t1\n1250.25\t2\n",
            "My flows\n\n src , start_s ,\n# a comment\n1 , 0.5,\n,,\n2,1250.25\n",
            "note,src,start_s\n\"two\nlines, \"\"quoted\"\"\",1,0.5\n,2,1250.25\n",
@@ -45,8 +46,31 @@ TEST(Table, IsRefusedWithFileLineAndCause) {
       {"src,start_s\n1.5,2", "flows.csv:2: src = \"1.5\": expected a whole number"},
       {"src,start_s,note\n1,2,\"a\nb\"\n10,2", "flows.csv:4: src = \"10\": must be 0 to 9"},
       {"src,start_s\n1,\"2", "flows.csv:2: a quote opens here and never closes"},
+      {"src,start_s\n1,2\n#N/A,2", "flows.csv:3: src is #N/A: its formula failed"},
+      {"src,start_s\n1,2 5", "flows.csv:2: start_s = \"2 5\": expected a number"},
       {"src;start_s\n1;1.250", "flows.csv:2: start_s = \"1.250\": the mark could be"}};
   for (const auto& one : cases) EXPECT_THAT(refusal_of([&] { cells_of(one.first); }), testing::HasSubstr(one.second));
+}
+
+TEST(Table, IsCutOffIfOnlyItsLastRowIsShortAndHasNoLineEnd) {
+  const auto rows_of = [](std::string_view text) {
+    return Table::parse({"cables.csv", text}, {"to", Table::optional("count")}).rows();
+  };
+  EXPECT_THAT(refusal_of([&] { rows_of("to,count\nleaf1,\nle"); }),
+              testing::HasSubstr("cables.csv:3: the file ends after 1 of this row's 2 cells"));
+  for (const char* text : {"to,count\nleaf1,2\nleaf2\n", "to,count\nleaf1\nleaf2", "to,note\nleaf1,new\nleaf2"})
+    EXPECT_EQ(rows_of(text), 2) << text;
+}
+
+TEST(Table, DoesNotGuessWhetherAPriceHasThreeDecimals) {
+  const auto price_in = [](std::string_view text) {
+    return Table::parse({"parts.csv", text}, {Table::with_unit("a"), "b"}).price(0, 0);
+  };
+  EXPECT_EQ(price_in("a,b\n\"$1,250\""), 1250);
+  EXPECT_EQ(price_in("a;b\n1.250 €"), 1250);
+  EXPECT_EQ(price_in("a,b\n$1.250\n$0.80"), 1.25);
+  for (const char* text : {"a,b\n$1.250", "a;b\n1,250 €"})
+    EXPECT_THAT(refusal_of([&] { price_in(text); }), testing::HasSubstr("for decimals or for thousands")) << text;
 }
 
 /// The first cell of a column of times, in seconds.
@@ -68,6 +92,17 @@ TEST(Table, TakesTheOrderOfDayAndMonthOnlyFromAnotherDate) {
   EXPECT_EQ(time_in("03/04/2026\n04/13/2026"), time_in("2026-03-04"));
   EXPECT_THAT(refusal_of([] { time_in("03/04/2026"); }), testing::HasSubstr("the day or the month could be first"));
   EXPECT_THAT(refusal_of([] { time_in("13/04/2026\n04/13/2026"); }), testing::HasSubstr("some dates have the day"));
+}
+
+TEST(Table, DoesNotGuessWhereAShortYearIs) {
+  EXPECT_THAT(refusal_of([] { time_in("26-03-14"); }), testing::HasSubstr("the year could be first or last"));
+  EXPECT_EQ(time_in("14-Mar-26"), time_in("2026-03-14"));
+}
+
+TEST(Table, ReadsUnitsAsOtherToolsPrintThem) {
+  for (const char* rate : {"400 Gbits/sec", "400 Gb/sec", "50 GBytes/sec", "50 GByte/s"})
+    EXPECT_EQ(parse_quantity(rate, Dimension::rate), 50e9) << rate;
+  for (const char* time : {"2 secs", "2000 msec", "2e6 usec"}) EXPECT_THAT(time_in(time), close_to(2)) << time;
 }
 
 TEST(Table, TakesAUnitFromTheCellOrElseTheHeader) {
