@@ -93,6 +93,13 @@ std::pair<Seconds, Seconds> lead_and_period(const IncidentLog& log, std::optiona
   Seconds last{};
   for (const IncidentLog::Incident& incident : log.incidents)
     last = std::max(last, incident.end.value_or(incident.start));
+  const Seconds first = std::ranges::min(log.incidents, {}, &IncidentLog::Incident::start).start;
+  if (!stated && first > Seconds{1e9}) {
+    throw InputError(
+        fmt::format("{}: its first fault is after {}, so the times may count from 1970; give dates, or "
+                    "times from the start of the log",
+                    log.file, to_text(first)));
+  }
   if (stated && *stated < last)
     throw InputError(fmt::format("--period: {} spans {}, which is longer", log.file, to_text(last)));
   const Seconds lead = !log.has_dates ? Seconds{} : stated ? (*stated - last) / 2 : last / log.incidents.size();

@@ -21,12 +21,23 @@ std::string_view word_after(const Words& words, std::string_view word) {
   return words.end() - found > 1 ? found[1] : "";
 }
 
-/// NCCL's own messages start "HOST:PID:TID [DEVICE] NCCL INFO", and may land in the middle of a row.
-std::string_view without_message(std::string_view text) {
-  const std::size_t message = std::min(text.find("] NCCL INFO"), text.find("] NCCL WARN"));
-  if (message == none) return text;
-  text = trimmed(text.substr(0, std::min(text.rfind('[', message), message)));
-  return text.substr(0, text.find_last_of(" \t") + 1);
+/// NCCL's own messages start "HOST:PID:TID [DEVICE] NCCL INFO". One may land in the middle of a row, and then the
+/// row's last word runs into the host's name.
+std::string_view before_message(std::string_view text) {
+  return text.substr(0, std::min(text.find("] NCCL INFO"), text.find("] NCCL WARN")));
+}
+
+const Words& types() {
+  static const Words names =
+      words_of("char int int8 uint8 int32 uint32 int64 uint64 half float double bfloat16 f8e4m3 f8e5m2");
+  return names;
+}
+
+/// A row that is cut off in its size, count or type.
+bool is_stump(const Words& words) {
+  const auto starts_type = [&](std::string_view name) { return name.starts_with(words.back()); };
+  return words.size() >= 2 && words.size() <= 4 && std::all_of(words.begin(), words.end() - 1, whole_number) &&
+         (whole_number(words.back()) || std::ranges::any_of(types(), starts_type));
 }
 
 /// A launcher's prefix, and a comment's mark, make no difference to any of this.
@@ -35,11 +46,14 @@ class Reader {
   explicit Reader(const Source& source) : source_(source) {
     const std::vector<Line> lines = lines_of(source);
     for (const Line& line : lines) {
-      const std::string_view text = without_message(line.text);
-      read(words_of(text, " \t#:"), line.number);
-      if (row_line_ > 0 && text.size() == line.text.size()) source.refuse(row_line_, ends_early);
+      const std::string_view text = before_message(line.text);
+      const bool has_message = text.size() < line.text.size();
+      is_interrupted_ = has_message || row_line_ > 0;
+      read(text, line.number);
+      if (row_line_ > 0 && !has_message) source.refuse(row_line_, ends_early);
     }
     if (row_line_ > 0) source.refuse(row_line_, ends_early);
+    if (!runs_.empty() && is_stump(words_of(lines.back().text, " \t:"))) source.refuse(lines.back().number, ends_early);
     if (has_start_ && runs_.empty())
       source.refuse(lines.back().number, "the test ends before its table; is the file cut off?");
     if (runs_.empty()) {
@@ -55,9 +69,10 @@ class Reader {
   std::vector<NcclRun> take() && { return std::move(runs_); }
 
  private:
-  void read(const Words& words, std::uint32_t line) {
+  void read(std::string_view text, std::uint32_t line) {
+    const Words words = words_of(text, " \t#:");
     if (row_line_ > 0) {
-      go_on(words);
+      go_on(words_of(text));
     } else if (has(words, "Collective") && has(words, "starting")) {
       collective_ = collective_named_in(word_after(words, "starting"));
       if (!collective_)
@@ -66,6 +81,8 @@ class Reader {
       hosts_.clear();
       has_start_ = true;
     } else if (has(words, "Rank") && has(words, "Pid") && has(words, "on")) {
+      if (whole_number(word_after(words, "Group")) > 0U)
+        source_.refuse(line, "the test is split into groups, and only one group of all ranks can be fitted");
       hosts_[whole_number(word_after(words, "Rank")).value_or(0)] = word_after(words, "on");
     } else if (has(words, "algbw") && has(words, "busbw")) {
       start_run(words, line);
@@ -74,7 +91,7 @@ class Reader {
     } else if (has(words, "Avg") && !runs_.empty()) {
       runs_.back().lacks_its_end = false;
     } else if (!runs_.empty()) {
-      start_row(words, line);
+      start_row(words_of(text), line);
     }
   }
 
@@ -105,23 +122,16 @@ class Reader {
 
   /// A row is a size, a count and a type; perhaps an operator and a root; and then its figures.
   void start_row(const Words& words, std::uint32_t line) {
-    static const Words types =
-        words_of("char int int8 uint8 int32 uint32 int64 uint64 half float double bfloat16 f8e4m3 f8e5m2");
-    const auto type = std::ranges::find_first_of(words, types);
-    const bool is_row =
-        type != words.end() && type - words.begin() >= 2 && whole_number(type[-2]) && whole_number(type[-1]);
-    if (!is_row) {
-      const auto starts_type = [&](std::string_view name) { return name.starts_with(words.back()); };
-      if (words.size() >= 2 && words.size() <= 4 && std::all_of(words.begin(), words.end() - 1, whole_number) &&
-          (whole_number(words.back()) || std::ranges::any_of(types, starts_type))) {
-        source_.refuse(line, ends_early);
-      }
-      return;
-    }
+    const auto type = std::ranges::find_first_of(words, types(), [&](std::string_view word, std::string_view name) {
+      return is_interrupted_ ? word.starts_with(name) : word == name;
+    });
+    if (type == words.end() || type - words.begin() < 2 || !whole_number(type[-1])) return;
+    const std::optional<std::uint64_t> size = whole_number(type[-2].substr(type[-2].rfind(':') + 1));
+    if (!size) return;
     row_line_ = line;
-    size_ = {static_cast<double>(*whole_number(type[-2]))};
-    figures_.clear();
+    size_ = {static_cast<double>(*size)};
     go_on({type + 1, words.end()});
+    if (row_line_ > 0 && has_root_ && figures_.empty()) figures_.push_back(-1);  // it ran into a message
   }
 
   void go_on(const Words& words) {
@@ -129,11 +139,12 @@ class Reader {
       if (const std::optional<double> number = word == "N/A" ? 0 : real_number(word)) figures_.push_back(*number);
     }
     const std::size_t first = has_root_ ? 1 : 0;
-    if (figures_.size() < columns_) return;
+    if (figures_.size() < (is_interrupted_ ? first + 3 : columns_)) return;
     const NcclRun::Row row{size_, figures_[first] * unit_, figures_[first + 1], figures_[first + 2]};
     const double algbw = (row.size / row.time).value / 1e9;
+    const double least = row.may_lack_algbw() ? algbw / 2 : algbw;
     if (size_.value > 0 && !(row.time.count() > 0 && row.time.count() < 1e5 && size_.value <= 1e15 &&
-                             std::abs(algbw - row.algbw) <= 0.02 + (0.1 * algbw))) {
+                             row.algbw >= (0.9 * least) - 0.02 && row.algbw <= (1.1 * algbw) + 0.02)) {
       source_.refuse(row_line_, "algbw is not size over time, so the row is damaged or of an unknown version");
     }
     if (size_.value > 0) runs_.back().rows.push_back(row);
@@ -149,7 +160,8 @@ class Reader {
   std::size_t columns_ = 0;  // of figures
   bool has_root_ = false;
   Seconds unit_{};
-  std::uint32_t row_line_ = 0;  // of a row that is not whole yet
+  std::uint32_t row_line_ = 0;   // of a row that is not whole yet
+  bool is_interrupted_ = false;  // by a message
   Bytes size_;
   std::vector<double> figures_;
 };

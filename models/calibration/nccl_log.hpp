@@ -13,6 +13,9 @@ struct NcclRun {
     Seconds time;  // out of place
     double algbw;  // GB/s, as printed
     double busbw;
+
+    /// Older versions print busbw in both columns for all-gather and reduce-scatter.
+    bool may_lack_algbw() const { return algbw == busbw; }
   };
 
   std::string file;

@@ -33,7 +33,8 @@ void check_output(const CalibrateCommand& command) {
 void check_ratio(const NcclRun& run, const Measurements& supposed) {
   const NcclRun::Row& row = *std::ranges::max_element(run.rows, {}, &NcclRun::Row::algbw);
   const double factor = bus_factor(supposed.collective, size32(supposed.group));
-  if (std::abs(row.busbw - (factor * row.algbw)) <= 0.02 + (0.001 * row.algbw)) return;
+  const auto agrees = [&](double algbw) { return std::abs(row.busbw - (factor * algbw)) <= 0.02 + (0.001 * algbw); };
+  if (agrees(row.algbw) || (row.may_lack_algbw() && agrees((row.size / row.time).value / 1e9))) return;
   Source{run.file, {}}.refuse(
       run.line, fmt::format("busbw is {:.4g} times algbw, but {} on {} GPUs gives {:.4g}; say what it ran with --op, "
                             "--gpus and --gpus-per-node",

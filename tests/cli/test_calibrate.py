@@ -2,6 +2,7 @@
 
 import math
 import random
+import re
 
 import pytest
 from scipy.stats import chi2
@@ -14,6 +15,7 @@ HOUR = 3600
 CLUSTER = ideal_cluster(2) | RAILS | {"fabric.transport": "infiniband"}
 SIZES = [4**power for power in range(5, 17)]
 TIMES = {size: 40e-6 + size / 150e9 for size in SIZES}
+MESSAGE = "gpu0:77:78 [0] NCCL INFO Launch mode Parallel\n"
 
 
 def calibrate(lightcone, scenario, *arguments):
@@ -47,13 +49,30 @@ def test_the_fitted_scenario_predicts_sizes_that_the_log_lacks(lightcone):
         (nccl_log(TIMES, version="2.0", prefix=" 0: ").replace("\n", "\r\n"), "_all_reduce_perf.out"),
         (nccl_log(TIMES, prefix="[1,0]<stdout>:").replace("#", "") + "12:30:45 job done\n", ".log"),
         (nccl_log(TIMES).replace(" sum -1", " sum -1 gpu0:77:78 [0] NCCL INFO Connected all rings\n", 1), ".log"),
+        (nccl_log(TIMES).replace(" sum -1", f" sum -1{MESSAGE}"), ".log"),
+        (re.sub(r"(sum -1( \S+){4})", r"\1" + MESSAGE, nccl_log(TIMES)), ".log"),
+        (nccl_log(TIMES, prefix="0: ").replace(" sum -1", f" sum -1{MESSAGE}9: {MESSAGE}0: "), ".log"),
+        (nccl_log(TIMES, prefix="12:30:45 ").replace("12:30:45 # Avg", "12:30:45 #\n12:30:45 # Avg"), ".log"),
+        (nccl_log(TIMES).replace(" ", "\u00a0"), ".log"),
     ],
-    ids=range(4),
+    ids=range(9),
 )
 def test_a_log_of_any_version_gives_its_times(lightcone, text, name):
     rows = calibrate(lightcone, CLUSTER, lightcone.save(text, name))[0]["rows"]
     assert {row["bytes"]: row["measured_s"] for row in rows} == pytest.approx(TIMES, rel=1e-4)
     assert {(row["op"], row["gpus"]) for row in rows} == {("all-reduce", 16)}
+
+
+@pytest.mark.parametrize("gpus", [2, 16])
+def test_an_old_all_gather_log_has_busbw_in_both_columns(lightcone, gpus):
+    text = "# size count type" + 2 * " time algbw busbw error" + "\n"
+    for size, seconds in TIMES.items():
+        busbw = size / seconds / 1e9 * (gpus - 1) / gpus
+        text += f"{size} {size // 4 // gpus} float{MESSAGE}{2 * f' {seconds * 1e6:.2f} {busbw:.2f} {busbw:.2f} 0'}\n"
+    log = lightcone.save(text, "_all_gather.log")
+    rows = calibrate(lightcone, CLUSTER, log, "--gpus", gpus)[0]["rows"]
+    assert {row["bytes"]: row["measured_s"] for row in rows} == pytest.approx(TIMES, rel=1e-3)
+    assert "say what it ran" in lightcone.refusal("calibrate", CLUSTER, log, "--gpus", 8, "-o", lightcone.fresh_path())
 
 
 def test_a_fit_is_the_same_on_any_layout(lightcone, answer_everywhere):
@@ -73,8 +92,11 @@ def test_a_fit_is_the_same_on_any_layout(lightcone, answer_everywhere):
         (nccl_log(TIMES, nodes=1, version="2.0"), "_all_reduce.log", ":1: busbw is 1.75 times algbw"),
         ("start,end,host\n03/04/2026,05/04/2026,a\n", ".csv", ':2: start = "03/04/2026": the day or the month'),
         ("start,end,host\n46028.13,46029,a\n", ".csv", "if it is a spreadsheet's date"),
+        (nccl_log(TIMES).rpartition("oat sum")[0], ".log", ":32: this row ends early"),
+        (nccl_log(TIMES).replace("Rank 1 Group 0", "Rank 1 Group 1"), ".log", ":5: the test is split into groups"),
+        ("start_s,end_s,host\n1773498600,1773499600,a\n", ".csv", "the times may count from 1970"),
     ],
-    ids=range(9),
+    ids=range(12),
 )
 def test_a_bad_log_is_refused_with_its_place(lightcone, text, name, words):
     output = lightcone.fresh_path(".toml")
