@@ -20,6 +20,27 @@ LLAMA_3_8B = {
 }
 MIXTRAL = LLAMA_3_8B | {"model_type": "mixtral", "vocab_size": 32000, "num_local_experts": 8, "num_experts_per_tok": 2}
 GPT_2_XL = {"model_type": "gpt2", "n_layer": 48, "n_embd": 1600, "n_head": 25, "n_inner": None, "vocab_size": 50257}
+QWEN_7B = LLAMA_3_8B | {
+    "model_type": "qwen",
+    "num_key_value_heads": 32,
+    "intermediate_size": 22016,
+    "vocab_size": 151936,
+}
+ERNIE_300B = {
+    "model_type": "ernie4_5_moe",
+    "num_hidden_layers": 54,
+    "hidden_size": 8192,
+    "num_attention_heads": 64,
+    "num_key_value_heads": 8,
+    "intermediate_size": 28672,
+    "hidden_act": "silu",
+    "vocab_size": 103424,
+    "tie_word_embeddings": False,
+    "moe_num_experts": 64,
+    "moe_k": 8,
+    "moe_intermediate_size": 3584,
+    "moe_layer_start_index": 3,
+}
 DEEPSEEK_V2_LITE = {
     "model_type": "deepseek_v2",
     "num_hidden_layers": 27,
@@ -46,8 +67,15 @@ def with_config(lightcone, text):
 
 @pytest.mark.parametrize(
     ("config", "billions"),
-    [(LLAMA_3_8B, 8.03), ({"text_config": MIXTRAL}, 46.7), (GPT_2_XL, 1.558), (DEEPSEEK_V2_LITE, 15.7)],
-    ids=range(4),
+    [
+        (LLAMA_3_8B, 8.03),
+        ({"text_config": MIXTRAL}, 46.7),
+        (GPT_2_XL, 1.558),
+        (DEEPSEEK_V2_LITE, 15.7),
+        (QWEN_7B, 7.72),
+        (ERNIE_300B, 300),
+    ],
+    ids=range(6),
 )
 def test_a_config_gives_the_size_that_its_makers_state(lightcone, config, billions):
     scenario = with_config(lightcone, "\ufeff" + json.dumps(config))
@@ -61,8 +89,10 @@ def test_a_config_gives_the_size_that_its_makers_state(lightcone, config, billio
         (json.dumps(LLAMA_3_8B | {"hidden_size": None}), "hidden_size is missing"),
         (json.dumps(LLAMA_3_8B | {"num_key_value_heads": 5}), "num_key_value_heads must divide"),
         (json.dumps(LLAMA_3_8B | {"mamba_d_state": 16}), "layers that are not built"),
+        (json.dumps(LLAMA_3_8B | {"linear_attn_config": {"num_heads": 32}}), "layers that are not built"),
+        (json.dumps(LLAMA_3_8B | {"intermediate_size": None}), "intermediate_size is missing"),
     ],
-    ids=range(4),
+    ids=range(6),
 )
 def test_a_bad_config_is_refused(lightcone, text, words):
     assert words in lightcone.refusal("check", with_config(lightcone, text))
@@ -115,9 +145,20 @@ def test_sends_meet_their_receives_by_tag(lightcone, chakra):
     assert step_time(lightcone, chakra([first, second])) == pytest.approx(1.1 + GB / LINK_RATE)
 
 
+@pytest.mark.parametrize("version", ["1.0", "1.1.0-chakra.0.0.4"])
+def test_each_known_version_is_read(lightcone, chakra, version):
+    assert step_time(lightcone, chakra(2 * [chakra_rank(TRAINING, version)])) == pytest.approx(0.11 + ring_time(2))
+
+
 def test_pytorch_s_operators_on_the_cpu_take_no_time(lightcone, chakra):
     wrapper = node(9, 7, microseconds=10**6, control=[77], is_cpu_op=True, rf_id=1)
     assert step_time(lightcone, chakra(2 * [[wrapper, *TRAINING]])) == pytest.approx(0.11 + ring_time(2))
+
+
+def test_pytorch_starts_a_collective_after_the_kernels_that_it_launched_before(lightcone, chakra):
+    first, second, third = (node(number, COMPUTE, is_cpu_op=True, rf_id=number) for number in (1, 3, 5))
+    nodes = [first, work(2, 0.1, [1]), second, collective(4, "all-reduce", GB, [3]), third, work(6, 0.005, [5])]
+    assert step_time(lightcone, chakra(2 * [nodes])) == pytest.approx(0.1 + ring_time(2))
 
 
 @pytest.mark.parametrize("ranks", [1, 2])

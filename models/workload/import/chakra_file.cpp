@@ -29,6 +29,7 @@ class Interpreter {
     if (any_has("num_ops") && std::ranges::all_of(records_, [](const Record& one) { return one.microseconds == 0; }))
       throw InputError(source.name + ": its compute nodes have counts of operations, but need durations");
     sort_nodes();
+    if (from_pytorch_) follow_launch_order();
   }
 
   ChakraRank take() && { return std::move(rank_); }
@@ -123,6 +124,17 @@ class Interpreter {
     }
     if (sorted.size() < nodes.size()) refuse_cycle(lacking);
     nodes = std::move(sorted);
+  }
+
+  /// PyTorch starts a communication once the kernels that it launched before are over. The trace does not say so: its
+  /// kernels need only operators on the CPU.
+  void follow_launch_order() {
+    std::optional<std::uint32_t> last_kernel;
+    for (std::uint32_t place = 0; Node & node : rank_.nodes) {
+      if (node.posts() && last_kernel) node.needs.push_back(*last_kernel);
+      if (node.time > Seconds{}) last_kernel = place;
+      ++place;
+    }
   }
 
   std::vector<Record> records_;

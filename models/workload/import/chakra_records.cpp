@@ -33,7 +33,8 @@ void check_version(const chakra::Metadata& metadata, const std::string& file) {
   for (const chakra::Attribute& one : metadata.attributes()) {
     if (version.empty() && one.name() == "schema") version = one.text();
   }
-  if (version.empty() || version == "0.0.4" || version.starts_with("1.0.") || version.starts_with("1.1.")) return;
+  const std::string dotted = std::string(version) + ".";
+  if (version.empty() || version == "0.0.4" || dotted.starts_with("1.0.") || dotted.starts_with("1.1.")) return;
   throw InputError(
       fmt::format("{}: byte 0: unknown version {}; those known are 0.0.4, 1.0 and 1.1", file, excerpt(version)));
 }

@@ -85,10 +85,20 @@ class Config {
 void check_kind(const Config& config) {
   constexpr std::string_view foreign =
       "attn_layer_period hybrid_override_pattern linear_num_key_heads attn_type_list mamba_d_state state_size "
-      "ffn_config block_configs";
+      "ffn_config block_configs linear_attn_config conv_L_cache";
   if (config.flag("is_encoder_decoder")) config.refuse("is_encoder_decoder", "is true, and only one stack is built");
   if (config.find(foreign) != nullptr)
     config.refuse(foreign, "describes layers that are not built; give job.model as a table");
+}
+
+/// Only the plain network has a usual width. The first Qwen states that of the gate and its partner together.
+std::uint32_t read_ffn(const Config& config, const Transformer& shape) {
+  constexpr std::string_view keys = "intermediate_size ffn_hidden_size ffn_dim n_inner";
+  if (config.find("intermediate_size_mlp") != nullptr) return config.count("intermediate_size_mlp", 1, 4 * widest);
+  if (!shape.gated) return config.count(keys, 1, 4 * widest, 4 * shape.hidden);
+  if (config.find(keys) == nullptr) return config.count("intermediate_size moe_intermediate_size", 1, 4 * widest);
+  const Json* const type = config.find("model_type");
+  return config.count(keys, 2, 4 * widest) / (type != nullptr && *type == "qwen" ? 2 : 1);
 }
 
 std::uint32_t read_kv_heads(const Config& config, std::uint32_t heads) {
@@ -100,7 +110,8 @@ std::uint32_t read_kv_heads(const Config& config, std::uint32_t heads) {
 }
 
 std::uint32_t count_dense_layers(const Config& config, std::uint32_t layers) {
-  const std::uint32_t first = config.count("first_k_dense_replace num_dense_layers", 0, layers, 0);
+  const std::uint32_t first =
+      config.count("first_k_dense_replace num_dense_layers moe_layer_start_index", 0, layers, 0);
   const std::uint32_t step = config.count("decoder_sparse_step moe_layer_freq interleave_moe_layer_step", 1, layers, 1);
   const Json* const listed = config.find("mlp_only_layers");
   const std::uint32_t sparse = (layers - first) / step;
@@ -136,10 +147,9 @@ Transformer read_hugging_face(const Source& source) {
   shape.heads = config.count("num_attention_heads n_head n_heads", 1, shape.hidden);
   shape.kv_heads = read_kv_heads(config, shape.heads);
   shape.head_dim = config.count("v_head_dim head_dim kv_channels", 1, widest, shape.hidden / shape.heads);
-  shape.ffn = config.count("intermediate_size_mlp intermediate_size ffn_hidden_size ffn_dim n_inner", 1, 4 * widest,
-                           4 * shape.hidden);
   shape.gated = config.mentions("hidden_act hidden_activation activation_function", "silu swish glu") ||
                 config.mentions("model_type", "gemma llama mistral mixtral qwen deepseek chatglm");
+  shape.ffn = read_ffn(config, shape);
   shape.vocab = config.count("vocab_size padded_vocab_size", 1, widest);
   // Transformers ties them unless a family's class or the file says otherwise.
   shape.tied =
