@@ -86,6 +86,13 @@ def test_a_cable_that_is_listed_from_both_ends_counts_once(lightcone, imported):
     assert lightcone.answer("fabric", imported(rows))["links"] == 2
 
 
+def test_a_schedule_s_rates_count_or_it_is_said_that_it_has_none(lightcone, imported, finishes):
+    rows = "Side A hostname,Side B hostname,Data rate\nnode0,leaf,100G\nnode1,leaf,100G\n"
+    assert finishes(imported(rows), [(0, 1, GB, 0)]) == pytest.approx([GB / 12.5e9])
+    assert "fabric.link_rate" not in lightcone.succeed("check", imported(rows)).stderr
+    assert "fabric.link_rate" in lightcone.succeed("check", imported(rows.replace("Data rate", "Sped"))).stderr
+
+
 def test_other_hosts_are_billed_but_are_no_nodes(lightcone, imported):
     bill = lightcone.answer("fabric", imported([*SMALL, Cable("storage", "spine0")]) | {"fabric.hosts": "node*"})
     assert (bill["gpus"], bill["tiers"], bill["links"]) == (8, 2, 13)
@@ -220,8 +227,9 @@ def test_a_parts_list_reads_the_same_however_it_was_saved(lightcone, text):
         ("part,rate,price\ndr8,400G,$5\nsr8,400G,5 €\n", ':3: price = "5 €": other prices are in usd'),
         ("part,rate,price\ndr8,400G,5\nDR8,400G,6\n", ':3: part = "DR8": line 2 has priced'),
         ("part,kind,rate,price\nbox,switch,400G,5\n", ':2: ports = "": a switch needs'),
+        ("part,price\n", ":1: lists no parts"),
     ],
-    ids=range(3),
+    ids=range(4),
 )
 def test_a_bad_parts_list_is_refused_with_its_place(lightcone, text, words):
     assert words in lightcone.refusal("fabric", ideal_cluster(2) | {"costs.parts": str(lightcone.save(text, ".csv"))})
@@ -240,12 +248,14 @@ def test_a_bad_parts_list_is_refused_with_its_place(lightcone, text, words):
         ("slurm", "SwitchName=a Switches=b Nodes=n\nSwitchName=b Switches=a", ":1: the switches below this one form"),
         ("slurm", "SwitchName=a Switches=b", ':1: switch "b" is not defined'),
         ("csv", cable_schedule(SMALL[:8]), "has no path to the other nodes"),
-        ("csv", cable_schedule(SMALL) + "node8", ':14: to = "": expected a device'),
+        ("csv", cable_schedule(SMALL) + "node8\n", ':14: to = "": expected a device'),
+        ("csv", cable_schedule(SMALL) + "leaf1,spi", ":14: the file ends after 2 of this row's 3 cells"),
+        ("slurm", "SwitchName=a Nod", "with a value; is the file cut off?"),
         ("csv", "from,to\nn1,box\n", ':2: to = "box": neither end is known as a switch'),
         ("csv", "from,to\nn1:0,leaf:1\nn2:0,leaf:1\n", 'its port "1" has a cable already, in line 2'),
         ("csv", "from,to,medium,length\nn1,leaf,dac,1 m\nn2,leaf,dac,30 m\n", ":3: 30 m is beyond"),
     ],
-    ids=range(14),
+    ids=range(16),
 )
 def test_a_bad_file_is_refused_with_its_place(lightcone, imported, file_format, text, words):
     scenario = imported(text, file_format)

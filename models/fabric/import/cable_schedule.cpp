@@ -17,8 +17,9 @@ enum Column : std::uint8_t { from, to, from_port, to_port, from_role, to_role, r
 
 /// The names that go with one end, such as "from port", "src port" and "port a".
 std::string names_for(std::size_t end, std::string_view things) {
-  constexpr std::array<std::string_view, 2> ends{"from,source,src,a,a end,local",
-                                                 "to,destination,dst,dest,target,b,b end,z,z end,remote"};
+  constexpr std::array<std::string_view, 2> ends{
+      "from,source,src,a,a end,end a,a side,side a,local",
+      "to,destination,dst,dest,target,b,b end,end b,b side,side b,z,z end,end z,z side,side z,remote"};
   std::vector<std::string> names;
   for (const std::string_view thing : words_of(things, ",")) {
     for (const std::string_view side : words_of(ends.at(end), ",")) {
@@ -29,14 +30,14 @@ std::string names_for(std::size_t end, std::string_view things) {
 }
 
 std::vector<std::string> columns() {
-  return {names_for(0, "-,device,name,node,host"),
-          names_for(1, "-,device,name,node,host"),
+  return {names_for(0, "-,device,name,node,host,hostname"),
+          names_for(1, "-,device,name,node,host,hostname"),
           Table::optional(names_for(0, "port,interface")),
           Table::optional(names_for(1, "port,interface")),
           Table::optional(names_for(0, "role")),
           Table::optional(names_for(1, "role")),
-          Table::optional(Table::with_unit("rate|speed|link rate|link speed|bandwidth")),
-          Table::optional(Table::with_unit("length|cable length")),
+          Table::optional(Table::with_unit("rate|speed|link rate|link speed|data rate|bandwidth")),
+          Table::optional(Table::with_unit("length|cable length|distance")),
           Table::optional("medium|media"),
           Table::optional("count|quantity|qty|cables")};
 }
@@ -57,6 +58,7 @@ class Reader {
   Reader(const Source& source, const std::vector<std::string>& switches)
       : table_(Table::parse(source, columns())), switches_(switches), survey_{source.name} {
     for (std::size_t row = 0; row < table_.rows(); ++row) read_row(row);
+    if (!table_.has(rate)) survey_.notes.emplace_back("no column is headed rate, so the cables have fabric.link_rate");
     if (!table_.has(from_role) && switches.empty()) {
       const auto found = std::ranges::count(survey_.devices, Role::network_switch, &Survey::Device::role);
       survey_.notes.push_back(

@@ -119,6 +119,7 @@ void read_parts_list(const Source& source, const Settings& scenario) {
       source, {"name|part|item|model", Table::with_unit("price|unit price|cost|unit cost"),
                Table::optional("kind|type|category"), measure("rate|speed"), Table::optional("ports|radix"),
                measure("reach"), measure("power"), measure("latency"), measure("failure rate|fit"), measure("mtbf")});
+  if (table.rows() == 0) source.refuse(1, "lists no parts; is the file cut off?");
   std::map<std::string, std::size_t> lines;
   for (std::size_t row = 0; row < table.rows(); ++row) {
     const auto [first, is_new] = lines.emplace(Row(table, row, scenario).apply(), table.line(row));

@@ -35,8 +35,8 @@ Entry entry_of(const Source& source, std::uint32_t line, std::string text) {
     const std::string key = lower_case(word.substr(0, word.find('=')));
     if (key.size() + 1 >= word.size() || std::ranges::count(keys, key) == 0) {
       source.refuse(line, fmt::format("{}: expected SwitchName=, Switches=, Nodes=, LinkSpeed=, BlockName= or "
-                                      "BlockSizes=, with a value",
-                                      excerpt(word)));
+                                      "BlockSizes=, with a value{}",
+                                      excerpt(word), key.size() + 1 >= word.size() ? "; is the file cut off?" : ""));
     }
     if (!entry.values.emplace(key, word.substr(key.size() + 1)).second)
       source.refuse(line, fmt::format("has {} twice", key));
