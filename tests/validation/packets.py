@@ -52,6 +52,7 @@ CASES = [
     ("The same", "ecmp", collective("all-reduce", "ring", "128 MB")),
     ("The same, unfolded", "ecmp", collective("all-reduce", "ring", "128 MB", "--unfolded")),
     ("Ring all-reduce of 1 MB", "ecmp", collective("all-reduce", "ring", "1 MB")),
+    ("Tree all-reduce of 32 MB", "adaptive", collective("all-reduce", "tree", "32 MB")),
     ("All-to-all of 64 MB", "adaptive", collective("all-to-all", "direct", "64 MB")),
     ("The same", "ecmp", collective("all-to-all", "direct", "64 MB")),
     ("Incast, 4 × 500 MB", "adaptive", traffic(incast(range(4, 8), 5e8))),
