@@ -23,7 +23,8 @@ EfficiencyFit fit_efficiency(const Team& team, const NetworkTask& task, const Fl
     const double middle = std::round((slow + fast) / 2);
     (time_at(middle / steps) > wanted ? slow : fast) = middle;
   }
-  return {time_at(given), fast / steps, time_at(fast / steps)};
+  const Seconds after = time_at(fast / steps);
+  return {time_at(given), fast / steps, after, (time_at(fast / steps / 2) / after) - 1};
 }
 
 }  // namespace lightcone

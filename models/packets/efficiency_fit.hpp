@@ -11,6 +11,7 @@ struct EfficiencyFit {
   Seconds before;     // with the scenario's transport
   double efficiency;  // of the transport, which brings it closest
   Seconds after;
+  double link_share;  // by how much of itself `after` would grow if links were half as fast
 };
 
 /// Throws a SimulationError if the efficiency has no bearing on the program's time. Collective.

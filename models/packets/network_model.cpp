@@ -33,6 +33,17 @@ auto with_background(const NetworkTask& task, std::span<const Flow> background, 
   return use(NetworkTask{program, task.fabric, task.placement, task.faults, classes, size32(background)});
 }
 
+/// Go-back-N then collapses under an incast, since DCQCN hardly hears of it.
+std::optional<std::string> late_marking_warning(const PacketSpec& spec) {
+  if (spec.flow_control != FlowControl::none || !spec.controls_congestion || !spec.buffer) return std::nullopt;
+  const Bytes deepest = *spec.buffer * (spec.buffer_alpha / (1 + spec.buffer_alpha));
+  if (spec.ecn.most < deepest.value) return std::nullopt;
+  return fmt::format(
+      "queues drop at {}, before they reach fabric.packets.ecn_max of {}, so DCQCN may not stop the losses, and the "
+      "run may be slow",
+      to_text(deepest), to_text(Bytes{spec.ecn.most}));
+}
+
 }  // namespace
 
 NetworkModel::NetworkModel(const Settings& scenario, const Fabric& fabric)
@@ -59,7 +70,9 @@ std::optional<std::string> NetworkModel::admit(const packet::Work& work) const {
     choice_.refuse(fmt::format("one transfer has {:.2g} packets, and the limit is {:.2g}; raise fabric.packets.mtu",
                                work.longest_transfer, most_packets));
   }
-  return work.time() > std::chrono::minutes(1) ? std::optional(work.describe()) : std::nullopt;
+  std::optional<std::string> warning = late_marking_warning(*spec_);
+  if (work.time() > std::chrono::minutes(1)) warning = work.describe() + (warning ? "; " + *warning : "");
+  return warning;
 }
 
 std::optional<std::string> NetworkModel::admit(const NetworkTask& task, int runs) const {

@@ -60,6 +60,9 @@ void Nics::receive(Context& context, const Packet& packet) {
   if (verdict == early || verdict == too_early) ++counts.reordered;
   if (verdict == too_early && std::exchange(receiver.refused_attempt, packet.attempt) != packet.attempt)
     reply(Kind::nak);
+  // A sender that has gone back skips what was kept beyond the gap.
+  const std::uint32_t expected = receiver.sequence.expected();
+  if (verdict == duplicate && std::exchange(receiver.acknowledged, expected) != expected) reply(Kind::ack);
   if (verdict == duplicate || verdict == too_early) {
     ++counts.discarded;
     return;
@@ -67,7 +70,7 @@ void Nics::receive(Context& context, const Packet& packet) {
   ++counts.delivered;
   counts.delivered_bytes += packet.size - stage_.spec.header;
   if (packet.last) receiver.end = packet.sequence + 1;
-  if (receiver.sequence.expected() != receiver.end) return;
+  if (expected != receiver.end) return;
   receiver.end = receiver.refused_attempt = none;
   reply(Kind::ack);
   context.send(conductor_process, context.now() + context.lookahead(), message::Delivered{packet.pair});
@@ -89,7 +92,10 @@ std::optional<Packet> Nics::take(Context& context, PortId port, std::uint32_t pr
 
   PacketCounts& counts = stage_.counts(context);
   ++counts.sent;
-  if (sender.sequence.is_repeating()) ++counts.retransmitted;
+  if (sender.sequence.is_repeating()) {
+    ++counts.retransmitted;
+    if (++sender.repeats == 0) context.stop();
+  }
   const bool last = sender.sequence.is_at_last();
   const auto size = static_cast<std::uint16_t>((last ? sender.last_payload : stage_.spec.mtu) + stage_.spec.header);
   const Packet packet{pair,

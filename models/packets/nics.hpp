@@ -46,6 +46,7 @@ class Nics {
     StepTime ready_at{};
     StepTime sent_at{};
     std::uint32_t choices = 0;  // of ways, so far
+    std::uint16_t repeats = 0;  // each time that this wraps, the engine stops so that the work can be counted
     std::uint16_t last_payload = 0;
     std::uint8_t priority = 0;
     std::uint8_t account = 0;
@@ -58,6 +59,7 @@ class Nics {
     StepTime next_notice{};
     std::uint32_t end = none;  // of the message, once its last packet is in
     std::uint32_t refused_attempt = none;
+    std::uint32_t acknowledged = 0;  // in answer to the last duplicate
   };
 
   void choose_way(PairId pair);

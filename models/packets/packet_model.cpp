@@ -9,12 +9,14 @@
 #include "network/fault_timeline.hpp"
 #include "packets/conductor.hpp"
 #include "packets/ports.hpp"
+#include "packets/work_estimate.hpp"
 
 namespace lightcone::packet {
 namespace {
 
 constexpr std::size_t most_congested = 32;
 constexpr std::size_t most_stalled = 8;  // of those
+constexpr double links_per_repeat = 3;   // since many are lost on the way
 
 /// A process weighs as its ports do, and next to nothing in a region that no transfer leaves or enters.
 /// The conductor weighs nothing, which puts it on the root.
@@ -53,6 +55,7 @@ class PacketModel {
         no_faults_(task.fabric),
         healthy_{task.fabric, no_faults_, task.placement},
         map_(task.fabric),
+        lookahead_(map_.least_latency()),
         connections_(task.program, map_, healthy_, spec.queue_pairs),
         partition_(team, weights_of(map_, connections_)),
         recorder_(options.measure_links ? std::make_unique<Recorder>(team, partition_, map_, connections_,
@@ -93,18 +96,22 @@ class PacketModel {
   /// Runs one epoch. True if the program is then done.
   bool run(const Router& router, StepTime from, StepTime until) {
     const bool first = from == StepTime{};
-    const Picoseconds lookahead = map_.least_latency();
     if (!first || !router.health.impairments().empty()) connections_.reroute(router);
     nics_.reroute();
     // A head start lets the senders hear of what begins at time zero.
-    engine_.run(*this, lookahead, first ? from - lookahead : from, until, [&](Context& context) {
+    run_engine(first ? from - lookahead_ : from, until, [&](Context& context) {
       if (context.self() == conductor_process) conductor_.begin_epoch(context, router, until);
       ports_.begin_epoch(context, router.health);
     });
     if (!from_root(conductor_.cast().is_done())) return false;
     // Duplicates may still be under way, and count too.
     if (until < never<Picoseconds> && !from_root(conductor_.has_stopped()))
-      engine_.run(*this, lookahead, until, never<Picoseconds>, [](Context&) {});
+      run_engine(until, never<Picoseconds>, [](Context&) {});
+    if (from_root(conductor_.has_stopped())) {
+      // The background is cut short, and no event ends its queues and stalls.
+      engine_.run(*this, lookahead_, from_root(conductor_.cast().end()), StepTime{},
+                  [&](Context& context) { ports_.end_run(context); });
+    }
     return true;
   }
 
@@ -112,7 +119,7 @@ class PacketModel {
     NetworkOutcome outcome{conductor_.cast().outcome(team_), PacketReport()};
     outcome.counts = engine_.counts();
     PacketReport& report = *outcome.packets;
-    for (const PacketCounts& counts : team_.gather(stage_.thread_counts)) report.counts += counts;
+    report.counts = counts();
     for (const Ports::Congestion& port : worst_of(team_.gather(ports_.congestion()))) {
       report.congested_links.push_back(port.link);
       report.counts.peak_queue_bytes = std::max<std::uint64_t>(report.counts.peak_queue_bytes, port.peak_queue);
@@ -139,6 +146,30 @@ class PacketModel {
   }
 
  private:
+  /// No estimate can foresee how many packets are sent again, so they are held to the work limit as the run goes.
+  template <class Begin>
+  void run_engine(StepTime from, StepTime until, Begin begin) {
+    engine_.run(*this, lookahead_, from, until, begin);
+    for (std::uint64_t repeats = 0; !from_root(conductor_.has_stopped());) {
+      const PacketCounts so_far = counts();
+      if (std::exchange(repeats, so_far.retransmitted) == so_far.retransmitted) return;
+      if (Work{repeats * links_per_repeat}.time() > stage_.spec.work_limit && !from_root(conductor_.cast().is_done())) {
+        throw SimulationError(fmt::format(
+            "{} packets were sent again while {} arrived, which uses up fabric.packets.work_limit of {}; lose fewer, "
+            "or insist by raising it",
+            with_commas(repeats), with_commas(so_far.delivered), to_text(stage_.spec.work_limit)));
+      }
+      engine_.run(*this, lookahead_, from, until, [](Context&) {});
+    }
+  }
+
+  /// Of all ranks.
+  PacketCounts counts() const {
+    PacketCounts sum;
+    for (const PacketCounts& counts : team_.gather(stage_.thread_counts)) sum += counts;
+    return sum;
+  }
+
   template <class T>
   T from_root(T value) const {
     struct Box {
@@ -153,9 +184,11 @@ class PacketModel {
     std::vector<std::string> names;
     names.reserve(cycle.size());
     for (const PortId port : cycle) names.push_back(map_.name_of(port));
-    return fmt::format("{} deadlock: each of these {} links waits for the next, and the last for the first: {}",
-                       stage_.spec.flow_control == FlowControl::pfc ? "PFC" : "credit", cycle.size(),
-                       fmt::join(names, ", "));
+    const bool has_pfc = stage_.spec.flow_control == FlowControl::pfc;
+    return fmt::format(
+        "{} deadlock: each of these {} links waits for the next, and the last for the first: {}; raise "
+        "fabric.packets.{}, or set fabric.packets.flow_control = \"none\"",
+        has_pfc ? "PFC" : "credit", cycle.size(), fmt::join(names, ", "), has_pfc ? "buffer" : "credit_buffer");
   }
 
   std::string describe(const Nics::Stuck& stuck, const Router& router) const {
@@ -171,6 +204,7 @@ class PacketModel {
   Health no_faults_;
   Router healthy_;
   PortMap map_;
+  Picoseconds lookahead_;
   Connections connections_;
   Partition partition_;
   std::unique_ptr<Recorder> recorder_;

@@ -38,6 +38,14 @@ void Ports::begin_epoch(Context& context, const Health& health) {
   }
 }
 
+/// The last window may have run a little beyond the end.
+void Ports::end_run(const Context& context) {
+  for (auto [id, end] = stage_.map.ports_in(context.self()); id < end; ++id) {
+    if (histories_[id].queued_since < context.now()) change_depth(context, id, queues_[stage_.queue_of(id, 0)], 0);
+    if (ports_[id].stalled_classes > 0 && histories_[id].stalled_since < context.now()) end_stall(context, id);
+  }
+}
+
 void Ports::handle(Context& context, const Packet& arriving) {
   Packet packet = arriving;
   const bool was_cut = ports_[packet.ingress].ticks_per_byte == 0;
@@ -228,13 +236,17 @@ void Ports::set_credit(const Context& context, PortId id, Queue& queue, std::int
   const bool could_send = may_send(queue);
   queue.credit = credit;
   if (could_send == may_send(queue)) return;
-  History& history = histories_[id];
   if (could_send) {
-    if (ports_[id].stalled_classes++ == 0) history.stalled_since = context.now();
+    if (ports_[id].stalled_classes++ == 0) histories_[id].stalled_since = context.now();
   } else if (--ports_[id].stalled_classes == 0) {
-    history.stalled += context.now() - history.stalled_since;
-    if (stage_.recorder != nullptr) stage_.recorder->stall(context, stage_.map.links()[id], history.stalled_since);
+    end_stall(context, id);
   }
+}
+
+void Ports::end_stall(const Context& context, PortId id) {
+  History& history = histories_[id];
+  history.stalled += context.now() - history.stalled_since;
+  if (stage_.recorder != nullptr) stage_.recorder->stall(context, stage_.map.links()[id], history.stalled_since);
 }
 
 void Ports::count(Context& context, PortId id, std::uint64_t PacketCounts::* total, Recorder::Measure measure) {

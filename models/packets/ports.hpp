@@ -22,6 +22,8 @@ class Ports {
 
   /// Gives a process's ports their present rates. A dead one loses its queues.
   void begin_epoch(Context& context, const Health& health);
+  /// Counts the queues and stalls that a process's ports still have.
+  void end_run(const Context& context);
 
   void handle(Context& context, const Packet& arriving);
   void handle(Context& context, const message::Wake& wake);
@@ -73,6 +75,7 @@ class Ports {
   void drop(Context& context, PortId id, const Packet& packet);
   void change_depth(const Context& context, PortId id, Queue& queue, std::int64_t bytes);
   void set_credit(const Context& context, PortId id, Queue& queue, std::int64_t credit);
+  void end_stall(const Context& context, PortId id);
 
   bool may_send(const Queue& queue) const { return queue.credit >= stage_.spec.full_packet(); }
   std::uint64_t draw(PortId id) { return mix(mix(key_, id), ports_[id].draws++); }

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <cmath>
+
 #include "lightcone/error.hpp"
 #include "packets/efficiency_fit.hpp"
 #include "results/packet_file.hpp"
@@ -23,6 +25,19 @@ std::string fitted_scenario(const Design& design, double efficiency) {
   const std::string transport = fmt::format(R"(fabric.transport={{base="{}", efficiency={}}})",
                                             transport_name(design.settings).text(), efficiency);
   return Document::parse(design.document.to_toml(), "fitted.toml", {"fabric.model=flow", transport}).to_toml();
+}
+
+std::optional<std::string> fit_warning(const EfficiencyFit& fit, Seconds wanted) {
+  // The efficiency is at least 0.001 and has four decimals, so the nearest is at most a tenth off.
+  if (std::abs((fit.after / wanted) - 1) > 0.1) {
+    return fmt::format("--fit: no efficiency makes flows take the {} of packets; the nearest gives {}", to_text(wanted),
+                       to_text(fit.after));
+  }
+  if (fit.link_share > 0.5) return std::nullopt;
+  return fmt::format(
+      "--fit: links account for only {:.0f}% of the time, so the efficiency may stand for mere latency; fit larger "
+      "transfers",
+      100 * fit.link_share);
 }
 
 }  // namespace
@@ -59,6 +74,7 @@ void PacketOutput::add(const NetworkTask& task, const NetworkOutcome& outcome, c
 
 void PacketOutput::fit(const NetworkTask& task, Seconds duration, const FlowOptions& options) {
   const EfficiencyFit fit = fit_efficiency(invocation_.team(), task, options, duration);
+  warn(fit_warning(fit, duration));
   if (invocation_.team().is_root()) publish_text(*files_.fitted, fitted_scenario(design_, fit.efficiency));
   fit_ = {{"efficiency", fit.efficiency},
           {"packets_s", duration.count()},

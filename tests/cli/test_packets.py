@@ -59,9 +59,8 @@ def test_too_little_credit_allows_one_buffer_a_round_trip(finishes):
 
 def test_a_lower_class_gets_only_what_a_higher_leaves(lightcone):
     flows = lightcone.save("src,dst,bytes,start_s,Class\n1,0,1e7,0,3\n2,0,1e7,0,\n", ".csv")
-    assert lightcone.answer("traffic", cluster(3), flows)["finish_s"] == pytest.approx(
-        [2e7 / RATE, 1e7 / RATE], rel=0.01
-    )
+    found = lightcone.answer("traffic", cluster(3), flows)
+    assert found["finish_s"] == pytest.approx([2e7 / RATE, 1e7 / RATE], rel=0.01)
 
 
 def test_only_packets_read_the_class(lightcone):
@@ -76,9 +75,8 @@ def test_two_dcqcn_senders_settle_at_half_the_link_each(lightcone, traffic):
     assert found["packets"]["marked"] > 0
     assert found["packets"]["dropped"] == 0
     settled = {"time": slice(0.04, 0.07)}
-    assert group(folder, "senders").rate.sel(settled).mean("time").values == pytest.approx(
-        [ROCE_RATE / 2] * 2, rel=0.05
-    )
+    rates = group(folder, "senders").rate.sel(settled).mean("time")
+    assert rates.values == pytest.approx([ROCE_RATE / 2] * 2, rel=0.05)
     assert group(folder, "tiers").pauses.sel(settled).sum() == 0
 
 
@@ -121,6 +119,14 @@ def test_bit_errors_corrupt_packets_by_their_length(traffic, link_retry):
     assert counts["corrupted"] == pytest.approx(2 * counts["sent"] * -math.expm1(-3e-7 * 8 * MTU), rel=0.1)
     assert counts["dropped"] == (0 if link_retry else counts["corrupted"])
     assert counts["delivered_bytes"] == 50_000 * MTU
+
+
+def test_a_sender_that_goes_back_skips_what_the_receiver_kept(traffic):
+    # A few packets are lost, and time out when 3,000 more have arrived.
+    scenario = cluster(32, 8) | {"fault": [fault(f"leaf/0/uplink/{uplink}", 2e-5) for uplink in range(3)]}
+    counts = traffic(scenario, [(0, 31, 10_000 * MTU, 0)])["packets"]
+    round_trip = 8 * LATENCY * RATE / MTU + 4
+    assert 0 < counts["dropped"] <= counts["retransmitted"] < counts["dropped"] + 2 * round_trip
 
 
 def test_a_link_that_fails_loses_what_is_on_it_and_flows_go_round(traffic):
@@ -175,6 +181,7 @@ def test_a_pfc_deadlock_is_reported_with_its_cycle(lightcone, ranks):
     (message,) = messages(done.stderr)
     assert "PFC deadlock: each of these 8 links" in message
     assert all(f"node/{gpu}/nic/0 to node/{(gpu + 1) % 8}/nic/0" in message for gpu in range(8))
+    assert "raise fabric.packets.buffer" in message
 
 
 @pytest.mark.parametrize("routing", ["ecmp", "adaptive"])
@@ -251,6 +258,15 @@ def test_the_series_add_up_to_the_totals(lightcone, traffic):
     assert float((senders.rate * widths).sum()) == pytest.approx(counts["sent"] * MTU, rel=0.01)
 
 
+def test_the_series_show_a_stall_that_outlasts_the_run(lightcone, traffic):
+    # Class 0 keeps the link to GPU 0 full, so GPU 2 has no credit from its first few packets on.
+    background = lightcone.save("src,dst,bytes,start_s,class\n1,0,1e8,0,0\n2,0,1e8,0,1\n", ".csv")
+    folder = lightcone.fresh_path()
+    traffic(cluster(5, background=str(background)), [(3, 4, 1e7, 0)], "-o", folder)
+    ports = group(folder, "ports").swap_dims(port="name").sel(time=slice(5e-5, None))
+    assert ports.paused.sel(name="node/2/nic/0 to leaf/0").values == pytest.approx(1)
+
+
 def test_the_report_draws_the_series(lightcone, traffic):
     folder, page = lightcone.fresh_path(), lightcone.fresh_path(".html")
     traffic(cluster(3, transport="roce"), incast(2, 1e7), "-o", folder)
@@ -269,6 +285,46 @@ def test_a_fitted_efficiency_gives_flows_the_time_of_packets(lightcone, traffic)
     assert "there already" in lightcone.refusal(
         "traffic", cluster(9, transport="roce"), lightcone.save_flows(flows), "--fit", fitted
     )
+
+
+@pytest.mark.parametrize(
+    ("change", "size", "warning"),
+    [
+        ({}, 1e7, None),
+        ({}, 100, "mere latency"),
+        (packets(bit_error_rate=1e-5, retransmit_timeout="1 s"), 1e5, "no efficiency"),
+    ],
+)
+def test_a_fit_that_means_little_gets_a_warning(lightcone, change, size, warning):
+    flows, fitted = lightcone.save_flows([(0, 1, size, 0)]), lightcone.fresh_path(".toml")
+    done = lightcone.succeed("traffic", cluster(2, transport="roce") | change, flows, "--fit", fitted)
+    assert (warning in done.stderr) if warning else ("warning" not in done.stderr)
+
+
+LOSSY = cluster(17, transport="roce", flow_control="none", buffer="200 kB")
+
+
+def test_thresholds_beyond_the_point_of_dropping_get_a_warning(lightcone):
+    flows = lightcone.save_flows(incast(1, 1))
+    assert "queues drop at 100 kB" in lightcone.succeed("traffic", LOSSY, flows).stderr
+    assert "warning" not in lightcone.succeed("traffic", LOSSY | packets(ecn_max="50 kB"), flows).stderr
+
+
+def test_packets_sent_again_count_against_the_work_limit(lightcone):
+    scenario = LOSSY | packets(work_limit="0.1 s", ecn_probability=0, bit_error_rate=1e-6)
+    flows = lightcone.save_flows(incast(16, 2e7))
+    alone, shared = (lightcone.execute(lightcone.command("traffic", scenario, flows, ranks=n)) for n in (1, 2))
+    assert alone.returncode == shared.returncode == 1
+    assert "uses up fabric.packets.work_limit" in alone.stderr
+    assert messages(alone.stderr) == messages(shared.stderr)
+
+
+def test_a_run_goes_on_after_its_work_is_counted(traffic):
+    # That happens each time that one sender has sent 65,536 packets again.
+    scenario = cluster(2, bit_error_rate=1e-6, link_retry=False) | fabric(routing="ecmp")
+    counts = traffic(scenario, [(0, 1, 5e8, 0)])["packets"]
+    assert counts["retransmitted"] > 2 * 65_536
+    assert counts["delivered_bytes"] == 5e8
 
 
 def test_days_of_work_are_refused_up_front(lightcone):
