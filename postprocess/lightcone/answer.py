@@ -44,7 +44,8 @@ def choice(comparison: Comparison, *, stages: bool = False) -> list[str]:
         sentences.append(f"The replicas cannot tell it from design{'s' * (len(ties) > 1)} {numbers}.")
     sentences.append(_margin(comparison))
     upgrades = (it for it in comparison.upgrades(stages=stages) if it.new is fastest and it.price > 0)
-    return [*sentences, *(_payback(it, comparison.prices) for it in upgrades), _cheapest(comparison)]
+    sentences += (_payback(it, comparison.prices) for it in upgrades)
+    return [*sentences, _cheapest(comparison)] if fastest.ranked_cost > 0 else sentences
 
 
 def incomplete_warning(study: Results) -> str | None:
@@ -77,6 +78,10 @@ def design_warnings(comparison: Comparison) -> list[str]:
         warnings.append(f"The estimate of slowed steps missed an audit{where}; see the audits near the end.")
     if among(lambda point: point.fact("workers") > 1 and point.fact("quality_applied") == 0):
         warnings.append("Workers that sync only now and then may need more tokens for the same loss. None are added.")
+    if len({scenario.workload_of(design.point.settings) for design in designs}) > 1:
+        warnings.append(f"The designs train different jobs, so their {comparison.work} may not be the same work.")
+    if (free := among(lambda point: not _has_fabric_price(point))) and among(_has_fabric_price):
+        warnings.append(f"The results of {free} hold no price of the fabric, so it looks free. Run that study again.")
     unpriced = (design.point for design in designs if design.point.fact("long_haul_price") == 0)
     if len({point.settings.get("scale_across.rate") for point in unpriced if point.fact("sites") > 1}) > 1:
         warnings.append("A long haul that is given only as a rate has no price, so a faster one looks free.")
@@ -95,6 +100,10 @@ def unfinished_warning(point: Point) -> str | None:
 
 def _unfinished(point: Point) -> int:
     return int((point.replicas["finished"] == 0).sum())
+
+
+def _has_fabric_price(point: Point) -> bool:
+    return not math.isnan(point.fact("fabric_price"))
 
 
 def _goodput(point: Point) -> str:

@@ -164,7 +164,7 @@ class Comparison:
 
     def _outcome(self, design: Design, reference: Design) -> Outcome:
         reference_speeds = summary.speed(reference.point, self.work)
-        work = float((reference_speeds * reference.point.replicas["duration_s"]).mean())
+        work = float((reference_speeds * reference.point.replicas["duration_s"]).mean()) or math.nan
 
         def finishes(point: Point) -> xr.DataArray:
             if self.has_target:

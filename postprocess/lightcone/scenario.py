@@ -64,8 +64,11 @@ def shown(value: object) -> str:
 
 
 def seconds(time: str) -> float:
-    number, unit = re.split(r"(?<=[\d.])(?=[^\d.]+$)", re.sub(r"[\s_]", "", time))
-    return float(number) * next(size for start, size in _TIME_UNITS.items() if unit.casefold().startswith(start))
+    """The last point or comma is the decimal mark, unless it is repeated; the others group thousands."""
+    number, unit = re.split(r"(?<=[\d.,])(?=[^\d.,]+$)", re.sub(r"[\s_'\u2019]", "", time))
+    number = re.sub(r"[.,]" if re.search(r"([.,])\d+\1\d+$", number) else r"[.,](?=.*[.,])", "", number)
+    size = next(size for start, size in _TIME_UNITS.items() if unit.casefold().startswith(start))
+    return float(number.replace(",", ".")) * size
 
 
 def target_of(settings: Settings) -> Settings:
@@ -73,9 +76,14 @@ def target_of(settings: Settings) -> Settings:
     return {key: settings[key] for key in ("campaign.tokens", "campaign.steps") if key in settings}
 
 
+def workload_of(settings: Settings) -> frozenset[tuple[str, str]]:
+    """The keys that give the job's model or trace."""
+    return frozenset((key, shown(settings[key])) for key in settings if key.startswith(("job.model", "job.trace")))
+
+
 def has_traffic(settings: Settings) -> bool:
     """A measured job has only a step time."""
-    return any(key.startswith(("job.model", "job.trace")) for key in settings)
+    return bool(workload_of(settings))
 
 
 def same_step(one: str, other: str) -> bool:

@@ -92,6 +92,10 @@ def _repeat(source: Source, index: int, *, several: bool) -> Section:
         f"Lightcone {facts.get('version', '')} ran this command. Below it is the scenario, resolved: saved as a TOML"
         " file, it gives the same numbers on any number of ranks and threads."
     )
+    if {"wall_s", "ranks", "threads"} <= facts.keys():
+        wall, ranks, threads = (float(str(facts[key])) for key in ("wall_s", "ranks", "threads"))
+        where = f"{counted(ranks, 'rank')} of {counted(threads, 'thread')}"
+        text += f" The job that wrote the file took {formatting.duration(wall)} on {where}."
     title = f"To repeat {source.folder}" if several else "To repeat it"
     command = str(facts.get("run_command") or facts.get("command", ""))
     return Section(f"repeat-{index}", title, text, command=command, listing=source.scenario)

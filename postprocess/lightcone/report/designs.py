@@ -155,14 +155,16 @@ def _cost(comparison: Comparison) -> Section:
         " fabric's energy and its share of the fabric's price. Whiskers are the 95% intervals of each design by itself."
     )
     if not comparison.has_target:
-        text += f" Not all reach one target, so each is timed on the work that design {reference.design.number} keeps."
+        text += f" Each is timed on the work that design {reference.design.number} keeps, as they reach no common target."
     return Section("cost", "Cost against finish date", text, [plots.cost_against_finish(comparison)], table)
 
 
 def _payback(comparison: Comparison, stages: bool) -> Section:
     upgrades, currency = comparison.upgrades(stages=stages), comparison.prices.currency
     if not upgrades:
-        return Section("payback", "Payback", "The designs differ in nothing that has a price.")
+        known = not any(math.isnan(outcome.costs.fabric_price) for outcome in comparison.outcomes)
+        text = "The designs differ in nothing that has a price." if known else "The results lack the fabrics' prices."
+        return Section("payback", "Payback", text)
     table = tabulate(
         _names(upgrade.new)
         | {
