@@ -32,7 +32,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         simulator=Simulator(time_limit_s=given.time_limit) if given.time_limit else None,
     )
     try:
-        sources = [source for path in given.folders for source in _read(path)]
+        sources = [source for path in given.folders for source in hdf5.read_apart(_read, path)]
         _check_output(given.output)
         report = Report(sources, options)
         page = report.html()
@@ -83,17 +83,16 @@ def day(text: str) -> date:
     return date.fromisoformat(text)
 
 
-def _read(path: Path) -> Iterator[Source]:
+def _read(path: Path) -> list[Source]:
     """A folder may hold a file of each kind. Series and events are left until the report knows whose it needs."""
     if os.path.isdir(path):  # noqa: PTH112 (Path.is_dir may raise)
         kinds = [kind for kind in _TRAFFIC_READERS if os.path.lexists(path / f"{kind}.h5")]
-        if not kinds or os.path.lexists(path / "results.h5") or parts_in(path):
-            yield read_results(path, histories=())
-        yield from (_TRAFFIC_READERS[kind](path) for kind in kinds)
-        return
+        has_study = not kinds or os.path.lexists(path / "results.h5") or parts_in(path)
+        studies = [read_results(path, histories=())] if has_study else []
+        return [*studies, *(_TRAFFIC_READERS[kind](path) for kind in kinds)]
     with hdf5.opened(path) as file:
         kind = str(file.attrs.get("format")).removeprefix("lightcone-")
-    yield _TRAFFIC_READERS[kind](path) if kind in _TRAFFIC_READERS else read_results(path, histories=())
+    return [_TRAFFIC_READERS[kind](path) if kind in _TRAFFIC_READERS else read_results(path, histories=())]
 
 
 def _check_output(path: Path) -> None:

@@ -8,6 +8,10 @@ class InputError(Exception):
 
     def __init__(self, path: Path, cause: str) -> None:
         super().__init__(" ".join(f"{path}: {cause}".splitlines()))
+        self.path, self.cause = path, cause
+
+    def __reduce__(self) -> tuple[type, tuple[Path, str]]:
+        return type(self), (self.path, self.cause)
 
 
 class RunError(Exception):

@@ -1,10 +1,13 @@
 """What Lightcone's HDF5 files have in common: a named format, and groups that hold their own dimension scales."""
 
+import multiprocessing
 import os
-from collections.abc import Iterator, Mapping, Sequence
+import signal
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import h5py
 import numpy as np
@@ -15,6 +18,8 @@ from lightcone import scenario
 from lightcone.errors import InputError
 
 FORMAT_VERSION = 1
+
+_Content = TypeVar("_Content")
 
 
 @contextmanager
@@ -32,6 +37,16 @@ def opened(path: Path, kind: str | None = None) -> Iterator[h5py.File]:
         if isinstance(error, OSError) and error.errno:
             raise InputError(path, f"cannot read: {os.strerror(error.errno)}") from error
         raise InputError(path, f"truncated or damaged: {error}") from error
+
+
+def read_apart(read: Callable[[Path], _Content], path: Path) -> _Content:
+    """In another process, since damage to a file's strings can crash the HDF5 library, or make it deaf to Ctrl-C."""
+    fork = multiprocessing.get_context("fork")
+    try:
+        with ProcessPoolExecutor(1, fork, signal.signal, (signal.SIGINT, signal.SIG_DFL)) as pool:
+            return pool.submit(read, path).result()
+    except BrokenProcessPool as error:
+        raise InputError(path, "damaged: the HDF5 library crashed while reading it") from error
 
 
 def file_in(path: str | os.PathLike[str], kind: str) -> Path:
@@ -59,7 +74,7 @@ def read_group(
 ) -> xr.Dataset:
     """All datasets of a group. It must have those of `needs`, with those dimensions. `rows` picks along first axes."""
     group = member(file, name)
-    datasets = dict(group.items())
+    datasets = {key: group[key] for key in group}  # items() gives None for a damaged one
     scales = {dataset: key for key, dataset in datasets.items() if h5py.h5ds.is_scale(dataset.id)}
     variables = {}
     for key, dataset in datasets.items():

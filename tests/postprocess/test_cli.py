@@ -1,4 +1,5 @@
 import errno
+import os
 import shutil
 import subprocess
 import sys
@@ -69,6 +70,26 @@ def test_a_file_that_is_not_hdf5_is_refused(refusal, results, content):
 def test_a_truncated_file_is_refused(refusal, results):
     results.write_bytes(results.read_bytes()[:-100])
     assert refusal(results.parent).startswith(f"{results}: truncated or damaged")
+
+
+def test_a_dataset_whose_header_is_overwritten_is_refused(refusal, results):
+    with h5py.File(results) as file:
+        header = h5py.h5o.get_info(file["replicas/steps"].id).addr
+    with results.open("r+b") as file:
+        file.seek(header)
+        file.write(b"\xff" * 8)
+    assert refusal(results).startswith(f"{results}: truncated or damaged")
+
+
+def test_a_file_that_crashes_the_library_is_refused(refusal, results, monkeypatch):
+    tester = os.getpid()
+
+    def crash(*_):
+        assert os.getpid() != tester
+        os._exit(1)
+
+    monkeypatch.setattr(h5py, "File", crash)
+    assert refusal(results) == f"{results}: damaged: the HDF5 library crashed while reading it"
 
 
 @pytest.mark.parametrize(

@@ -5,10 +5,11 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import date
+from functools import partial
 
 import jinja2
 
-from lightcone import answer, plots, scenario, tables
+from lightcone import answer, hdf5, plots, scenario, tables
 from lightcone.comparison import Comparison, Design, names_of
 from lightcone.costs import Prices
 from lightcone.errors import InputError, RunError
@@ -166,4 +167,4 @@ def _with_history(chosen: Design) -> Point:
     number = chosen.point.number
     if number in chosen.study.series["point"]:
         return chosen.point
-    return read_results(chosen.study.path, histories=[number]).point(number)
+    return hdf5.read_apart(partial(read_results, histories=[number]), chosen.study.path).point(number)
