@@ -107,11 +107,11 @@ class Comparison:
 
     @cached_property
     def fastest(self) -> Outcome:
-        return max(self.outcomes, key=lambda outcome: outcome.ranked_speed)
+        return _fastest(self.outcomes)
 
     @cached_property
     def cheapest(self) -> Outcome:
-        return min(self.outcomes, key=lambda outcome: (math.isnan(outcome.ranked_cost), outcome.ranked_cost))
+        return _cheapest(self.outcomes)
 
     @cached_property
     def ties(self) -> list[Outcome]:
@@ -138,7 +138,7 @@ class Comparison:
     def held(self, *free: str) -> dict[str, str]:
         """The other factors' levels in the fastest design that has the `free` ones."""
         having = [outcome for outcome in self.outcomes if outcome.design.levels.keys() >= set(free)]
-        levels = max(having, key=lambda outcome: outcome.ranked_speed).design.levels if having else {}
+        levels = _fastest(having).design.levels if having else {}
         return {factor: level for factor, level in levels.items() if factor in self.factors and factor not in free}
 
     def upgrades(self, *, stages: bool = False) -> list[Upgrade]:
@@ -154,13 +154,17 @@ class Comparison:
 
     def to_dataframe(self) -> pd.DataFrame:
         """A row for each design that has replicas: its levels, and the means and 95% intervals of its outcome."""
+        units = {"speed": f"{self.work}/s", "finish": "s", "cost": self.prices.currency}
+        units |= {"speed_change": "1", "cost_change": "1"}
         rows = {}
         for outcome in self.outcomes:
             row = rows[outcome.design.number] = dict[str, object](outcome.design.levels)
-            for name in ("speed", "finish", "cost", "speed_change", "cost_change"):
+            for name in units:
                 values = getattr(outcome, name)
                 row |= {name: values.mean, f"{name}_low": values.low, f"{name}_high": values.high}
-        return pd.DataFrame.from_dict(rows, orient="index").rename_axis("design")
+        table = pd.DataFrame.from_dict(rows, orient="index").rename_axis("design")
+        table.attrs["units"] = {name + end: unit for name, unit in units.items() for end in ("", "_low", "_high")}
+        return table
 
     def _outcome(self, design: Design, reference: Design) -> Outcome:
         reference_speeds = summary.speed(reference.point, self.work)
@@ -209,6 +213,16 @@ def names_of(studies: Sequence[Results] | Sequence[Step]) -> list[str]:
     folders = [Path(os.path.abspath(study.folder)) for study in studies]  # noqa: PTH100 (links keep their names)
     names = [str(folder.relative_to(os.path.commonpath([it.parent for it in folders]))) for folder in folders]
     return names if len(set(names)) == len(names) else [f"{name} ({at + 1})" for at, name in enumerate(names)]
+
+
+def _fastest(outcomes: Sequence[Outcome]) -> Outcome:
+    """Of those whose speeds differ negligibly, the cheapest."""
+    most = max(outcome.ranked_speed for outcome in outcomes)
+    return _cheapest([outcome for outcome in outcomes if not outcome.ranked_speed < most * (1 - _NEGLIGIBLE)])
+
+
+def _cheapest(outcomes: Sequence[Outcome]) -> Outcome:
+    return min(outcomes, key=lambda outcome: (math.isnan(outcome.ranked_cost), outcome.ranked_cost))
 
 
 def _paired_mean(ours: xr.DataArray, theirs: xr.DataArray, change: Summary) -> float:

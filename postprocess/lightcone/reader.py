@@ -71,10 +71,16 @@ def _read(path: Path, histories: Collection[int] | None) -> dict[str, Any]:
                 continue
             needs = dict.fromkeys(() if infeasible else names, dimensions)
             data = hdf5.read_group(file, group, needs, _rows(file, group, histories))
-            members[group] = data.to_dataframe() if group in _TABLES else data
+            members[group] = _table(data) if group in _TABLES else data
         for text in members["designs"]["scenario"].values if "designs" in members else ():
             scenario.parse(text)
         return members
+
+
+def _table(data: xr.Dataset) -> pd.DataFrame:
+    table = data.to_dataframe()
+    table.attrs["units"] = {name: data[name].attrs["units"] for name in table if "units" in data[name].attrs}
+    return table
 
 
 def _rows(file: h5py.File, group: str, histories: Collection[int] | None) -> dict[str, list[slice]] | None:
@@ -97,6 +103,7 @@ def _join(folder: Path, parts: Sequence[dict[str, Any]]) -> Results:
             rows = pd.concat(pieces, keys=range(len(pieces)), names=["part"]).reset_index("part")
             first = rows.groupby(["point", "replica"])["part"].transform("min")
             members[group] = rows[rows["part"] == first].drop(columns="part").reset_index(drop=True)
+            members[group].attrs = pieces[0].attrs
         elif group in _OPTIONAL and len(pieces) < len(parts):
             members.pop(group, None)
         else:

@@ -72,8 +72,9 @@ def seconds(time: str) -> float:
 
 
 def target_of(settings: Settings) -> Settings:
-    """Empty for a run of fixed length."""
-    return {key: settings[key] for key in ("campaign.tokens", "campaign.steps") if key in settings}
+    """The keys that give the work to be done. Empty for a run of fixed length."""
+    steps = ("campaign.steps", "job.global_batch", "job.sequence_length") if "campaign.steps" in settings else ()
+    return {key: settings[key] for key in ("campaign.tokens", *steps) if key in settings}
 
 
 def workload_of(settings: Settings) -> frozenset[tuple[str, str]]:

@@ -7,7 +7,18 @@ import shutil
 import pytest
 import tomllib
 
-from lightcone import Comparison, InputError, RunError, Simulator, assumptions, costs, plots, read_results, scenario
+from lightcone import (
+    Comparison,
+    InputError,
+    Prices,
+    RunError,
+    Simulator,
+    assumptions,
+    costs,
+    plots,
+    read_results,
+    scenario,
+)
 from runs import CHECKOUT, DESIGN
 
 SMALL = {"cluster.nodes": 4, "job.step_time": "2 s", "campaign.duration": "1 h", "failures.preset": "none"}
@@ -25,6 +36,28 @@ def test_designs_that_miss_their_target_are_priced_on_the_same_work(simulator, t
     slow = {"fault": [{"at": "0 s", "target": "node/0", "capacity": 0.5}], "campaign.steps": 10**6}
     results = simulator.run(SMALL | slow, tmp_path, {"study.sweep": {"fault[0].capacity": [0.5, 0.25]}})
     assert Comparison([results]).outcomes[1].cost_change.mean == pytest.approx(1, rel=0.02)  # at half the speed
+
+
+def test_a_target_in_steps_is_not_the_same_work_at_another_batch_size(simulator, tmp_path):
+    job = {"model": "llama3-8b", "sequence_length": 2048, "global_batch": 8, "tp": 8, "compute_efficiency": 0.1}
+    design = {"cluster.nodes": 1, "job": job, "campaign.steps": 100, "failures.preset": "none"}
+    results = simulator.run(design, tmp_path, {"study.sweep": {"job.global_batch": [8, 16]}})
+    # Twice the batch takes about twice as long, so a token costs about the same.
+    assert Comparison([results]).outcomes[1].cost_change.mean == pytest.approx(0, abs=0.05)
+
+
+def test_of_equally_fast_designs_the_cheapest_leads(simulator, tmp_path):
+    results = simulator.run(SMALL, tmp_path, {"study.sweep": {"fabric.media": ["dr8", "lpo", "fr4"]}})
+    assert Comparison([results]).fastest.design.label == "fabric.media = lpo"  # $450 a module, against $650 and $800
+
+
+def test_data_frames_have_units(runs):
+    whole, unfinished = read_results(runs / "design"), read_results(runs / "half")
+    for events in (whole.events, whole.point(0).events, unfinished.events):
+        assert events.attrs["units"]["time"] == "s"
+    assert whole.audits.attrs["units"]["estimate_s"] == "s"
+    units = Comparison([whole], Prices(currency="€")).to_dataframe().attrs["units"]
+    assert (units["speed_low"], units["finish"], units["cost"]) == ("tokens/s", "s", "€")
 
 
 def test_unlike_sites_are_each_drawn_and_have_their_own_assumptions(simulator):
@@ -98,7 +131,9 @@ def test_a_file_that_is_cut_short_anywhere_gets_one_line(runs, tmp_path):
             read_results(tmp_path)
 
 
-@pytest.mark.parametrize("time", ["90 s", "1.5min", "5e3 ms", "2 h", "3 days", "1 weeks", "0.01 y", "2 hours"])
+@pytest.mark.parametrize(
+    "time", ["90 s", "1.5min", "5e3 ms", "2 h", "3 days", "1 weeks", "0.01 y", "1,5 hours", "1.200,5 s", "1,200,000 ms"]
+)
 def test_times_are_read_as_the_program_reads_them(simulator, tmp_path, time):
     results = simulator.run(SMALL | {"recovery.restart": time}, tmp_path)
     assert scenario.seconds(time) == pytest.approx(results.point(0).fact("restart_s"))

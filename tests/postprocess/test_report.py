@@ -2,7 +2,8 @@ import re
 
 import pytest
 
-from lightcone import read_results
+from lightcone import Comparison, read_results
+from lightcone.answer import design_warnings
 from lightcone.report import render
 from pages import Page
 from synthetic import DAY, NAN, write_results
@@ -40,6 +41,7 @@ def test_the_answer_comes_first(page):
         "gpu 12.0 9.52 to 14.5 75% laser 4 — 25% CSV",  # commonest first; no switch failed
         "1 2.2000 s 2.2500 s 10.00% 12.50%",
         "seed = 1",
+        "took 1.5 s on 2 ranks of 1 thread.",
         "lightcone run small.toml -o out",
     ],
 )
@@ -110,6 +112,29 @@ def test_a_run_to_a_target_says_whether_it_got_there(tmp_path, finished, sentenc
     text = page_of(tmp_path, replicas={"duration_s": [2.2 * DAY, 2.5 * DAY, 2.8 * DAY], "finished": finished}).text
     assert sentence in text
     assert re.findall(r"Unfinished: (.*?) hit", text) == warning
+
+
+def test_designs_that_cannot_be_fairly_compared_are_flagged(tmp_path):
+    def study(name, model, **points):
+        (tmp_path / name).mkdir()
+        return read_results(write_results(tmp_path / name, name=name, scenario=f'job.model = "{model}"', points=points))
+
+    old, other = study("old", "gpt2"), study("other", "bert-large")
+    priced = study("priced", "gpt2", fabric_price=1e6, fabric_power_w=0, gpus_owned=1024)
+    assert design_warnings(Comparison([old, other])) == [
+        "The designs train different jobs, so their tokens may not be the same work."
+    ]
+    page = Page(render([priced, old]))
+    assert "The results of design 1 hold no price of the fabric" in page.text
+    assert "The results lack the fabrics' prices." in page.text
+    assert "different jobs" not in page.text
+
+
+def test_a_design_that_keeps_no_work_is_not_called_the_cheapest(tmp_path):
+    idle = dict.fromkeys(["goodput", "steps", "steps_per_second", "tokens_per_second"], (0, 0, 0))
+    text = page_of(tmp_path, rows=[[0, 1, 2]] * 2, replicas=idle).text
+    assert "keeps no work" in text
+    assert not re.search("cheapest|lowest mean cost", text)
 
 
 def test_users_text_stays_text(tmp_path):

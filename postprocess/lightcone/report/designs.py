@@ -155,7 +155,7 @@ def _cost(comparison: Comparison) -> Section:
         " fabric's energy and its share of the fabric's price. Whiskers are the 95% intervals of each design by itself."
     )
     if not comparison.has_target:
-        text += f" Each is timed on the work that design {reference.design.number} keeps, as they reach no common target."
+        text += f" Each is timed on the work that design {reference.design.number} keeps: they share no target."
     return Section("cost", "Cost against finish date", text, [plots.cost_against_finish(comparison)], table)
 
 
