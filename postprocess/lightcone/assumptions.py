@@ -23,8 +23,15 @@ def of_step(settings: Settings) -> Iterator[Assumption]:
         yield Assumption("Healthy step", MEASURED, f"{settings['job.step_time']}, as the scenario states it")
     if not scenario.has_traffic(settings):
         return
-    sites = [scenario.of_site(settings, site) for site in range(settings.get("cluster.sites", 1))]
-    for gpu in dict.fromkeys(_name(site, "cluster.gpu") for site in sites):
+    if "job.trace" in settings:
+        yield Assumption("Compute", MEASURED, f"Times as recorded in {settings['job.trace']}, whatever the GPU")
+    else:
+        yield from _of_gpus(settings)
+    yield from _of_transport(settings)
+
+
+def _of_gpus(settings: Settings) -> Iterator[Assumption]:
+    for gpu in dict.fromkeys(_name(site, "cluster.gpu") for site in _sites(settings)):
         if not gpu:
             yield Assumption("GPU", ASSUMED, "The scenario's own figures")
             continue
@@ -35,7 +42,6 @@ def of_step(settings: Settings) -> Iterator[Assumption]:
             yield Assumption(f"Kernels on {gpu}", MEASURED, "Efficiencies fitted to published training runs")
         else:
             yield Assumption(f"Kernels on {gpu}", ASSUMED, "Efficiencies taken from a similar GPU")
-    yield from _of_transport(settings)
 
 
 def of_packets(settings: Settings) -> Iterator[Assumption]:
@@ -46,15 +52,20 @@ def of_packets(settings: Settings) -> Iterator[Assumption]:
 
 
 def _of_transport(settings: Settings) -> Iterator[Assumption]:
-    name = _name(scenario.of_site(settings, 0), "fabric.transport")
-    if name.startswith("infiniband"):
-        yield Assumption(f"Transport: {name}", MEASURED, "Efficiencies fitted to nccl-tests on up to ten nodes")
-    elif name == "ideal":
-        yield Assumption("Transport: ideal", ASSUMED, "Links carry payload at their full rate, with no software")
-    elif name:
-        yield Assumption(f"Transport: {name}", ASSUMED, "Efficiencies a little below those measured on InfiniBand")
-    else:
-        yield Assumption("Transport", ASSUMED, "The scenario's own figures")
+    for name in dict.fromkeys(_name(site, "fabric.transport") for site in _sites(settings)):
+        if name.startswith("infiniband"):
+            yield Assumption(f"Transport: {name}", MEASURED, "Efficiencies fitted to nccl-tests on up to ten nodes")
+        elif name == "ideal":
+            yield Assumption("Transport: ideal", ASSUMED, "Links carry payload at their full rate, with no software")
+        elif name:
+            yield Assumption(f"Transport: {name}", ASSUMED, "Efficiencies below those measured on InfiniBand")
+        else:
+            yield Assumption("Transport", ASSUMED, "The scenario's own figures")
+
+
+def of_script(settings: Settings) -> Iterator[Assumption]:
+    if settings.get("fault"):
+        yield Assumption("Scripted faults", ASSUMED, listed([fault["target"] for fault in settings["fault"]], 6))
 
 
 def of_campaign(settings: Settings) -> Iterator[Assumption]:
@@ -67,12 +78,11 @@ def of_campaign(settings: Settings) -> Iterator[Assumption]:
     causes = under(settings, "failures.causes")
     for cause in (key.removesuffix(".part") for key in causes if key.endswith(".part")):
         yield Assumption(f"Faults: {cause}", ASSUMED, _keys(under(causes, cause), "part", "rate", "mtbf", "repair"))
-    if settings.get("fault"):
-        yield Assumption("Scripted faults", ASSUMED, listed([fault["target"] for fault in settings["fault"]], 6))
     for subject, table, keys in (
-        ("Checkpoints", "checkpoint", ("pause", "persist")),
+        ("Checkpoints", "checkpoint", ("pause", "tiers" if under(settings, "checkpoint.tiers") else "persist")),
         ("Recovery", "recovery", ("policy", "detect", "restart", "transport_timeout")),
-        ("Repair shop", "repair", ("crews", "hands_on", "lead_time")),
+        ("Repair shop", "repair", ("crews", "hands_on", "shift", "stock", "lead_time")),
+        ("Temperatures, in °C", "thermal", ("cooling", "inlet", "reference", "swing", "tier_rise")),
     ):
         if detail := _keys(under(settings, table), *keys):
             yield Assumption(subject, ASSUMED, detail)
@@ -87,8 +97,10 @@ def of_campaign(settings: Settings) -> Iterator[Assumption]:
 
 
 def of_hardware(settings: Settings) -> Iterator[Assumption]:
-    media = settings.get("fabric.media", "pluggable")
-    for medium in dict.fromkeys([media] if isinstance(media, str) else media):
+    if "fabric.file" in settings:
+        detail = f"As in {settings['fabric.file']}; any media that it names and this table lacks are the catalogue's"
+        yield Assumption("Cables", ASSUMED, detail)
+    for medium in dict.fromkeys(medium for site in _sites(settings) for medium in _media(site)):
         if own := under(settings, f"media.{medium}"):
             yield Assumption(f"Medium: {medium}", ASSUMED, _keys(own, "price", "power", "failure_rate"))
         else:
@@ -111,6 +123,20 @@ def omissions(settings: Settings, *, campaign: bool) -> Iterator[str]:
     yield "Model quality: loss spikes, evaluation, and any effect of the batch size or of rare syncs, unless given."
     yield "Any cause of faults that is not listed above, and changes in the rates as a cluster matures."
     yield "The price of buildings, staff and repairs, and the time to install anything."
+
+
+def _sites(settings: Settings) -> list[Settings]:
+    return [scenario.of_site(settings, site) for site in range(settings.get("cluster.sites", 1))]
+
+
+def _media(site: Settings) -> list[str]:
+    """A cable schedule may name any medium, so there the scenario's own stand in for the default."""
+    default = ["copper"] * bool(site.get("fabric.ocs")) + ["pluggable"]
+    if site.get("fabric.file_format") == "csv":
+        default = [key.removesuffix(".kind") for key in under(site, "media") if key.endswith(".kind")] or default
+    media = site.get("fabric.media", default)
+    scale_up = [site["cluster.scale_up_medium"]] if "cluster.scale_up_medium" in site else []
+    return [*([media] if isinstance(media, str) else media), *scale_up]
 
 
 def _name(settings: Settings, key: str) -> str:

@@ -69,6 +69,37 @@ def test_unlike_sites_are_each_drawn_and_have_their_own_assumptions(simulator):
     assert (standings["Kernels on h100-sxm"], standings["Kernels on b200"]) == ("measured", "assumed")
 
 
+@pytest.mark.parametrize(
+    ("file", "changes", "media"),
+    [
+        ("own_files", {}, {"dac", "dr8"}),
+        ("nvl72", {"fabric.media": "lpo"}, {"lpo", "copper"}),
+        ("tpu_v4", {}, {"copper", "pluggable"}),
+        ("unlike_sites", {"sites.2.fabric.media": "lpo"}, {"pluggable", "lpo"}),
+    ],
+)
+def test_the_assumed_media_are_those_of_the_bill(simulator, file, changes, media):
+    path = CHECKOUT / f"inputs/{file}.toml"
+    bill, settings = simulator.bill(path, changes), scenario.flatten(simulator.answer("check", path, changes)["scenario"])
+    assert {row["medium"] for site in bill.get("sites", [bill]) for row in site["by_tier"]} == media
+    subjects = {it.subject for it in assumptions.of_hardware(settings)}
+    assert subjects - {"Cables", "Other prices"} == {f"Medium: {medium}" for medium in media}
+
+
+def test_a_trace_claims_no_fitted_kernels():
+    standings = {it.subject: it.standing for it in assumptions.of_step({"job.trace": "run"})}
+    assert standings == {"Compute": "measured", "Transport: roce": "assumed"}
+
+
+def test_checkpoint_tiers_stock_and_temperatures_are_assumptions(simulator):
+    design = SMALL | {"checkpoint": {"size": "1 TB", "tiers.peer.every": 2}, "thermal.inlet": 30}
+    design |= {"repair": {"stock.gpu": 3, "lead_time": "1 d"}}
+    settings = scenario.flatten(simulator.answer("check", design)["scenario"])
+    details = " ".join(it.detail for it in assumptions.of_campaign(settings))
+    assert all(text in details for text in ("tiers.peer.rate = 25 GB/s", "stock.gpu = 3", "inlet = 30"))
+    assert "persist" not in details  # which tiers replace
+
+
 def test_a_refusal_is_the_programs_own_line(simulator, tmp_path):
     with pytest.raises(RunError, match=r"^lightcone: .*cluster\.nodse"):
         simulator.run(SMALL | {"cluster.nodse": 3}, tmp_path)

@@ -39,6 +39,7 @@ def _assumptions(comparison: Comparison | None, campaigns: Sequence[Settings], o
     found: list[Assumption] = []
     for settings in (*campaigns, *others):
         found += [*assumptions.of_step(settings), *assumptions.of_packets(settings), *assumptions.of_hardware(settings)]
+        found += assumptions.of_script(settings)
     for settings in campaigns:
         found += assumptions.of_campaign(settings)
     if comparison:
