@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from datetime import date, timedelta
+from datetime import date
 
 from lightcone import formatting, scenario
 from lightcone.comparison import Comparison, Outcome, Upgrade, verdict
@@ -160,7 +160,7 @@ def _duration(point: Point, start: date | None) -> str:
 def _on(start: date | None, seconds: float) -> str:
     if start is None:
         return ""
-    day = start + timedelta(seconds=min(seconds, (date.max - start).total_seconds()))
+    day = formatting.moment(start, seconds)
     return f" ({day.day} {day:%B %Y})"
 
 

@@ -38,9 +38,7 @@ def estimate(title: str, column: str, values: Summary, unit: Unit = ONE) -> dict
 
 
 def change(column: str, values: Summary) -> Cell:
-    text = formatting.change(values.mean, values.half_width)
-    if values.half_width > 0:
-        text += " " + formatting.margin(values.half_width)
+    text = f"{formatting.change(values.mean, values.half_width)} {formatting.margin(values.half_width)}".strip()
     return Cell(text, {column: values.mean} | _ends(column, values))
 
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from datetime import date, datetime, timedelta
 from decimal import Decimal
 
 from lightcone.scenario import YEAR
@@ -83,6 +84,12 @@ def duration(seconds: float) -> str:
     return quantity(seconds, time_unit(seconds))
 
 
+def moment(start: date, seconds: float) -> datetime:
+    """So long after that day's beginning, within the calendar."""
+    midnight = datetime.combine(start, datetime.min.time())
+    return midnight + timedelta(seconds=min(max(seconds, 0), (date.max - start).total_seconds()))
+
+
 def large(count: float) -> str:
     return quantity(count, count_unit(count))
 
@@ -110,7 +117,9 @@ def change(share: float, half_width: float = 0.0) -> str:
 
 
 def margin(half_width: float) -> str:
-    return "±" + change(half_width, half_width).lstrip("+")
+    """Empty if there is no interval, or it is too narrow to show."""
+    text = change(half_width, half_width).lstrip("+")
+    return "" if text in ("0%", MISSING) else f"±{text}"
 
 
 def change_interval(share: float, half_width: float) -> str:

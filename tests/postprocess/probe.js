@@ -3,6 +3,8 @@ window.addEventListener("load", () => {
   if (document.documentElement.scrollWidth > window.innerWidth) console.error("the page is too wide");
   for (const table of document.querySelectorAll(".table")) {
     if (table.scrollWidth > table.clientWidth) console.error(`a table is too wide in ${table.parentElement.id}`);
+    const cut = table.scrollHeight > table.clientHeight + 1;
+    if (cut && table.querySelectorAll("tbody tr").length <= 40) console.error(`rows are hidden in ${table.parentElement.id}`);
   }
   const stage = document.createElement("div").attachShadow({ mode: "open" });
   document.body.append(stage.host);

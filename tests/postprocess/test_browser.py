@@ -9,6 +9,10 @@ from pathlib import Path
 
 import pytest
 
+from lightcone import read_results
+from lightcone.report import render
+from synthetic import write_results
+
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 FLAGS = [
     "--headless",
@@ -39,6 +43,11 @@ def console_of(page, folder):
 )
 def test_every_figure_shows_whole_and_the_console_is_clean(report_on, tmp_path, kind, figures):
     assert console_of(report_on(kind).html, tmp_path) == [f"{figures} figures"]
+
+
+def test_a_table_of_three_dozen_rows_shows_them_all(tmp_path):
+    file = write_results(tmp_path, causes=[f"cause {i}" for i in range(36)], failures={"count": [[1] * 36] * 3})
+    assert console_of(render(read_results(file)), tmp_path) == ["6 figures"]
 
 
 def test_the_probe_finds_what_is_wrong(tmp_path):

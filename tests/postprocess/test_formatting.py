@@ -1,6 +1,6 @@
 import pytest
 
-from lightcone.formatting import ONE, PERCENT, duration, quantity
+from lightcone.formatting import ONE, PERCENT, duration, margin, quantity
 
 
 @pytest.mark.parametrize(
@@ -21,3 +21,7 @@ def test_a_quantity_has_the_digits_that_its_interval_needs(value, unit, half_wid
 
 def test_a_duration_takes_a_unit_of_its_size():
     assert [duration(seconds) for seconds in (90, 600, 86_400, 4_665_600)] == ["90 s", "10 min", "24 h", "54 days"]
+
+
+def test_a_margin_that_rounds_to_nothing_is_left_out():
+    assert [margin(half_width) for half_width in (0.003, 1e-9, 0, float("nan"))] == ["±0.3%", "", "", ""]

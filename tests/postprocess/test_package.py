@@ -3,6 +3,7 @@
 import random
 import re
 import shutil
+from datetime import date
 
 import pytest
 import tomllib
@@ -148,6 +149,29 @@ def test_each_topology_is_drawn_with_its_counts(simulator, fabric, text):
     design = {"cluster.nodes": 16, "fabric": fabric}
     settings = scenario.flatten(simulator.answer("check", design)["scenario"])
     assert text in [it.get_text() for it in plots.fabric(settings, simulator.bill(design)).axes[0].texts]
+
+
+def test_a_long_key_is_not_broken_inside_a_word(simulator, tmp_path):
+    sweep = {"fabric.oversubscription": [[1], [3]], "recovery.detect": ["1 s", "2 s"]}
+    comparison = Comparison([simulator.run(SMALL, tmp_path, {"study.sweep": sweep})])
+    assert plots.heat_map(comparison, *reversed(sweep)).axes[0].get_ylabel() == "fabric.\noversubscription"
+
+
+def test_cost_is_drawn_against_dates_where_the_start_is_known(simulator, tmp_path):
+    design = SMALL | {"campaign": {"steps": 864_000, "duration": "1 y"}, "checkpoint.pause": "0 s"}
+    results = simulator.run(design, tmp_path, {"study.sweep": {"job.step_time": ["2 s", "4 s"]}})
+    svg = plots.to_svg(plots.cost_against_finish(Comparison([results]), date(2027, 1, 1))).decode()
+    assert {"2027-01-21", "2027-02-10"} <= set(re.findall(r">([\d-]+)<", svg))  # after 20 and 40 days
+
+
+@pytest.mark.parametrize("topology", ["fat-tree", "rail-optimized", "rail-only", "dragonfly-plus"])
+@pytest.mark.parametrize("nodes", [1, 3])
+def test_a_small_fabric_is_drawn_with_no_more_parts_than_it_has(simulator, topology, nodes):
+    design = {"cluster": {"nodes": nodes, "gpus_per_node": 2}, "fabric": {"topology": topology, "radix": 4}}
+    settings, bill = scenario.flatten(simulator.answer("check", design)["scenario"]), simulator.bill(design)
+    lines = plots.fabric(settings, bill).axes[0].lines
+    drawn = [len({tuple(xy) for it in lines if it.get_marker() == mark for xy in it.get_xydata()}) for mark in "os"]
+    assert drawn == [nodes, bill["switches"]]
 
 
 def test_a_figure_saves_as_png(simulator):

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from datetime import date
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -22,7 +23,6 @@ from lightcone.plots.style import (
     MARKERS,
     ORANGE,
     label,
-    legend,
     name_rows,
     new_axes,
     note,
@@ -30,7 +30,7 @@ from lightcone.plots.style import (
     styled,
     ticks_in,
 )
-from lightcone.scenario import YEAR
+from lightcone.scenario import DAY, YEAR
 from lightcone.summary import Summary
 
 MOST_ROWS = 24
@@ -95,7 +95,7 @@ def curves(comparison: Comparison, along: str, by: str | None = None) -> Figure:
         ticks_in(axes.yaxis, PERCENT)
     _name_levels(panels[1].xaxis, along, levels, most=10)
     if by:
-        side_legend(panels[0], title=label(".".join(by.split(".")[-2:]), 24, 2))
+        side_legend(panels[0], title=_key_label(by, 24))
     panels[0].figure.align_ylabels()
     return panels[0].figure
 
@@ -110,9 +110,7 @@ def heat_map(comparison: Comparison, across: str, down: str) -> Figure:
         change, place = outcome.speed_change, (rows.index(row), columns.index(column))
         means[place] = change.mean
         if len(columns) <= 10 and len(rows) <= 16:
-            text = formatting.change(change.mean, change.half_width)
-            if change.half_width > 0:
-                text += "\n" + formatting.margin(change.half_width)
+            text = f"{formatting.change(change.mean, change.half_width)}\n{formatting.margin(change.half_width)}".strip()
             axes.text(*place[::-1], text, ha="center", va="center", fontsize=8 if len(columns) <= 7 else 6.5)
     norm = CenteredNorm(halfrange=np.abs(np.nan_to_num(means)).max() or 0.01)
     mesh = axes.pcolormesh(
@@ -134,8 +132,11 @@ def heat_map(comparison: Comparison, across: str, down: str) -> Figure:
 
 
 @styled
-def cost_against_finish(comparison: Comparison) -> Figure:
-    """The front joins the designs that no other beats in both. Beyond two dozen, only those are numbered."""
+def cost_against_finish(comparison: Comparison, start: date | None = None) -> Figure:
+    """The front joins the designs that no other beats in both. Beyond two dozen, only those are numbered.
+
+    With the `start` of the run, the times are also given as dates.
+    """
     outcomes = [outcome for outcome in comparison.outcomes if math.isfinite(outcome.cost.mean)]
     front: list[Outcome] = []
     for outcome in sorted(outcomes, key=lambda outcome: (outcome.finish.mean, outcome.cost.mean)):
@@ -157,9 +158,14 @@ def cost_against_finish(comparison: Comparison) -> Figure:
     axes.set(xlabel=f"{finish} ({time.name})", ylabel=f"Cost of the run ({money.name})")
     ticks_in(axes.xaxis, ONE)
     ticks_in(axes.yaxis, ONE)
+    if start:
+        form = "%Y-%m-%d" + "\n%H:%M" * bool(np.ptp(axes.get_xlim()) * time.size < 10 * DAY)
+        dates = axes.secondary_xaxis("top")
+        dates.xaxis.set_major_locator(MaxNLocator(6))
+        dates.xaxis.set_major_formatter(lambda at, _: f"{formatting.moment(start, at * time.size):{form}}")
     axes.grid()
     if outcomes:
-        legend(axes)
+        side_legend(axes)
     return axes.figure
 
 
@@ -197,7 +203,13 @@ def _name_levels(axis: Axis, factor: str, levels: Sequence[str], most: int) -> N
     places = range(0, len(levels), math.ceil(len(levels) / most))
     across = axis.axis_name == "x"
     axis.set_ticks(places, [label(levels[place], min(70 // len(places), 28) if across else 28, 2) for place in places])
-    axis.set_label_text(label(factor, 70) if across else label(".".join(factor.split(".")[-2:]), 22, 2))
+    axis.set_label_text(label(factor, 70) if across else _key_label(factor, 22))
+
+
+def _key_label(key: str, width: int) -> str:
+    """Its last two words, on a line each if they need that."""
+    words = key.split(".")[-2:]
+    return (".\n" if len(".".join(words)) > width else ".").join(label(word, width) for word in words)
 
 
 def _number(axes: Axes, places: dict[int, tuple[float, float]]) -> None:

@@ -15,8 +15,6 @@ from lightcone.program import Bill
 from lightcone.scenario import Settings
 
 _Row = dict[str, Any]
-_HALVES = ((0.0, 1.0, 2.0, 3.0), (5.0, 6.0, 7.0, 8.0))  # two pods, groups or rails, with the others left out between
-_ALL = (*_HALVES[0], *_HALVES[1])
 _NOTES_AT = 9.0
 _CARRIER = "the carrier"
 
@@ -40,7 +38,7 @@ def fabric(settings: Settings, bill: Bill, site: int = 0) -> Figure:
     else:
         per_node = settings["cluster.gpus_per_node"]
         _heading(axes, 0, f"{formatting.counted(gpus // per_node, 'node')} of {formatting.counted(per_node, 'GPU')}")
-        _switched(axes, rows, topology)
+        _switched(axes, rows, topology, gpus // per_node)
     axes.set_xlim(-0.6, 15.5)
     return axes.figure
 
@@ -88,45 +86,52 @@ def _routes(settings: Settings, bill: Bill) -> dict[tuple[int | str, ...], list[
     return routes
 
 
-def _switched(axes: Axes, rows: Sequence[_Row], topology: str) -> None:
+def _switched(axes: Axes, rows: Sequence[_Row], topology: str, nodes: int) -> None:
     tiers = [row for row in rows if row["switches"]]
     apart = topology in ("rail-only", "dragonfly-plus")  # no switch joins the halves
-    below: Sequence[Sequence[float]] = _HALVES
-    _parts(axes, 0, _ALL, "o", PALE_BLUE)
+    below = _halves(nodes)
+    _parts(axes, 0, [*below[0], *below[1]], "o", PALE_BLUE, cut=nodes > 8)
     for level, row in enumerate(tiers):
         joins = level == len(tiers) - 1 and not apart
-        above = [_spread(min(row["switches"], 4), 4, 1.6)] * 2 if joins else _HALVES
+        above = [_spread(min(row["switches"], 4), 4, 1.6)] * 2 if joins else _halves(row["switches"])
         if len(tiers) == 1 and topology == "rail-only":
-            above = [(1.5,), (6.5,)]
+            above = _halves(min(row["switches"], 2))
         if level == 0:
-            _wire_nodes(axes, above, topology)
+            _wire_nodes(axes, below, above, topology)
         for lower, upper in zip(below, above, strict=True) if level else ():
             same_place = level > 1 and len(lower) == len(upper)
             _cables(axes, level, zip(lower, upper, strict=True) if same_place else itertools.product(lower, upper))
-        _parts(axes, level + 1, [*above[0], *above[1]], "s", BLUE, cut=not joins)
+        places = sorted({*above[0], *above[1]})
+        _parts(axes, level + 1, places, "s", BLUE, cut=not joins and row["switches"] > len(places))
         _heading(axes, level + 1, f"{row['switches']:,} {row['tier']} switch{'es' * (row['switches'] != 1)}")
         _cable_note(axes, level + 0.5, row)
         below = above
     for row in rows[len(tiers) :]:
-        for left, right in zip(_HALVES[0], reversed(_HALVES[1]), strict=True):
+        for left, right in zip(below[0], reversed(below[1]), strict=False):
             x = np.linspace(left, right, 40)
             axes.plot(x, len(tiers) + 0.045 * (x - left) * (right - x), color=ORANGE, linewidth=0.9)
         _cable_note(axes, len(tiers) + 0.5, row, "global cables")
     axes.set_ylim(-0.3, len(rows) + 0.3 * (len(rows) == len(tiers)))
 
 
-def _wire_nodes(axes: Axes, leaves: Sequence[Sequence[float]], topology: str) -> None:
+def _halves(count: int) -> list[list[float]]:
+    """Places in two pods, groups or rails, with the others left out between. A lone part is in both."""
+    if count == 1:
+        return [[4.0], [4.0]]
+    return [_spread(min(size, 4), middle, 1) for size, middle in ((count - count // 2, 1.5), (count // 2, 6.5))]
+
+
+def _wire_nodes(
+    axes: Axes, halves: Sequence[Sequence[float]], leaves: Sequence[Sequence[float]], topology: str
+) -> None:
     """Each rail has a colour."""
-    if topology == "rail-only":
-        for rail, own in enumerate(leaves):
-            _cables(axes, 0, ((node, own[at * len(own) // 8]) for at, node in enumerate(_ALL)), COLOURS[rail])
-        return
-    for nodes, own in zip(_HALVES, leaves, strict=True):
+    for half, (nodes, own) in enumerate(zip(halves, leaves, strict=True)):
         if topology == "rail-optimized":
             for rail, leaf in enumerate(own):
                 _cables(axes, 0, ((node, leaf) for node in nodes), COLOURS[rail])
-        else:
-            _cables(axes, 0, ((node, own[at * len(own) // 4]) for at, node in enumerate(nodes)))
+            continue
+        wired, colour = ([*halves[0], *halves[1]], COLOURS[half]) if topology == "rail-only" else (nodes, GREY)
+        _cables(axes, 0, ((node, own[at * len(own) // len(wired)]) for at, node in enumerate(wired)), colour)
 
 
 def _torus(axes: Axes, rows: Sequence[_Row], title: str) -> None:

@@ -97,7 +97,7 @@ class Report:
             lead = f"With design {comparison.fastest.design.number}, {first[0].lower()}{first[1:]}"
             self.answers = [answer.choice(comparison, stages=self.options.stages), [lead, *rest]]
         if len(comparison.designs) > 1:
-            self.chapters.append(designs.chapter(comparison, stages=self.options.stages))
+            self.chapters.append(designs.chapter(comparison, stages=self.options.stages, start=start))
 
         by_number = {outcome.design.number: outcome.design for outcome in comparison.outcomes}
         for number in set(self.options.designs) - set(by_number):

@@ -3,6 +3,7 @@
 import itertools
 import math
 from collections.abc import Iterator
+from datetime import date
 
 from lightcone import formatting, plots, scenario
 from lightcone.cells import Cell, amount, change, number, tabulate, words
@@ -14,7 +15,7 @@ from lightcone.report.content import Chapter, Section
 _MOST_SWEEP_FIGURES = 4  # of each kind
 
 
-def chapter(comparison: Comparison, *, stages: bool) -> Chapter:
+def chapter(comparison: Comparison, *, stages: bool, start: date | None) -> Chapter:
     sections = [
         _differences(comparison),
         _left_out(comparison),
@@ -22,7 +23,7 @@ def chapter(comparison: Comparison, *, stages: bool) -> Chapter:
         *_curves(comparison),
         *_heat_maps(comparison),
         _leverage(comparison),
-        _cost(comparison),
+        _cost(comparison, start),
         _payback(comparison, stages),
     ]
     return Chapter("designs", "The designs compared", [section for section in sections if section])
@@ -50,6 +51,8 @@ def _differences(comparison: Comparison) -> Section:
         " Designs meet the same faults wherever they have the same parts, so most chance cancels. Grey marks a tie."
         f" They are ranked by {comparison.work} kept, since goodput is relative to a design's own step."
     )
+    if len({outcome.design.point.settings.get("seed") for outcome in comparison.outcomes}) > 1:
+        text += " Designs with different seeds meet different faults, so their intervals are wider."
     if len({outcome.speed.count for outcome in comparison.outcomes}) > 1:
         text += " A change uses only the replicas that both designs have, so it may not match their means."
     if len(comparison.outcomes) > MOST_ROWS:
@@ -128,7 +131,7 @@ def _leverage(comparison: Comparison) -> Section | None:
             "Setting": words("setting", factor),
             "Slowest at": words("slowest", means[factor].idxmin()),
             "Fastest at": words("fastest", means[factor].idxmax()),
-            "Range of speed": amount("range", ranges[factor], PERCENT),
+            "Range of speed": number("range", ranges[factor], lambda share: formatting.change(share).lstrip("+")),
         }
         for factor in sorted(ranges, key=lambda factor: -float(ranges[factor]))
     )
@@ -136,7 +139,7 @@ def _leverage(comparison: Comparison) -> Section | None:
     return Section("leverage", "Which setting matters", text, table=table) if table else None
 
 
-def _cost(comparison: Comparison) -> Section:
+def _cost(comparison: Comparison, start: date | None) -> Section:
     currency, reference = comparison.prices.currency, comparison.reference
     time, price = formatting.time_unit(reference.finish.mean), formatting.money_unit(reference.cost.mean, currency)
     table = tabulate(
@@ -156,7 +159,7 @@ def _cost(comparison: Comparison) -> Section:
     )
     if not comparison.has_target:
         text += f" Each is timed on the work that design {reference.design.number} keeps: they share no target."
-    return Section("cost", "Cost against finish date", text, [plots.cost_against_finish(comparison)], table)
+    return Section("cost", "Cost against finish date", text, [plots.cost_against_finish(comparison, start)], table)
 
 
 def _payback(comparison: Comparison, stages: bool) -> Section:

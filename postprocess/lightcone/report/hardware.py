@@ -7,7 +7,7 @@ from lightcone.cells import Cell, number, tabulate, words
 from lightcone.formatting import MISSING, metric, money, quantity
 from lightcone.program import Bill
 from lightcone.report.content import Section
-from lightcone.scenario import Settings
+from lightcone.scenario import Settings, of_site
 
 _MOST_DRAWINGS = 4
 
@@ -18,7 +18,11 @@ def sections(settings: Settings, bill: Bill, currency: str) -> Iterator[Section]
     for site in drawn:
         title = f"The fabric of site {site}" if "sites" in bill else "The fabric" + " of each site" * (sites > 1)
         bisection = bill["sites"][site]["bisection_bps"] if "sites" in bill else bill["bisection_bps"] / sites
-        text = f"Its bisection is {metric(bisection, 'b/s')}. The drawing shows the pattern on a few of its parts."
+        text = f"Its bisection is {metric(bisection, 'b/s')}. The drawing shows " + (
+            "its tiers and their counts, but not its file's wiring."
+            if of_site(settings, site)["fabric.topology"] == "file"
+            else "the pattern on a few of its parts."
+        )
         yield Section(f"fabric-{site}", title, text, [plots.fabric(settings, bill, site)])
     if sites > 1:
         yield Section("long-haul", "The long haul", "Rates are in each direction.", [plots.sites(settings, bill)])
