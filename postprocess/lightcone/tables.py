@@ -2,10 +2,11 @@
 
 import math
 from collections.abc import Iterator
+from pathlib import PurePath
 
 import pandas as pd
 
-from lightcone import formatting, summary
+from lightcone import formatting, scenario, summary
 from lightcone.cells import Cell, Table, amount, estimate, number, tabulate, words
 from lightcone.formatting import PERCENT, SECONDS, Unit, count_unit, duration, quantity, time_unit
 from lightcone.results import BUDGET_PARTS, Point
@@ -33,7 +34,7 @@ _SHARES = ("goodput", "network_uptime", "link_availability", "long_haul_use")
 
 def design(point: Point) -> dict[str, str]:
     interval = point.fact("checkpoint_interval_s")
-    shown = {
+    shown = _subject(point.settings) | {
         "GPUs in the job": quantity(point.fact("gpus")),
         "Sites": quantity(point.fact("sites")),
         "Healthy step": quantity(point.fact("healthy_step_time_s"), SECONDS),
@@ -42,6 +43,18 @@ def design(point: Point) -> dict[str, str]:
     if point.fact("sync_time_s") > 0:
         shown["Sync between sites"] = duration(point.fact("sync_time_s"))
     return shown | {"Replicas": quantity(point.replica_count)}
+
+
+def _subject(settings: scenario.Settings) -> dict[str, str]:
+    """What the scenario names. A table of its own has no name, and a file goes by the end of its path."""
+    if "cluster.sites" not in settings:
+        return {}
+    sites = [scenario.of_site(settings, site) for site in range(settings["cluster.sites"])]
+    shown = {}
+    for title, key in {"Model": "job.model", "GPU": "cluster.gpu", "Fabric": "fabric.topology"}.items():
+        if all(key in site and not scenario.under(site, key) for site in sites):
+            shown[title] = ", ".join(dict.fromkeys("/".join(PurePath(site[key]).parts[-2:]) for site in sites))
+    return shown
 
 
 def metrics(point: Point) -> Table:

@@ -1,5 +1,6 @@
 """Reads the files that describe traffic in detail: step.h5 and packets.h5."""
 
+import math
 import os
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,7 +8,7 @@ from pathlib import Path
 import pandas as pd
 import xarray as xr
 
-from lightcone import hdf5
+from lightcone import hdf5, scenario
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,14 @@ class Step:
     tiers: xr.Dataset  # [tier, time]
     links: xr.Dataset  # [link, time]
     folder: Path
+
+    @property
+    def tokens_per_second(self) -> float:
+        """Of all sites, with no sync between them. NaN without a model, or where the sites differ."""
+        settings = scenario.parse(self.scenario)
+        if not any(key.startswith("job.model") for key in settings) or scenario.under(settings, "sites"):
+            return math.nan
+        return float(settings["job.global_batch"] * settings["job.sequence_length"] / self.step_time_s)
 
     @property
     def parts(self) -> pd.Series:

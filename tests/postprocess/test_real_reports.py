@@ -7,7 +7,7 @@ import h5py
 import numpy as np
 import pytest
 
-from runs import FORMULA, SCRIPT
+from runs import DESIGN, FORMULA, SCRIPT
 
 
 def datasets(path, *names):
@@ -64,7 +64,16 @@ def test_the_incident_is_a_recorded_fault_with_its_detection_and_restart(report_
     (targets,) = datasets(runs / "design/results.h5", "events/target")
     assert events.at["fault", "target"] in targets
     assert events.at["training resumes", "after_s"] == pytest.approx(60 + 300, abs=1)  # and a fetch from the other site
+    assert f"the worker {events.at['training resumes', 'target']} stopped" in page.text
     assert {"detect", "60 s", "restart", "5 min"} <= set(page.figure("design-0-incident"))
+
+
+def test_a_design_says_what_trains_on_what(report_on):
+    assert "Model llama3-8b GPU h100-sxm Fabric rail-optimized GPUs in the job 64" in report_on("design").text
+
+
+def test_a_steps_answer_has_the_programs_tokens_a_second(report_on, simulator):
+    assert f"{simulator.answer('step', DESIGN)['tokens_per_second']:,.0f} tokens a second" in report_on("step").text
 
 
 def test_a_report_ends_with_what_it_rests_on(report_on):

@@ -117,7 +117,8 @@ def test_a_run_to_a_target_says_whether_it_got_there(tmp_path, finished, sentenc
 def test_designs_that_cannot_be_fairly_compared_are_flagged(tmp_path):
     def study(name, model, **points):
         (tmp_path / name).mkdir()
-        return read_results(write_results(tmp_path / name, name=name, scenario=f'job.model = "{model}"', points=points))
+        scenario = f'seed = {len(name)}\njob.model = "{model}"'
+        return read_results(write_results(tmp_path / name, name=name, scenario=scenario, points=points))
 
     old, other = study("old", "gpt2"), study("other", "bert-large")
     priced = study("priced", "gpt2", fabric_price=1e6, fabric_power_w=0, gpus_owned=1024)
@@ -127,6 +128,7 @@ def test_designs_that_cannot_be_fairly_compared_are_flagged(tmp_path):
     page = Page(render([priced, old]))
     assert "The results of design 1 hold no price of the fabric" in page.text
     assert "The results lack the fabrics' prices." in page.text
+    assert "different seeds" in page.text
     assert "different jobs" not in page.text
 
 

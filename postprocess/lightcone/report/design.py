@@ -85,9 +85,10 @@ def incident(point: Point) -> Section:
     found = typical_incident(point)
     if found is None:
         return Section("incident", "One incident", "The recorded events hold no stop that one fault clearly began.")
+    stopped = f"the worker {found.job}" if point.fact("workers") > 1 else "training"
     text = (
         f"After {duration(found.start_s)} of replica {found.replica}, a fault of the cause “{found.cause}” hit"
-        f" {found.target}, and training stopped for {duration(found.resumed_s)}."
+        f" {found.target}, and {stopped} stopped for {duration(found.resumed_s)}."
     )
     if found.among > 1:
         text += f" That is the median of the {counted(found.among, 'stop')} there that one fault clearly began."

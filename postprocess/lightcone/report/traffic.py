@@ -1,5 +1,6 @@
 """The sections on a step, and on the packet model's series."""
 
+import math
 from collections.abc import Iterator, Mapping
 
 import xarray as xr
@@ -14,7 +15,9 @@ _MOST_PORTS = 8
 
 
 def step_answer(step: Step) -> list[str]:
-    return [f"A step takes {duration(step.step_time_s)}.", _sentence(step.limit)]
+    rate = step.tokens_per_second
+    pace = "" if math.isnan(rate) else f", which makes {formatting.large(rate)} tokens a second"
+    return [f"A step takes {duration(step.step_time_s)}{pace}.", _sentence(step.limit)]
 
 
 def step_sections(step: Step, remark: str = "") -> Iterator[Section]:
@@ -69,6 +72,7 @@ def steps_chapter(steps: Mapping[str, Step]) -> Chapter:
             "Scenario": words("scenario", name),
             "Limit": words("limit", _sentence(step.limit)),
             "Step": number("step_time_s", step.step_time_s, duration),
+            "Tokens a second": number("tokens_per_second", step.tokens_per_second, formatting.large),
         }
         for name, step in steps.items()
     )
