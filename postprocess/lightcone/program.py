@@ -16,7 +16,7 @@ import numpy as np
 from lightcone.errors import RunError
 from lightcone.reader import read_results
 from lightcone.results import Point, Results
-from lightcone.scenario import flatten
+from lightcone.scenario import Settings, flatten, under
 from lightcone.traffic import Step, read_step
 
 # A file; tables as nested or dotted keys; or what an earlier run stored.
@@ -53,7 +53,7 @@ class Simulator:
         """The JSON of any command that takes a scenario."""
         try:
             with tempfile.TemporaryDirectory() as folder:
-                arguments = _arguments(scenario, settings or {}, Path(folder, "scenario.toml"))
+                arguments = _arguments(command, scenario, settings or {}, Path(folder, "scenario.toml"))
                 return self._execute([command, *arguments, "--json", *options], hide=folder)
         except OSError as error:
             raise RunError(f"cannot write a temporary file: {error.strerror}") from error
@@ -88,18 +88,26 @@ def run(scenario: Scenario, output: str | os.PathLike[str], settings: Mapping[st
     return Simulator().run(scenario, output, settings)
 
 
-def _arguments(scenario: Scenario, settings: Mapping[str, Any], scratch: Path) -> list[str]:
-    changes = dict(settings)
+def _arguments(command: str, scenario: Scenario, settings: Mapping[str, Any], scratch: Path) -> list[str]:
+    changes = flatten(settings)
     if isinstance(scenario, Point | Step):
         scratch.write_text(scenario.scenario, encoding="utf-8")
         file = scratch
     elif isinstance(scenario, Mapping):
-        changes = {**scenario, **changes}
+        written = flatten(scenario)
+        varied = _varied(written | changes) if command in ("run", "check") else set()
+        changes = {key: value for key, value in written.items() if key not in varied} | changes
         scratch.touch()
         file = Path(changes.pop("base", scratch))
     else:
         file = Path(scenario)
-    return [str(file.absolute()), *(f"--set={_key(key)}={_toml(value)}" for key, value in flatten(changes).items())]
+    return [str(file.absolute()), *(f"--set={_key(key)}={_toml(value)}" for key, value in changes.items())]
+
+
+def _varied(settings: Settings) -> set[str]:
+    """The keys that a study sweeps or draws. A file may also state them, but --set may not."""
+    drawn = (key.removesuffix(".range") for key in under(settings, "study.uncertain"))
+    return {*under(settings, "study.sweep"), *drawn}
 
 
 def _key(dotted: str) -> str:

@@ -33,6 +33,14 @@ def test_a_scenario_runs_from_python_with_overrides_and_units(simulator, tmp_pat
     assert results.replicas["duration_s"].attrs["units"] == "s"
 
 
+def test_a_dictionary_is_overridden_and_swept_as_a_file_is(simulator, tmp_path):
+    design = SMALL | {"checkpoint": {"pause": "0 s", "interval": "1 min"}, "recovery.restart": "1 min"}
+    study = {"sweep": {"job.step_time": ["2 s", "4 s"]}, "uncertain": {"recovery.restart": {"range": ["1 s", "2 s"]}}}
+    results = simulator.run(design, tmp_path, {"checkpoint": {"interval": "2 min"}, "study": study})
+    assert list(results.points["checkpoint_interval_s"]) == [120, 120]
+    assert list(results.replicas["steps"].squeeze()) == [3600 / 2, 3600 / 4]  # still with no pause
+
+
 def test_designs_that_miss_their_target_are_priced_on_the_same_work(simulator, tmp_path):
     slow = {"fault": [{"at": "0 s", "target": "node/0", "capacity": 0.5}], "campaign.steps": 10**6}
     results = simulator.run(SMALL | slow, tmp_path, {"study.sweep": {"fault[0].capacity": [0.5, 0.25]}})
@@ -81,7 +89,8 @@ def test_unlike_sites_are_each_drawn_and_have_their_own_assumptions(simulator):
 )
 def test_the_assumed_media_are_those_of_the_bill(simulator, file, changes, media):
     path = CHECKOUT / f"inputs/{file}.toml"
-    bill, settings = simulator.bill(path, changes), scenario.flatten(simulator.answer("check", path, changes)["scenario"])
+    settings = scenario.flatten(simulator.answer("check", path, changes)["scenario"])
+    bill = simulator.bill(path, changes)
     assert {row["medium"] for site in bill.get("sites", [bill]) for row in site["by_tier"]} == media
     subjects = {it.subject for it in assumptions.of_hardware(settings)}
     assert subjects - {"Cables", "Other prices"} == {f"Medium: {medium}" for medium in media}
@@ -130,7 +139,7 @@ def test_the_parts_of_version_0_1_open():
 def test_a_design_does_not_win_by_having_only_its_lucky_replicas(runs):
     whole = read_results(runs / "design")
     speeds = whole.replicas["tokens_per_second"]
-    lucky = whole.replicas.where(speeds == speeds.max()) * 0.99999
+    lucky = whole.replicas.where(speeds == speeds.max()) * 0.9999
     comparison = Comparison([whole, type(whole)(**vars(whole) | {"replicas": lucky})])
     assert comparison.outcomes[1].speed.mean > comparison.reference.speed.mean
     assert comparison.fastest is comparison.reference

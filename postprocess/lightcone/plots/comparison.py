@@ -110,7 +110,8 @@ def heat_map(comparison: Comparison, across: str, down: str) -> Figure:
         change, place = outcome.speed_change, (rows.index(row), columns.index(column))
         means[place] = change.mean
         if len(columns) <= 10 and len(rows) <= 16:
-            text = f"{formatting.change(change.mean, change.half_width)}\n{formatting.margin(change.half_width)}".strip()
+            margin = formatting.margin(change.half_width)
+            text = f"{formatting.change(change.mean, change.half_width)}\n{margin}".strip()
             axes.text(*place[::-1], text, ha="center", va="center", fontsize=8 if len(columns) <= 7 else 6.5)
     norm = CenteredNorm(halfrange=np.abs(np.nan_to_num(means)).max() or 0.01)
     mesh = axes.pcolormesh(
