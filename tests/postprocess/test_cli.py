@@ -133,7 +133,8 @@ def test_the_built_command_runs_from_any_folder_and_with_odd_paths(tmp_path):
         Path(__file__).parents[2] / "postprocess", source / "postprocess", ignore=shutil.ignore_patterns(".*")
     )
     (source / "CMakeLists.txt").write_text(
-        "cmake_minimum_required(VERSION 3.22)\nproject(report NONE)\nadd_subdirectory(postprocess)\n"
+        "cmake_minimum_required(VERSION 3.22)\nproject(report NONE)\n"
+        "include(GNUInstallDirs)\nadd_subdirectory(postprocess)\n"
     )
     subprocess.run(["cmake", "-S", source, "-B", build, f"-DLIGHTCONE_PYTHON={sys.executable}"], check=True)
     run.mkdir()
