@@ -19,7 +19,7 @@ from lightcone.summary import Summary, paired, summarise
 from lightcone.traffic import Step
 
 VARIANT, STUDY = "variant", "study"  # factors that are no keys
-_NEGLIGIBLE = 1e-5  # pairing can prove a difference that is far too small to choose by
+NEGLIGIBLE = 1e-5  # pairing can prove a difference that is far too small to choose by
 
 
 @dataclass(frozen=True, eq=False)
@@ -200,7 +200,7 @@ def verdict(change: Summary) -> str:
     """On a paired change in speed, by the simulator's own rule."""
     if math.isnan(change.half_width):
         return "undecided"
-    if abs(change.mean) <= max(_NEGLIGIBLE, change.half_width):
+    if abs(change.mean) <= max(NEGLIGIBLE, change.half_width):
         return "tie"
     return "better" if change.mean > 0 else "worse"
 
@@ -218,7 +218,7 @@ def names_of(studies: Sequence[Results] | Sequence[Step]) -> list[str]:
 def _fastest(outcomes: Sequence[Outcome]) -> Outcome:
     """Of those whose speeds differ negligibly, the cheapest."""
     most = max(outcome.ranked_speed for outcome in outcomes)
-    return _cheapest([outcome for outcome in outcomes if not outcome.ranked_speed < most * (1 - _NEGLIGIBLE)])
+    return _cheapest([outcome for outcome in outcomes if not outcome.ranked_speed < most * (1 - NEGLIGIBLE)])
 
 
 def _cheapest(outcomes: Sequence[Outcome]) -> Outcome:

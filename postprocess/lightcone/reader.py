@@ -54,12 +54,24 @@ def read_results(path: str | os.PathLike[str], *, histories: Collection[int] | N
     return Results(**members, path=file)
 
 
+def read_point(path: Path, number: int) -> Point:
+    """With its series and events. Of an unfinished study, only that point's parts are read."""
+    if os.path.lexists(results_file(path)):
+        return read_results(path, histories=[number]).point(number)
+    return _join(path, [_read(part, None) for part in parts_in(path) if _holds(part, number)]).point(number)
+
+
 def results_file(path: Path) -> Path:
     return hdf5.file_in(path, "results")
 
 
 def parts_in(folder: Path) -> list[Path]:
     return sorted(folder.glob("parts/[!.]*.h5"))
+
+
+def _holds(part: Path, number: int) -> bool:
+    with hdf5.opened(part, "results") as file:
+        return number in hdf5.member(file, "points/point")[()]
 
 
 def _read(path: Path, histories: Collection[int] | None) -> dict[str, Any]:

@@ -5,6 +5,7 @@ import re
 import shutil
 from datetime import date
 
+import h5py
 import pytest
 import tomllib
 
@@ -20,6 +21,8 @@ from lightcone import (
     read_results,
     scenario,
 )
+from lightcone.reader import read_point
+from lightcone.report import designs
 from runs import CHECKOUT, DESIGN
 
 SMALL = {"cluster.nodes": 4, "job.step_time": "2 s", "campaign.duration": "1 h", "failures.preset": "none"}
@@ -129,6 +132,15 @@ def test_the_parts_of_a_study_hold_what_its_results_do(runs, tmp_path):
         assert (ours.label, len(ours.events)) == (theirs.label, len(theirs.events))
 
 
+def test_a_point_of_an_unfinished_study_is_read_from_its_own_parts(runs, tmp_path):
+    shutil.copytree(runs / "sweep/parts", tmp_path / "parts")
+    with h5py.File(min(tmp_path.glob("parts/point-0-*.h5")), "r+") as other:
+        del other["series"]
+    ours, theirs = read_point(tmp_path, 3), read_results(runs / "sweep").point(3)
+    assert ours.series.equals(theirs.series)
+    assert ours.lost_gpu_hours.equals(theirs.lost_gpu_hours)
+
+
 def test_the_parts_of_version_0_1_open():
     comparison = Comparison([read_results(CHECKOUT / "tests/cli/version_0_1")])
     (outcome,) = comparison.outcomes
@@ -160,10 +172,28 @@ def test_each_topology_is_drawn_with_its_counts(simulator, fabric, text):
     assert text in [it.get_text() for it in plots.fabric(settings, simulator.bill(design)).axes[0].texts]
 
 
+def test_an_imported_fabrics_odd_cables_are_drawn_with_their_level(simulator, tmp_path):
+    design, cables = CHECKOUT / "inputs/own_files.toml", CHECKOUT / "inputs/own_files/cables.csv"
+    (tmp_path / "cables.csv").write_text(cables.read_text().replace("dac", "aoc", 2))
+    changes = {"fabric.file": tmp_path / "cables.csv"}
+    settings = scenario.flatten(simulator.answer("check", design, changes)["scenario"])
+    texts = [text.get_text() for text in plots.fabric(settings, simulator.bill(design, changes)).axes[0].texts]
+    notes = [text.splitlines()[0] for text in texts if "cables" in text]
+    assert notes == ["18 cables, mostly of 400 Gb/s", "15 cables of 400 Gb/s"]  # two for each of nine nodes
+
+
 def test_a_long_key_is_not_broken_inside_a_word(simulator, tmp_path):
     sweep = {"fabric.oversubscription": [[1], [3]], "recovery.detect": ["1 s", "2 s"]}
     comparison = Comparison([simulator.run(SMALL, tmp_path, {"study.sweep": sweep})])
     assert plots.heat_map(comparison, *reversed(sweep)).axes[0].get_ylabel() == "fabric.\noversubscription"
+
+
+def test_a_setting_with_no_effect_has_no_fastest_value(simulator, tmp_path):
+    sweep = {"checkpoint.pause": ["0 s", "60 s"], "recovery.detect": ["1 s", "2 s"]}  # with no faults to detect
+    comparison = Comparison([simulator.run(SMALL, tmp_path, {"study.sweep": sweep})])
+    sections = designs.chapter(comparison, stages=False, start=None).sections
+    (table,) = (section.table for section in sections if section.name == "leverage")
+    assert [row[:3] for row in table.rows] == [["checkpoint.pause", "60 s", "0 s"], ["recovery.detect", "any", "any"]]
 
 
 def test_cost_is_drawn_against_dates_where_the_start_is_known(simulator, tmp_path):

@@ -41,7 +41,7 @@ _SHADES = LinearSegmentedColormap.from_list("change", [ORANGE, "#f7f7f7", "#6fa3
 @styled
 def differences(comparison: Comparison) -> Figure:
     """Paired changes in speed and cost against the reference, for it and the fastest designs."""
-    ranked = sorted(comparison.outcomes, key=lambda outcome: -outcome.ranked_speed)
+    ranked = sorted(comparison.outcomes, key=lambda it: (it is not comparison.fastest, -it.ranked_speed))
     shown = [outcome for at, outcome in enumerate(ranked) if at < MOST_ROWS or outcome is comparison.reference]
     names = [label(_name(outcome), 44, 3) for outcome in shown]
     lines = max(name.count("\n") + 1 for name in names)
@@ -162,7 +162,8 @@ def cost_against_finish(comparison: Comparison, start: date | None = None) -> Fi
     if start:
         form = "%Y-%m-%d" + "\n%H:%M" * bool(np.ptp(axes.get_xlim()) * time.size < 10 * DAY)
         dates = axes.secondary_xaxis("top")
-        dates.xaxis.set_major_locator(MaxNLocator(6))
+        for axis in (axes.xaxis, dates.xaxis):
+            axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
         dates.xaxis.set_major_formatter(lambda at, _: f"{formatting.moment(start, at * time.size):{form}}")
     axes.grid()
     if outcomes:

@@ -27,7 +27,7 @@ def fabric(settings: Settings, bill: Bill, site: int = 0) -> Figure:
     bill = bill["sites"][site] if "sites" in bill else bill
     rows = [
         row | {"links": row["links"] // alike, "switches": row["switches"] // alike}
-        for row in bill["by_tier"]
+        for row in _levels(bill["by_tier"])
         if row["tier"] != "scale-up"
     ]
     gpus, topology = bill["gpus"] // alike, settings["fabric.topology"]
@@ -70,6 +70,19 @@ def sites(settings: Settings, bill: Bill) -> Figure:
     axes.margins(0.16)
     axes.set_axis_off()
     return axes.figure
+
+
+def _levels(tiers: Iterable[_Row]) -> list[_Row]:
+    """An imported fabric's less common cables, such as "leaf/2", are counted with their level."""
+    levels: dict[str, _Row] = {}
+    for tier in tiers:
+        name, _, kind = tier["tier"].partition("/")
+        level = levels.setdefault(name, tier | {"links": 0, "switches": 0})
+        level["links"] += tier["links"]
+        level["switches"] += tier["switches"]
+        if kind:
+            level["mixed"] = True
+    return list(levels.values())
 
 
 def _routes(settings: Settings, bill: Bill) -> dict[tuple[int | str, ...], list[str]]:
@@ -171,7 +184,7 @@ def _heading(axes: Axes, level: float, text: str) -> None:
 
 def _cable_note(axes: Axes, level: float, row: _Row, noun: str = "cables") -> None:
     rate, length = formatting.metric(row["rate_bps"], "b/s"), formatting.length(row["length_m"])
-    text = f"{row['links']:,} {noun} of {rate}\n{label(row['medium'], 24)}, {length}"
+    text = f"{row['links']:,} {noun}{', mostly' * ('mixed' in row)} of {rate}\n{label(row['medium'], 24)}, {length}"
     axes.text(_NOTES_AT, level, text, va="center", color="#566172", fontsize=8)
 
 

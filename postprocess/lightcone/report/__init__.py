@@ -15,7 +15,7 @@ from lightcone.costs import Prices
 from lightcone.errors import InputError, RunError
 from lightcone.formatting import duration, listed
 from lightcone.program import Simulator
-from lightcone.reader import read_results
+from lightcone.reader import read_point
 from lightcone.report import basis, design, designs, hardware, traffic
 from lightcone.report.basis import Source
 from lightcone.report.content import Chapter, Section
@@ -167,4 +167,4 @@ def _with_history(chosen: Design) -> Point:
     number = chosen.point.number
     if number in chosen.study.series["point"]:
         return chosen.point
-    return hdf5.read_apart(partial(read_results, histories=[number]), chosen.study.path).point(number)
+    return hdf5.read_apart(partial(read_point, number=number), chosen.study.path)

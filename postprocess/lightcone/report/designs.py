@@ -7,7 +7,7 @@ from datetime import date
 
 from lightcone import formatting, plots, scenario
 from lightcone.cells import Cell, amount, change, number, tabulate, words
-from lightcone.comparison import STUDY, VARIANT, Comparison, Outcome, Upgrade, verdict
+from lightcone.comparison import NEGLIGIBLE, STUDY, VARIANT, Comparison, Outcome, Upgrade, verdict
 from lightcone.formatting import PERCENT, Unit, counted, listed, money
 from lightcone.plots.comparison import MOST_CURVES, MOST_ROWS, payback_text
 from lightcone.report.content import Chapter, Section
@@ -129,8 +129,8 @@ def _leverage(comparison: Comparison) -> Section | None:
     table = tabulate(
         {
             "Setting": words("setting", factor),
-            "Slowest at": words("slowest", means[factor].idxmin()),
-            "Fastest at": words("fastest", means[factor].idxmax()),
+            "Slowest at": words("slowest", means[factor].idxmin() if ranges[factor] > NEGLIGIBLE else "any"),
+            "Fastest at": words("fastest", means[factor].idxmax() if ranges[factor] > NEGLIGIBLE else "any"),
             "Range of speed": number("range", ranges[factor], lambda share: formatting.change(share).lstrip("+")),
         }
         for factor in sorted(ranges, key=lambda factor: -float(ranges[factor]))
