@@ -22,6 +22,7 @@ constexpr Seconds per_part = 30ms;        // to write it, and read it back
 constexpr Seconds per_fault = 1us;
 constexpr Seconds per_estimate = 700us;  // of a model's step after a fault
 constexpr Seconds per_path = 20ns;       // of a measured job, after a fault
+constexpr double most_paths = 5000;      // that one fault touches
 constexpr Bytes program_memory{20e6};
 constexpr Bytes memory_per_operation{100};
 constexpr Bytes memory_per_transfer{800};
@@ -102,7 +103,7 @@ Work work_of(const Plan& plan, std::uint32_t point) {
   const double faults = scripted + (hazards.faults_per_second() * duration.count());
   const Seconds build = cables * per_cable;
   const Seconds step = (operations * per_operation) + (jobs.front().has_traffic() ? transfers * per_transfer : 0s);
-  const Seconds estimate = jobs.front().has_traffic() ? per_estimate : transfers * per_path;
+  const Seconds estimate = jobs.front().has_traffic() ? per_estimate : std::min(transfers, most_paths) * per_path;
   const Seconds reaction = spec.exact_steps ? step : estimate;
   Seconds replica = per_replica + (clocks * per_clock) + (faults * (per_fault + reaction)) + (spec.full_steps * step);
   if (plan.has_uncertain_inputs()) {
