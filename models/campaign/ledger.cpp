@@ -35,6 +35,7 @@ Ledger::Page::Page(Ledger& ledger, const WorkerPlan& plan) : ledger_(ledger), pl
 }
 
 void Ledger::Page::book(Spent account, CampaignTime from, CampaignTime to, double share, Blame blame) const {
+  if (share == 0) return;
   const double seconds = Seconds(to - from).count() * share;
   const bool productive = account == Spent::productive;
   const double idle = productive ? idle_ : 0;

@@ -185,11 +185,16 @@ class FlowModel {
   void add_records(Outcome& outcome) const {
     const auto& channels = layout_.program.channels();
     for (const ChannelId id : channels.ids()) outcome.uses.emplace_back(kept_[id.index] ? channels[id].uses : 0);
-    for (const Use& use : gather([](const Region& one) { return one.owner.uses(); })) {
-      outcome.uses[use.channel][use.number] = use;
-    }
-    for (const auto& [actor, at] : gather([](const Region& one) { return one.actors.marks(); })) {
-      outcome.traces[actor].push_back(at);
+    // The records can be the largest thing that a rank holds, so a lone one does not gather a copy.
+    const auto file = [&](const std::vector<Use>& uses, const std::vector<ActorRunner::Mark>& marks) {
+      for (const Use& use : uses) outcome.uses[use.channel][use.number] = use;
+      for (const auto& [actor, at] : marks) outcome.traces[actor].push_back(at);
+    };
+    if (team_.size() == 1) {
+      for (const auto& one : regions_) file(one->owner.uses(), one->actors.marks());
+    } else {
+      const std::vector<Use> uses = gather([](const Region& one) { return one.owner.uses(); });
+      file(uses, gather([](const Region& one) { return one.actors.marks(); }));
     }
   }
 

@@ -94,7 +94,8 @@ struct Answer {
 
   void add_routes(const Candidate& own) {
     const auto row = [](const auto&... cells) { return fmt::format("{:<20} {:>12} {:>9}\n", cells...); };
-    text += "\n" + row("Route", "rate", "use");
+    text += '\n';
+    text += row("Route", "rate", "use");
     const IdVector<RouteId, RouteGraph::Route>& routes = own.plan.spec().graph.routes;
     for (const RouteId id : routes.ids()) {
       json["routes"].push_back(

@@ -5,6 +5,7 @@ import os
 import subprocess
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -67,6 +68,12 @@ def study(scenario, replicas, *options, **layout):
     with tempfile.TemporaryDirectory() as folder:
         cost = lightcone("run", scenario, "-o", folder, "--replicas", replicas, *options, **layout)
         return replace(cost, output=Path(folder, "summary.csv").read_text())
+
+
+def side_by_side(run):
+    """Two copies that share nothing show what the machine's second core can give just now."""
+    with ThreadPoolExecutor(2) as pool:
+        return max(pool.map(lambda _: run(), range(2)))
 
 
 def best_of_three(*runs):

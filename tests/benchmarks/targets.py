@@ -21,6 +21,7 @@ from measuring import (
     lightcone,
     measure,
     settings,
+    side_by_side,
     study,
 )
 
@@ -75,23 +76,24 @@ def phold():
 
 
 def on_each_layout(run):
-    return run, partial(run, ranks=2), partial(run, threads=2)
+    return run, partial(run, ranks=2), partial(run, threads=2), partial(side_by_side, run)
 
 
 def gains_on_two_cores(work, target, costs, results):
-    alone, ranks, threads = costs
+    alone, ranks, threads, copies = costs
     if not results(alone) == results(ranks) == results(threads):
         raise MeasurementError(f"{work}: the results depend on the layout")
     for layout, cost in ("ranks", ranks), ("threads", threads):
         gain = alone.seconds / cost.seconds
         figures = f"{gain:.2f}×: {duration(cost.seconds)} against {duration(alone.seconds)}"
+        figures += f"; two copies gain {2 * alone.seconds / copies.seconds:.2f}×"
         yield row(f"{work}, two {layout}", f"{target}× one core", figures, gain >= target)
 
 
 def layouts():
     costs = best_of_three(*on_each_layout(partial(lightcone, "phold", "--processes", 131_072, "--end", 400)))
     yield from gains_on_two_cores("PHOLD, 131,072 processes", 1.7, costs, attrgetter("results"))
-    alone, ranks, _ = costs = best_of_three(*on_each_layout(partial(lightcone, "step", ONE_SITE)))
+    alone, ranks, *_ = costs = best_of_three(*on_each_layout(partial(lightcone, "step", ONE_SITE)))
     yield from gains_on_two_cores("A step of one site", 1.6, costs, attrgetter("results"))
     share = ranks.megabytes / alone.megabytes
     figures = f"{share:.0%}: {ranks.megabytes:.0f} MB against {alone.megabytes:.0f} MB"
@@ -180,9 +182,10 @@ def operations():
 
 
 def million():
-    cost = study(ROOT / "inputs/million_gpus.toml", 1)
-    met = cost.seconds <= 30 and cost.megabytes <= 8000
-    yield row("A 54-day replica of 1.2 million GPUs, with its set-up", "30 s, 8 GB", cost, met)
+    first, both = (study(ROOT / "inputs/million_gpus.toml", replicas) for replicas in (1, 2))
+    further = replace(both, seconds=both.seconds - first.seconds)
+    for work, cost in ("A further 54-day replica of 1.2 million GPUs", further), ("The first, with its set-up", first):
+        yield row(work, "30 s, 8 GB", cost, cost.seconds <= 30 and cost.megabytes <= 8000)
 
 
 def write_schedule(folder, pods):

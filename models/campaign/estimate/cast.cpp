@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "lightcone/random.hpp"
 #include "network/load.hpp"
 
 namespace lightcone {
@@ -58,20 +59,28 @@ void Cast::add_pool(std::span<const LinkIndex::Entry> entries, IdRange<LinkId> p
 
 /// Only the pools that their users could overfill, and that no other with the same users outweighs.
 void Cast::add_constraints() {
-  std::vector<Users> contested;
+  struct Contested {
+    std::uint64_t roles;  // their hash
+    double slack;
+    std::uint32_t pool;
+
+    auto operator<=>(const Contested&) const = default;
+  };
+  std::vector<Contested> contested;
   for (std::uint32_t pool = 0; pool < pools_.size(); ++pool) {
-    double demand = 0;
-    for (const auto& [role, share] : pools_[pool]) demand += share * caps_[role];
-    if (demand > 1 + MaxMin::tolerance) contested.push_back(pools_[pool]);
+    Contested one{0, 1, pool};
+    for (const auto& [role, share] : pools_[pool]) {
+      one.roles = mix(one.roles, role);
+      one.slack -= share * caps_[role];
+    }
+    if (one.slack < -MaxMin::tolerance) contested.push_back(one);
   }
+  std::ranges::sort(contested);
   const auto role = &MaxMin::Term::index;
   const auto share = &MaxMin::Term::share;
-  std::ranges::sort(contested, [&](Users a, Users b) {
-    if (!std::ranges::equal(a, b, {}, role, role)) return std::ranges::lexicographical_compare(a, b, {}, role, role);
-    return std::ranges::lexicographical_compare(b, a, {}, share, share);
-  });
   std::vector<Users> alike;
-  for (const Users users : contested) {
+  for (const Contested& one : contested) {
+    const Users users = pools_[one.pool];
     if (!alike.empty() && !std::ranges::equal(users, alike[0], {}, role, role)) alike.clear();
     const auto outweighs = [&](Users kept) {
       return std::ranges::equal(kept, users, std::greater_equal(), share, share);
