@@ -76,7 +76,7 @@ class ActorRunner {
     Arrivals arrivals;
   };
 
-  struct alignas(64) State {  // NOLINT(bugprone-exception-escape): it is Boost's move that may throw
+  struct alignas(64) State {
     ActorId id;
     bool traced;
     std::span<const Instruction> script;

@@ -9,7 +9,7 @@ namespace lightcone {
 
 /// A queue that holds its first item in place. A step has one for each channel, and most never hold two.
 template <class T>
-class Fifo {  // NOLINT(bugprone-exception-escape): it is Boost's move that may throw
+class Fifo {
  public:
   bool empty() const { return items_.empty(); }
   std::size_t size() const { return items_.size() - first_; }

@@ -42,8 +42,8 @@ class LinkMeter {
     float share;
   };
 
-  struct Tally {  // NOLINT(bugprone-exception-escape): it is Boost's move that may throw
-    Bytes moved;  // in this epoch
+  struct Tally {
+    Bytes moved;                                                  // in this epoch
     boost::container::small_vector<TimeBins::Weight, 1> weights;  // seconds a byte
   };
 

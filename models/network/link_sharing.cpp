@@ -71,9 +71,9 @@ void LinkSharing::begin_epoch(StepContext& context, const Program& program, cons
                               const std::vector<Epoch::Piece>& pieces, const Health& health) {
   LinkSharing before = std::exchange(*this, {});
   add_users(program, epoch, pieces, health);
-  for (std::size_t index = 0; index < before.users_.size(); ++index) {
-    const PatternId pattern = before.users_[index].pattern;
-    Run& run = before.users_[index].run;
+  for (User& old : before.users_) {
+    const PatternId pattern = old.pattern;
+    Run& run = old.run;
     const std::optional<MaxMin::Index> variable = variables_.find(pattern);
     const std::span<const RegionId> audience = epoch.audience(program.channel_of(pattern));
     if (!variable) {

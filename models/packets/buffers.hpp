@@ -27,7 +27,8 @@ class Buffers {
   void pass(Context& context, const Packet& packet) {
     if (stage_.spec.flow_control != FlowControl::credit) return;
     Ingress& ingress = ingress_of(packet);
-    if ((ingress.held += packet.size) < ingress.limit) return;
+    ingress.held += packet.size;
+    if (ingress.held < ingress.limit) return;
     permit(context, packet, message::Permit::Kind::credit, std::exchange(ingress.held, 0));
   }
 

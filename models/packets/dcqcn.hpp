@@ -23,7 +23,9 @@ class Dcqcn {
   }
 
   void count(double bytes, const DcqcnSpec& spec) {
-    if (rate_ == 1 || (bytes_ += bytes) < spec.increase_bytes) return;
+    if (rate_ == 1) return;
+    bytes_ += bytes;
+    if (bytes_ < spec.increase_bytes) return;
     bytes_ = 0;
     ++byte_steps_;
     increase(spec);

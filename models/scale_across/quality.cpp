@@ -33,11 +33,11 @@ QualityTable::QualityTable(const Settings& settings) : source_(settings.find("qu
   if (!source_) return;
   constexpr const char* repeated = "another row has these inner steps and workers";
   if (source_->is_text()) {
-    enum Column : std::uint8_t { inner_steps, workers, extra_tokens };
+    enum Column : std::uint8_t { inner_steps, workers, extra_share };
     const Table table(watched_file(settings, "quality"), {"inner_steps", "workers", "extra_tokens"});
     for (std::size_t row = 0; row < table.rows(); ++row) {
       const auto count = [&](Column column) { return table.number(row, column, 1, 1e9); };
-      const double extra = table.number(row, extra_tokens, least_extra, most_extra);
+      const double extra = table.number(row, extra_share, least_extra, most_extra);
       if (!extras_[count(workers)].emplace(count(inner_steps), extra).second) table.refuse(row, inner_steps, repeated);
     }
     return;

@@ -117,7 +117,7 @@ bool varies(const Document& source) {
 }
 
 std::string reason_of(const std::exception& error) {
-  const std::string message = error.what();
+  std::string message = error.what();
   if (message.starts_with("--set: ")) return message.substr(message.find(' ') + 1);
   for (std::size_t end = message.find(": "); end != std::string::npos && end > 0; end = message.find(": ", end + 1)) {
     const std::size_t colon = message.find_last_not_of("0123456789", end - 1);

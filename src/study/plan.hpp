@@ -49,7 +49,7 @@ class Plan {
 
  private:
   /// Gives the key of its healthy step.
-  std::string survey(std::uint32_t point);
+  std::string survey(std::uint32_t number);
 
   Document source_;
   StudySpec spec_;

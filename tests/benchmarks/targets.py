@@ -101,8 +101,12 @@ def layouts():
 
 
 def thousand():
-    costs = [run() for run in on_each_layout(partial(study, FLAGSHIP, 1000))]
-    yield from gains_on_two_cores("1,000 flagship replicas", 1.85, costs, attrgetter("output"))
+    alone, ranks = (study(FLAGSHIP, 1000, ranks=count) for count in (1, 2))
+    if alone.output != ranks.output:
+        raise MeasurementError("1,000 flagship replicas: the results depend on the layout")
+    gain = alone.seconds / ranks.seconds
+    figures = f"{gain:.2f}×: {duration(ranks.seconds)} against {duration(alone.seconds)}"
+    yield row("1,000 flagship replicas, two ranks", "1.85× one core", figures, gain >= 1.85)
 
 
 def simgrid_peer():

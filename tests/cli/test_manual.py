@@ -57,7 +57,9 @@ def test_the_help_of_each_command_has_an_example_that_runs(reader):
 
 
 def source_text():
-    return "".join(path.read_text() for folder in ("src", "models") for path in CHECKOUT.glob(f"{folder}/**/*.[ch]pp"))
+    """But for the reader of config.json, whose keys are not a scenario's."""
+    paths = (path for folder in ("src", "models") for path in CHECKOUT.glob(f"{folder}/**/*.[ch]pp"))
+    return "".join(path.read_text() for path in paths if path.stem != "hugging_face")
 
 
 def test_each_key_that_the_program_reads_is_in_the_manual_or_the_catalogue():
@@ -69,7 +71,7 @@ def test_each_key_that_the_program_reads_is_in_the_manual_or_the_catalogue():
         *re.findall(r"(\w+)(?: = |[].])", catalogue),
         *(it.stem for it in INPUTS.glob("catalogue/*")),
     }
-    keys = set(KEY_IN_SOURCE.findall(source_text())) - {"mlp_only_layers"}  # of a config.json
+    keys = set(KEY_IN_SOURCE.findall(source_text()))
     assert len(keys) > 200
     assert keys - known == set()
 

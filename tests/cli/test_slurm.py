@@ -155,4 +155,4 @@ def test_a_launcher_without_mpi_is_caught(slurm, lightcone, scenario, out):
     (job,) = submit(slurm, *SMALL, scenario, out, LIGHTCONE_SITE=lightcone.save("launcher=(srun --mpi=none)", ".sh"))
     assert slurm.outcome(job) == 2
     assert "2 separate copies of rank 0" in slurm.log(job)
-    assert not out.exists()
+    assert not any(out.iterdir())

@@ -11,9 +11,8 @@ namespace {
 
 using enum Collective;
 
-constexpr Algorithm automatic{"auto"}, ring{"ring"}, tree{"tree"}, nvls_tree{"nvls-tree"}, in_network{"in-network"},
-    pat{"pat"}, hierarchical{"hierarchical"}, halving_doubling{"halving-doubling"}, direct{"direct"},
-    parameter_server{"parameter-server"};
+constexpr Algorithm automatic{"auto"}, ring{"ring"}, tree{"tree"}, in_network{"in-network"}, pat{"pat"},
+    hierarchical{"hierarchical"}, halving_doubling{"halving-doubling"}, direct{"direct"};
 constexpr Bytes gigabyte{1e9};
 constexpr double nic_seconds = 1 / 50.0;  // for a gigabyte
 constexpr double scale_up_seconds = 1 / 450.0;

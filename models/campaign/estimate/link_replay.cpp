@@ -48,7 +48,9 @@ void replay_link(std::vector<LinkUser>& users, double capacity) {
   for (const LinkUser& user : users) take_next_use(users, user.channel, 0, {});
   boost::container::small_vector<std::pair<ChannelId, StepTime>, 8> ended;
   double now = 0;
-  for (double next = share_out(users, capacity, now); next < no_time; next = share_out(users, capacity, now)) {
+  while (true) {
+    const double next = share_out(users, capacity, now);
+    if (!(next < no_time)) return;
     for (LinkUser& user : users) {
       if (user.start > now) continue;
       if (now + (user.left / user.rate) > next) {

@@ -22,7 +22,7 @@ struct BothEnds {
 
 /// What all shortest paths between two NICs share. A path takes one uplink position at each level on its way up,
 /// and comes down through the same positions of the other end's blocks, or through their twins.
-struct Clos::Climb {  // NOLINT(bugprone-exception-escape): it is Boost's move that may throw
+struct Clos::Climb {
   BothEnds<CableId> nics;
   boost::container::small_vector<BothEnds<IdRange<CableId>>, 4> levels;
   Seconds latency;
