@@ -12,7 +12,7 @@ dependencies:
   - hdf5
   - cli11
   - tomlplusplus
-  - fmt
+  - fmt <11
   - nlohmann_json
   - libprotobuf
   - gtest
