@@ -54,4 +54,8 @@ def test_the_version_is_the_python_packages_and_comes_with_its_commit(lightcone)
     (version,) = re.findall(r'^version = "(.*)"', (CHECKOUT / "postprocess/pyproject.toml").read_text(), re.MULTILINE)
     commit = lightcone.answer("phold", "--end", 1)["provenance"]["commit"]
     assert lightcone.succeed("--version").stdout == f"lightcone {version} (commit {commit})\n"
-    assert re.fullmatch("[0-9a-f]{12,}" if (CHECKOUT / ".git").exists() else "unknown", commit)
+    in_git = (CHECKOUT / ".git").exists() and shutil.which("git")
+    if in_git and lightcone.execute(["git", "-C", CHECKOUT, "rev-parse", "HEAD"]).returncode == 0:
+        assert succeed(lightcone, "git", "-C", CHECKOUT, "cat-file", "-t", commit) == "commit\n"
+    else:
+        assert commit == "unknown"
