@@ -12,7 +12,7 @@ dependencies:
   - hdf5
   - cli11
   - tomlplusplus
-  - fmt <11
+  - fmt
   - nlohmann_json
   - libprotobuf
   - gtest

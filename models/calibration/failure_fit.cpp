@@ -1,6 +1,6 @@
 #include "calibration/failure_fit.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <map>

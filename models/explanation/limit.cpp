@@ -1,6 +1,6 @@
 #include "explanation/limit.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <numeric>

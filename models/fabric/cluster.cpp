@@ -1,6 +1,6 @@
 #include "fabric/cluster.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace lightcone {
 

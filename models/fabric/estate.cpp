@@ -1,6 +1,6 @@
 #include "fabric/estate.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <charconv>
 

@@ -1,6 +1,6 @@
 #include "fabric/fabric_spec.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 

@@ -1,6 +1,7 @@
 #include "fabric/medium.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <cmath>
 

@@ -1,6 +1,6 @@
 #include "fabric/part_name.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <boost/algorithm/string/split.hpp>

@@ -1,6 +1,6 @@
 #include "fabric/power_cap.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 

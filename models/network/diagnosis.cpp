@@ -1,6 +1,6 @@
 #include "network/diagnosis.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "fabric/part_name.hpp"
 

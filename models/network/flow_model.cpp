@@ -1,6 +1,6 @@
 #include "network/flow_model.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <memory>
 

@@ -1,6 +1,6 @@
 #include "packets/network_model.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "network/flow_model.hpp"
 #include "network/load.hpp"

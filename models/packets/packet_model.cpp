@@ -1,6 +1,7 @@
 #include "packets/packet_model.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "fabric/part_name.hpp"
 #include "lightcone/error.hpp"

@@ -1,6 +1,6 @@
 #include "packets/packet_spec.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 

@@ -1,6 +1,6 @@
 #include "packets/port_map.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "fabric/part_name.hpp"
 

@@ -1,6 +1,6 @@
 #include "packets/work_estimate.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 #include <map>

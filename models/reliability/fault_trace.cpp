@@ -1,6 +1,6 @@
 #include "reliability/fault_trace.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <limits>

@@ -1,6 +1,7 @@
 #include "scale_across/outages.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <numeric>

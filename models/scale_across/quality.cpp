@@ -1,6 +1,6 @@
 #include "scale_across/quality.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 

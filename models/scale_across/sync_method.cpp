@@ -1,6 +1,6 @@
 #include "scale_across/sync_method.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace lightcone {
 namespace {

@@ -1,6 +1,6 @@
 #include "workload/node_choice.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <numeric>

@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "campaign/campaign.hpp"
 #include "cli/commands.hpp"

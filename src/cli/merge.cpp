@@ -1,6 +1,6 @@
 #include "study/merge.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "cli/commands.hpp"
 #include "cli/summary_output.hpp"

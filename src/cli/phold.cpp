@@ -1,6 +1,6 @@
 #include "phold/phold.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "cli/commands.hpp"
 #include "cli/json_output.hpp"

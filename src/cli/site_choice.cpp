@@ -1,6 +1,6 @@
 #include "cli/site_choice.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "lightcone/error.hpp"
 

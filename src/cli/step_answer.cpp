@@ -1,6 +1,7 @@
 #include "cli/step_answer.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 namespace lightcone {
 namespace {

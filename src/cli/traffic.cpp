@@ -1,6 +1,6 @@
 #include "network/traffic.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "cli/commands.hpp"
 #include "cli/packet_output.hpp"

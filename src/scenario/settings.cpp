@@ -1,6 +1,7 @@
 #include "lightcone/settings.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <cmath>
 

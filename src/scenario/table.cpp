@@ -1,6 +1,7 @@
 #include "lightcone/table.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <boost/locale/encoding_utf.hpp>

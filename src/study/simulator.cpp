@@ -1,6 +1,6 @@
 #include "study/simulator.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "study/unlike_sites.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <numeric>

@@ -4,7 +4,7 @@
 //   BYTES_A_SECOND LATENCY              for each link
 //   FROM TO BYTES START COUNT LINK...   for each flow
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "lightcone/error.hpp"
 #include "network/traffic.hpp"

@@ -1,6 +1,7 @@
 // Projects a step's speed-up on 4 to 64 ranks from the windows of a run on one, and prints it as JSON.
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <ctime>
 #include <set>

@@ -1,6 +1,6 @@
 #include "lightcone/table.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <boost/algorithm/string/replace.hpp>
 

@@ -1,6 +1,6 @@
 #include "campaign/estimate/link_index.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

@@ -1,6 +1,6 @@
 #include "fabric/import/fabric_file.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "fabric/cluster.hpp"
 #include "fabric/topologies/file_topology.hpp"

@@ -1,6 +1,6 @@
 #include "fabric/import/parts_list.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <map>

@@ -1,6 +1,6 @@
 #include "fabric/topologies/clos.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "fabric/topology_kind.hpp"
 

@@ -1,6 +1,6 @@
 #include "fabric/topologies/clos_shape.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 

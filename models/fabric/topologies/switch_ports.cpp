@@ -1,6 +1,6 @@
 #include "fabric/topologies/switch_ports.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 #include <numeric>

@@ -1,6 +1,6 @@
 #include "fabric/topologies/torus.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "fabric/network.hpp"
 #include "fabric/topology_kind.hpp"

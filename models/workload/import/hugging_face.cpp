@@ -1,6 +1,6 @@
 #include "workload/import/hugging_face.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

@@ -1,6 +1,6 @@
 #include "workload/import/job_files.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <functional>
 #include <map>

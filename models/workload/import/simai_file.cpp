@@ -1,6 +1,6 @@
 #include "workload/import/simai_file.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
