@@ -1,6 +1,5 @@
 #include "fabric/router.hpp"
 
-#include "fabric/hashed_route.hpp"
 #include "fabric/network.hpp"
 
 namespace lightcone {
@@ -152,9 +151,8 @@ void Router::find(const Transfer& transfer, std::uint64_t connection, Route& rou
 
 void Router::spread(const Transfer& transfer, Route& route) const { find_route(*this, transfer, std::nullopt, route); }
 
-void find_hashed(const Router& router, const Transfer& transfer, std::uint64_t connection, std::uint32_t flows,
-                 Route& route) {
-  find_route(router, transfer, Flows{connection, flows}, route);
+void Router::find_hashed(const Transfer& transfer, std::uint64_t connection, std::uint32_t flows, Route& route) const {
+  find_route(*this, transfer, Flows{connection, flows}, route);
 }
 
 }  // namespace lightcone

@@ -32,6 +32,8 @@ struct Router {
 
   /// As `find` under adaptive routing, whatever the fabric's is.
   void spread(const Transfer& transfer, Route& route) const;
+  /// As `find` under ECMP with so many flows, even where the fabric's routing is adaptive.
+  void find_hashed(const Transfer& transfer, std::uint64_t connection, std::uint32_t flows, Route& route) const;
 };
 
 }  // namespace lightcone

@@ -2,8 +2,6 @@
 
 #include <map>
 
-#include "fabric/hashed_route.hpp"
-
 namespace lightcone::packet {
 namespace {
 
@@ -116,7 +114,7 @@ void Connections::add_ways(const Router& router, Connection& connection, Route& 
   const bool adaptive = map_.fabric().spec().routing == Routing::adaptive;
   connection.sprays = adaptive && !add_spread(connection, route.spans);
   if (connection.sprays) {
-    find_hashed(router, connection.transfer, connection.pattern.index, sprayed_paths, route);
+    router.find_hashed(connection.transfer, connection.pattern.index, sprayed_paths, route);
     erase_scale_up(map_.fabric().inventory(), route);
   }
   if (!adaptive || connection.sprays) add_paths(connection, route.spans);

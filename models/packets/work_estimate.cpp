@@ -5,8 +5,6 @@
 #include <cmath>
 #include <map>
 
-#include "fabric/hashed_route.hpp"
-
 namespace lightcone::packet {
 namespace {
 
@@ -21,7 +19,7 @@ struct Reckoning {
 
 double links_crossed(const Router& router, const Transfer& transfer) {
   Route route;
-  find_hashed(router, transfer, 0, 1, route);
+  router.find_hashed(transfer, 0, 1, route);
   double links = 0;
   for (const LinkSpan& span : route.spans) {
     if (!router.fabric.inventory().is_scale_up(span.links.first)) links += span.share;
