@@ -16,6 +16,9 @@ namespace lightcone {
 
 struct Network;
 
+/// Of all networks together.
+inline constexpr std::uint32_t most_cables = 40'000'000;
+
 /// One network's parts, numbered from 0. The index of a NIC end is that of a port.
 struct Blueprint {
   std::vector<Cable> cables;
@@ -58,6 +61,11 @@ struct TierPlan {
   /// Its place in the scenario's lists by tier, given its place among the tiers.
   std::size_t level(std::size_t tier) const { return surveyed ? surveyed->level : tier; }
 };
+
+/// "leaf", "spine", "core", "core 2" and so on.
+std::string level_name(std::uint32_t level);
+/// The usual cables up to the switches of a level.
+TierPlan tier_up_to(std::uint32_t level, Rate rate);
 
 /// The ports come in runs of this many that are close together, such as those of a leaf group or a pod.
 struct Block {

@@ -6,6 +6,7 @@
 #include <map>
 
 #include "fabric/import/survey.hpp"
+#include "fabric/topology.hpp"
 #include "lightcone/id.hpp"
 #include "lightcone/table.hpp"
 
@@ -123,7 +124,6 @@ class Reader {
   }
 
   void read_row(std::size_t row) {
-    constexpr std::size_t most_links = 40'000'000;
     const Plug one = plug_of(row, from, from_port, from_role);
     const Plug other = plug_of(row, to, to_port, to_role);
     if (!survey_.is_switch(one.device) && !survey_.is_switch(other.device)) {
@@ -140,7 +140,7 @@ class Reader {
     link.medium = table_.text(row, medium);
     for (std::int64_t left = given(count) ? table_.integer(row, count, 0, 1024) : 1; left > 0; --left)
       survey_.add(link);
-    if (survey_.links.size() > most_links) table_.refuse(row, count, "makes too many cables");
+    if (survey_.links.size() > most_cables) table_.refuse(row, count, "makes too many cables");
   }
 
   std::uint32_t line_of(std::size_t row) const { return static_cast<std::uint32_t>(table_.line(row)); }

@@ -55,7 +55,6 @@ Numbers find_levels(const Survey& survey) {
 /// Gives each node a link for each NIC, and each switch the uplinks that its oversubscription implies, dealt evenly
 /// among the switches above it.
 void count_links(Survey& survey, const Numbers& levels, const SurveyDefaults& defaults) {
-  constexpr double most_links = 40e6;
   std::vector<std::vector<Link>> upward(survey.devices.size());
   for (const Link& link : std::exchange(survey.links, {})) upward[link.from].push_back(link);
   const auto level_above = [&](std::uint32_t device) { return survey.is_switch(device) ? levels[device] + 1 : 0; };
@@ -71,16 +70,12 @@ void count_links(Survey& survey, const Numbers& levels, const SurveyDefaults& de
                               : from_below[device] / defaults.rates[level] / defaults.oversubscription[level - 1];
     const double each = std::max(1.0, std::ceil((wanted / std::max(above, 1.0)) - 1e-9));
     for (const Link& link : upward[device]) {
-      if (static_cast<double>(survey.links.size()) + each > most_links)
+      if (static_cast<double>(survey.links.size()) + each > most_cables)
         survey.refuse(link.line, "the scenario's rates and oversubscription make too many cables");
       survey.links.insert(survey.links.end(), static_cast<std::size_t>(each), link);
       from_below[link.to] += defaults.rates[level] * each;
     }
   }
-}
-
-std::string level_name(std::uint32_t level) {
-  return level == 0 ? "leaf" : level == 1 ? "spine" : level == 2 ? "core" : fmt::format("core {}", level - 1);
 }
 
 class Planner {
@@ -198,6 +193,11 @@ class Planner {
       facts().blocks.push_back({std::ranges::max(sizes), totals[level + 1] / totals[0]});
       if (sizes.size() > 1) facts().bisection = std::min(facts().bisection, totals[level + 1] / 2);
     }
+    assign_regions(regions);
+  }
+
+  /// From the nodes' `regions`. A switch is in the lowest of those below it.
+  void assign_regions(const Numbers& regions) {
     regions_.assign(survey_.devices.size(), unknown);
     for (std::size_t node = 0; node < regions.size(); ++node) {
       regions_[survey_.nodes[node]] = regions[node];
@@ -228,19 +228,20 @@ class Planner {
     cables.longest = longest->length.value_or(Metres{});
     if (with_length > 0) cables.mean_length = length / with_length;
     if (links[0]->latency) cables.latency = latency / links.size();
-    const double usual_length = level == 0 ? 10 : level == 1 ? 50 : 100;
-    return {level_name(level), *links[0]->rate, "pluggable", {usual_length}, level == 0 ? 0.5 : 1, 1, cables};
+    TierPlan tier = tier_up_to(level, *links[0]->rate);
+    tier.surveyed = cables;
+    return tier;
   }
 
   /// The cables of one level, rate and medium are a tier. The largest tier of each level has the level's number.
   Numbers sort_into_tiers() {
-    constexpr std::size_t most_tiers = 31;
+    constexpr std::size_t most_tiers = 31;  // a Position counts 32, and scale-up may need one
     using Kinds = std::map<std::tuple<std::uint32_t, Rate, std::string>, std::vector<const Link*>>;
     Kinds kinds;
     for (const Link& link : survey_.links) {
       kinds[{level_of(link), *link.rate, lower_case(link.medium)}].push_back(&link);
       if (kinds.size() > most_tiers)
-        survey_.refuse(link.line, "makes over 31 kinds of cable, by level, rate and medium");
+        survey_.refuse(link.line, fmt::format("makes over {} kinds of cable, by level, rate and medium", most_tiers));
     }
     std::vector<const Kinds::value_type*> order;
     std::vector<const Kinds::value_type*> lesser;
@@ -291,14 +292,21 @@ class Planner {
           cable.lower.kind == End::nic ? of_ports[cable.lower.index] : blueprint.switches[cable.lower.index].uplinks;
       own = {{index - own.count}, own.count + 1};
     }
+    lend_cables(of_ports);
+  }
+
+  /// A port that has no cables borrows its owner's.
+  void lend_cables(const std::vector<IdRange<CableId>>& of_ports) {
+    std::uint32_t first_short = 0;
     for (std::uint32_t port = 0; port < of_ports.size(); ++port) {
       if (slots_.owners[port] == port) continue;
-      for (const CableId cable : of_ports[slots_.owners[port]]) blueprint.borrowed_cables.emplace_back(port, cable);
-      if (facts().missing_nics++ == 0) first_short_ = port;
+      for (const CableId cable : of_ports[slots_.owners[port]])
+        plan_.blueprint.borrowed_cables.emplace_back(port, cable);
+      if (facts().missing_nics++ == 0) first_short = port;
     }
     if (facts().missing_nics == 0) return;
     facts().notes.push_back(fmt::format("nodes such as {} lack {} NICs in all, whose GPUs share a neighbour's",
-                                        host_of(first_short_).name, facts().missing_nics));
+                                        host_of(first_short).name, facts().missing_nics));
   }
 
   /// The switches of a level are all as large as its largest, with ports as fast as its commonest cables.
@@ -344,7 +352,6 @@ class Planner {
   Numbers numbers_;   // among the switches
   Numbers switches_;  // their devices
   NicSlots slots_;
-  std::uint32_t first_short_ = 0;
   SitePlan plan_;
 };
 

@@ -1,31 +1,15 @@
 #include "fabric/topologies/clos.hpp"
 
-#include <fmt/format.h>
-
 #include "fabric/topology_kind.hpp"
 
 namespace lightcone {
-namespace {
-
-std::string tier_name(std::uint32_t tier) {
-  return tier == 0 ? "leaf" : tier == 1 ? "spine" : tier == 2 ? "core" : fmt::format("core {}", tier - 1);
-}
-
-}  // namespace
 
 Clos::Clos(ClosShape shape, const SwitchPorts& ports) : shape_(std::move(shape)), first_cables_{0, shape_.nics} {
   facts_.usable_ports = shape_.nics;
   facts_.bisection = ports.rate(0) * shape_.nics / 2;
   for (std::uint32_t tier = 0; tier < shape_.tiers(); ++tier) {
-    // A path has one switch fewer than links, so its two NIC links count half a switch each.
-    facts_.cable_tiers.push_back({tier_name(tier),
-                                  ports.rate(tier),
-                                  "pluggable",
-                                  {tier == 0   ? 10.0
-                                   : tier == 1 ? 50.0
-                                               : 100.0},
-                                  tier == 0 ? 0.5 : 1});
-    facts_.switch_tiers.push_back(ports.describe(tier, tier + 1 == shape_.tiers(), tier_name(tier)));
+    facts_.cable_tiers.push_back(tier_up_to(tier, ports.rate(tier)));
+    facts_.switch_tiers.push_back(ports.describe(tier, tier + 1 == shape_.tiers(), level_name(tier)));
   }
   double block_ports = 1;
   for (std::size_t index = 0; index < shape_.levels.size(); ++index) {

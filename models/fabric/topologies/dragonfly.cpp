@@ -34,9 +34,8 @@ DragonflyPlus::DragonflyPlus(const Settings& fabric, const SwitchPorts& ports, c
     const double ways = 1 + std::min(non_minimal_routes_, groups_ - 2);
     facts_.blocks.push_back({group_ports, ports.rate(2) * between_groups_ * ways / (ports.rate(0) * group_ports)});
   }
-  facts_.cable_tiers = {{"leaf", ports.rate(0), "pluggable", {10}, 0.5},
-                        {"spine", ports.rate(1), "pluggable", {50}},
-                        {"global", ports.rate(2), "pluggable", {100}}};
+  for (const std::uint32_t level : {0U, 1U, 2U}) facts_.cable_tiers.push_back(tier_up_to(level, ports.rate(level)));
+  facts_.cable_tiers.back().name = "global";
   facts_.switch_tiers = {ports.describe(0, false, "leaf"), ports.describe(1, false, "spine")};
   facts_.bisection = ports.rate(0) * ports_ / 2;
   if (leaves_ > 1) facts_.bisection = std::min(facts_.bisection, ports.rate(1) * leaves_ * spines_ / 2);

@@ -7,8 +7,6 @@
 
 namespace lightcone {
 
-inline constexpr std::uint32_t most_cables = 40'000'000;
-
 /// What one network must join.
 struct Hosts {
   std::uint32_t nodes;
