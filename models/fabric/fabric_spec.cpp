@@ -4,62 +4,14 @@
 
 #include <cmath>
 
+#include "fabric/cabling.hpp"
 #include "fabric/costs.hpp"
 #include "fabric/import/parts_list.hpp"
 #include "fabric/per_tier.hpp"
 #include "fabric/topology_kind.hpp"
-#include "lightcone/error.hpp"
 
 namespace lightcone {
 namespace {
-
-/// Chooses the medium and length of a tier's cables, and refuses those that do not reach.
-class Cabling {
- public:
-  Cabling(const Settings& scenario, const Transport& transport)
-      : transport_(transport), own_media_(scenario.table("media")) {
-    check_media(own_media_);
-    if (const auto latency = scenario.table("fabric").find("link_latency")) link_latency_ = latency->time();
-  }
-
-  /// What a link of this latency counts for.
-  Seconds counted(Seconds physical, double links = 1) const {
-    return link_latency_ ? links * *link_latency_ : transport_.ideal ? Seconds{} : physical;
-  }
-
-  CableTier tier(const TierPlan& plan, const std::optional<Value>& name,
-                 const std::optional<Value>& given_length) const {
-    const SurveyedCables surveyed = plan.surveyed.value_or(SurveyedCables{});
-    const Medium medium = !surveyed.medium.empty()
-                              ? listed_medium(surveyed.medium, surveyed.place, own_media_, plan.rate)
-                          : name ? find_medium(*name, own_media_, plan.rate)
-                                 : usual_medium(plan.usual_medium, own_media_, plan.rate);
-    const bool to_circuit_switch = plan.links < 1;
-    if (name && to_circuit_switch && (medium.kind == Medium::Kind::copper || medium.kind == Medium::Kind::aoc)) {
-      name->refuse("circuit switches take fibre, so their tier needs modules; list the cube's medium and then theirs");
-    }
-    const Metres reach = medium.reach * plan.links;
-    if (surveyed.longest > reach) {
-      throw InputError(fmt::format("{}: {:g} m is beyond the {} m reach of {} at {}", surveyed.place,
-                                   surveyed.longest.value, reach.value, medium.name, to_text(plan.rate)));
-    }
-    const Metres length =
-        surveyed.mean_length.value_or(given_length ? given_length->length() : std::min(plan.usual_length, reach));
-    if (!surveyed.mean_length && length > reach) {
-      given_length->refuse(fmt::format("{} beyond the {} m reach of {} at {}; use a shorter cable or another medium",
-                                       to_circuit_switch ? "two of these, through a circuit switch, are" : "is",
-                                       medium.reach.value, medium.name, to_text(plan.rate)));
-    }
-    const Seconds physical = surveyed.latency.value_or(fibre_delay(length) + 2 * plan.links * medium.latency +
-                                                       plan.switches * transport_.switch_latency);
-    return {plan.name, medium, length, plan.rate, plan.rate * transport_.efficiency, counted(physical, plan.links)};
-  }
-
- private:
-  Transport transport_;
-  Settings own_media_;
-  std::optional<Seconds> link_latency_;
-};
 
 void read_routing(const Settings& fabric, FabricSpec& spec) {
   spec.routing = fabric.get("routing", "ecmp").choice<Routing>({"ecmp", "adaptive", "static", "flowlet"});
@@ -69,6 +21,22 @@ void read_routing(const Settings& fabric, FabricSpec& spec) {
   if (const auto delay = fabric.find("feedback_delay")) spec.feedback_delay = delay->time(Zero::refused);
   fabric.get("model", "flow").choice({"flow", "packet"});
   fabric.find("packets");  // which the packet model reads
+}
+
+std::uint64_t read_hash_key(const Settings& fabric, std::uint64_t seed) {
+  const std::optional<Value> given = fabric.find("hash_draw");
+  const std::uint32_t draw = given ? given->count(0, 1'000'000) : 0;
+  const std::uint64_t key = stream_key(seed, "ecmp");
+  return draw > 0 ? mix(key, draw) : key;
+}
+
+/// The keys of every topology are accepted, so that a scenario may change its topology alone.
+void refuse_unknown_keys(const Settings& fabric) {
+  for (const char* key : {"link_rate", "radix", "oversubscription", "pod_nodes", "flowlets"}) fabric.find(key);
+  for (const TopologyKind* any : topology_kinds) {
+    for (const std::string_view key : any->keys) fabric.find(key);
+  }
+  fabric.finish();
 }
 
 PerTier read_link_rates(const Settings& fabric, const Transport& transport) {
@@ -138,10 +106,7 @@ FabricSpec read_fabric(const Settings& scenario, const Cluster& cluster, std::ui
   spec.nics_per_node = fabric.get("nics_per_node", cluster.gpus_per_node).count(1, cluster.gpus_per_node);
   spec.spare_rails = fabric.get("spare_rails", 0).count(0, 1);
   spec.planes = fabric.get("planes", 1).count(1, 8);
-  spec.hash_key = stream_key(seed, "ecmp");
-  if (const auto draw = fabric.find("hash_draw"); draw && draw->count(0, 1'000'000) > 0) {
-    spec.hash_key = mix(spec.hash_key, draw->count(0, 1'000'000));
-  }
+  spec.hash_key = read_hash_key(fabric, seed);
   spec.transport = read_transport(fabric.get("transport", "roce"));
   spec.gpudirect = fabric.get("gpudirect", true).boolean();
   spec.switch_reduction = fabric.get("switch_reduction", false).boolean();
@@ -151,11 +116,7 @@ FabricSpec read_fabric(const Settings& scenario, const Cluster& cluster, std::ui
   const Cabling cabling(scenario, spec.transport);
   const PerTier media(fabric.find("media"));
   const PerTier lengths(fabric.find("cable_length"));
-  for (const char* key : {"link_rate", "radix", "oversubscription", "pod_nodes", "flowlets"}) fabric.find(key);
-  for (const TopologyKind* any : topology_kinds) {
-    for (const std::string_view key : any->keys) fabric.find(key);
-  }
-  fabric.finish();
+  refuse_unknown_keys(fabric);
 
   spec.topology = kind.build({fabric, spec, read_link_rates(fabric, spec.transport), job_gpus, survey});
   if (spec.rails_apart() && spec.nics_per_node > 1 && cluster.scale_up_gpus < cluster.gpus_per_node) {
