@@ -34,8 +34,10 @@ Transport read_figures(const Settings& figures) {
 
 }  // namespace
 
+Value transport_name(const Value& value) { return value.is_table() ? value.table().get("base", "roce") : value; }
+
 Transport read_transport(const Value& value) {
-  const Value name = value.is_table() ? value.table().get("base", "roce") : value;
+  const Value name = transport_name(value);
   if (name.choice({"ideal", "roce", "infiniband", "infiniband-hdr", "infiniband-ndr", "infiniband-xdr", "tcp"}) == 0) {
     if (value.is_table()) name.refuse("has no figures to override; start from a real transport, such as roce");
     return {};

@@ -55,5 +55,7 @@ struct Transport {
 
 /// A name from the catalogue, or a table that overrides the figures of its `base`.
 Transport read_transport(const Value& value);
+/// That name, or that base.
+Value transport_name(const Value& value);
 
 }  // namespace lightcone

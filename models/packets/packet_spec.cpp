@@ -102,16 +102,11 @@ PacketSpec read_table(const Settings& table, const Defaults& defaults, const Fab
 
 }  // namespace
 
-Value transport_name(const Settings& scenario) {
-  const Value transport = scenario.table("fabric").need("transport");
-  return transport.is_table() ? transport.table().need("base") : transport;
-}
-
 std::optional<PacketSpec> read_packet_spec(const Settings& scenario, const Fabric& fabric) {
   const Settings table = scenario.table("fabric");
   const bool chosen = table.need("model").is("packet");
   if (!chosen && !table.find("packets")) return std::nullopt;
-  const Value name = transport_name(scenario);
+  const Value name = transport_name(table.need("transport"));
   if (chosen && name.is("tcp")) name.refuse("the packet model has no TCP; use roce, or fabric.model = \"flow\"");
   const Defaults& defaults = name.is("ideal") ? ideal : name.text().starts_with("infiniband") ? infiniband : roce;
   PacketSpec spec = read_table(table.table("packets"), defaults, fabric);

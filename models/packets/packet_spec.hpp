@@ -60,7 +60,4 @@ struct PacketSpec {
 /// Nothing under the flow model, though the keys that are given must still make sense. `fabric` is the scenario's.
 std::optional<PacketSpec> read_packet_spec(const Settings& scenario, const Fabric& fabric);
 
-/// The scenario's name for its transport, or that of its base.
-Value transport_name(const Settings& scenario);
-
 }  // namespace lightcone

@@ -133,7 +133,7 @@ class Calibrator {
     const Value transport = design_.settings.table("fabric").need("transport");
     const Transport start = read_transport(transport);
     if (start.ideal) transport.refuse("has no constants to fit; name the transport that the logs ran on, such as roce");
-    found_.transport = (transport.is_table() ? transport.table().need("base") : transport).text();
+    found_.transport = transport_name(transport).text();
     predict(design_.fabric, &Calibration::Row::before);
     found_.constants = fit_transport(invocation_.team(), design_.fabric, start, measurements_);
   }

@@ -22,8 +22,8 @@ void check_fit(const std::filesystem::path& file, const Design& design) {
 }
 
 std::string fitted_scenario(const Design& design, double efficiency) {
-  const std::string transport = fmt::format(R"(fabric.transport={{base="{}", efficiency={}}})",
-                                            transport_name(design.settings).text(), efficiency);
+  const std::string base = transport_name(design.settings.table("fabric").need("transport")).text();
+  const std::string transport = fmt::format(R"(fabric.transport={{base="{}", efficiency={}}})", base, efficiency);
   return Document::parse(design.document.to_toml(), "fitted.toml", {"fabric.model=flow", transport}).to_toml();
 }
 
