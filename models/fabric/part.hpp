@@ -1,6 +1,8 @@
 #pragma once
 
+#include <array>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "fabric/fabric.hpp"
@@ -25,6 +27,10 @@ enum class PartKind : std::uint8_t {
   pod
 };
 inline constexpr std::size_t part_kinds = 13;
+inline constexpr std::array<std::string_view, part_kinds> part_kind_names{
+    "gpu", "node", "nic", "transceiver", "link", "switch", "job", "site", "rack", "power", "cooling", "rail", "pod"};
+
+constexpr std::string_view word_of(PartKind kind) { return part_kind_names.at(static_cast<std::size_t>(kind)); }
 
 constexpr bool is_network(PartKind kind) {
   return (kind >= PartKind::nic && kind <= PartKind::network_switch) || kind >= PartKind::rail;

@@ -11,13 +11,8 @@ namespace lightcone {
 namespace {
 
 /// The kinds that go by a word and a number alone.
-constexpr std::array<std::pair<std::string_view, PartKind>, 7> plain_kinds{{{"job", PartKind::job},
-                                                                            {"site", PartKind::site},
-                                                                            {"rack", PartKind::rack},
-                                                                            {"power", PartKind::power},
-                                                                            {"cooling", PartKind::cooling},
-                                                                            {"rail", PartKind::rail},
-                                                                            {"pod", PartKind::pod}}};
+constexpr std::array plain_kinds{PartKind::job,     PartKind::site, PartKind::rack, PartKind::power,
+                                 PartKind::cooling, PartKind::rail, PartKind::pod};
 
 /// Walks a name's pairs of word and number.
 class NameReader {
@@ -108,8 +103,8 @@ std::string name_of_cable(const Fabric& fabric, CableId id) {
 std::optional<Part> take_part(const Fabric& fabric, NameReader& reader) {
   const Cluster& cluster = fabric.cluster();
   const Inventory& inventory = fabric.inventory();
-  for (const auto& [word, kind] : plain_kinds) {
-    if (const auto index = reader.take(word, count_parts(fabric, kind))) return Part{kind, *index};
+  for (const PartKind kind : plain_kinds) {
+    if (const auto index = reader.take(word_of(kind), count_parts(fabric, kind))) return Part{kind, *index};
   }
   if (const auto leaf = reader.take("leaf", size32(inventory.leaves))) {
     return switch_or_link(inventory, reader, inventory.leaves[*leaf]);
@@ -153,9 +148,7 @@ std::string name_of(const Fabric& fabric, Part part) {
       return leaf.empty() ? fmt::format("switch/{}", index)
                           : fmt::format("leaf/{}", leaf.begin() - inventory.leaves.begin());
     }
-    default:
-      return fmt::format(
-          "{}/{}", std::ranges::find(plain_kinds, part.kind, &decltype(plain_kinds)::value_type::second)->first, index);
+    default: return fmt::format("{}/{}", word_of(part.kind), index);
   }
 }
 
@@ -163,8 +156,8 @@ std::uint32_t count_named(const Fabric& fabric, std::string_view word) {
   if (word == "node") return fabric.cluster().nodes();
   if (word == "leaf") return size32(fabric.inventory().leaves);
   if (word == "switch") return size32(fabric.inventory().switches);
-  const auto* const plain = std::ranges::find(plain_kinds, word, &decltype(plain_kinds)::value_type::first);
-  return plain == plain_kinds.end() ? 0 : count_parts(fabric, plain->second);
+  const auto* const plain = std::ranges::find(plain_kinds, word, word_of);
+  return plain == plain_kinds.end() ? 0 : count_parts(fabric, *plain);
 }
 
 Part find_part(const Fabric& fabric, const std::string& name, const Refusal& refusal) {
@@ -176,10 +169,6 @@ Part find_part(const Fabric& fabric, const std::string& name, const Refusal& ref
         "site/1");
   }
   return *part;
-}
-
-Part read_part(const Fabric& fabric, const Value& name) {
-  return find_part(fabric, name.text(), [&](std::string_view cause) { name.refuse(cause); });
 }
 
 }  // namespace lightcone

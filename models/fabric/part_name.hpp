@@ -5,7 +5,6 @@
 #include <string>
 
 #include "fabric/part.hpp"
-#include "lightcone/settings.hpp"
 
 namespace lightcone {
 
@@ -15,11 +14,9 @@ std::string name_of(const Fabric& fabric, Part part);
 /// How many parts have names that begin with a word, such as "node".
 std::uint32_t count_named(const Fabric& fabric, std::string_view word);
 
-/// The part that a name stands for. A NIC stands for its first link.
-Part read_part(const Fabric& fabric, const Value& name);
-
-/// The same from plain text. The refusal is told why a name is wrong, and throws.
+/// Is told why a name is wrong, and throws.
 using Refusal = std::function<void(std::string_view)>;
+/// The part that a name stands for. A NIC stands for its first link.
 Part find_part(const Fabric& fabric, const std::string& name, const Refusal& refusal);
 
 }  // namespace lightcone

@@ -17,12 +17,6 @@ std::string_view word_of(TimeLaw::Kind kind) {
   return names.at(static_cast<std::size_t>(kind));
 }
 
-std::string_view word_of(PartKind kind) {
-  constexpr std::array<std::string_view, part_kinds> names{
-      "gpu", "node", "nic", "transceiver", "link", "switch", "job", "site", "rack", "power", "cooling", "rail", "pod"};
-  return names.at(static_cast<std::size_t>(kind));
-}
-
 /// JSON's strings are TOML's too, and cannot break out of a comment.
 std::string in_quotes(const std::string& text) {
   return Json(text).dump(-1, ' ', false, Json::error_handler_t::replace);

@@ -121,14 +121,10 @@ TEST_P(Parts, EveryOpticalCableEndIsInOneModuleOrInOneEngineWithOneLaser) {
 
 /// A NIC's name stands for its first cable.
 void expect_names_lead_back(const Fabric& fabric, const std::vector<Part>& parts) {
-  std::string list;
-  for (const Part part : parts) list += "'" + name_of(fabric, part) + "', ";
-  const Document document = Document::parse("names = [" + list + "]", "test.toml");
-  const std::vector<Value> names = document.settings().need("names").list();
-  for (std::size_t place = 0; place < parts.size(); ++place) {
-    Part part = parts[place];
+  for (Part part : parts) {
+    const std::string name = name_of(fabric, part);
     if (part.kind == PartKind::nic) part = {PartKind::link, fabric.inventory().cables_of(NicId{part.index})[0].index};
-    ASSERT_TRUE(read_part(fabric, names[place]) == part) << names[place].text();
+    ASSERT_TRUE(part_named(fabric, name) == part) << name;
   }
 }
 

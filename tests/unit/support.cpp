@@ -20,8 +20,7 @@ Design design_of(std::string_view toml, const Overrides& overrides) {
 }
 
 Part part_named(const Fabric& fabric, const std::string& name) {
-  const Document document = Document::parse(fmt::format("target = '{}'", name), "test.toml");
-  return read_part(fabric, document.settings().need("target"));
+  return find_part(fabric, name, [&](std::string_view cause) { throw InputError(fmt::format("{}: {}", name, cause)); });
 }
 
 std::string refusal_of(const std::function<void()>& action) {
