@@ -147,11 +147,7 @@ bool ActorRunner::wait(State& state, const Instruction& instruction) {
   const std::size_t place = slot.awaited - desk.first_use;
   if (place >= desk.ended.size() || desk.ended[place].end == never<Picoseconds>) return false;
   Ended& use = desk.ended[place];
-  const StepTime met = std::clamp(state.clock, use.start, use.end);
-  Exposure& exposure = exposures_[instruction.account];
-  exposure.for_peers += std::max(use.start, state.clock) - state.clock;
-  exposure.exposed += use.end - met;
-  exposure.hidden += met - use.start;
+  exposures_[instruction.account] += exposure_of(state.clock, use.start, use.end);
   spend(state, instruction, std::max(state.clock, use.end));
   ++slot.awaited;
   if (--use.waiters_left == 0) {

@@ -175,10 +175,7 @@ class FlowModel {
     const std::vector<Exposure> exposures = gather([](const Region& one) { return one.actors.exposures(); });
     for (std::size_t index = 0; index < booked.size(); ++index) {
       outcome.accounts[index % accounts] += booked[index] / actors;
-      Exposure& mean = outcome.exposures[index % accounts];
-      mean.for_peers += exposures[index].for_peers / actors;
-      mean.exposed += exposures[index].exposed / actors;
-      mean.hidden += exposures[index].hidden / actors;
+      outcome.exposures[index % accounts] += exposures[index] / actors;
     }
   }
 

@@ -8,8 +8,6 @@
 namespace lightcone {
 namespace {
 
-constexpr std::size_t busiest_of_tier = 3;
-
 std::vector<TierUse> tiers_of(const Fabric& fabric) {
   const Inventory& inventory = fabric.inventory();
   std::vector<TierUse> tiers(fabric.topology().facts().cable_tiers.size());
@@ -83,7 +81,7 @@ LinkMeter::LinkMeter(const Layout& layout, const Fabric& fabric, std::vector<Lin
 void LinkMeter::weigh(PatternId pattern, const Load& load, const Health& health) {
   std::vector<double> factors(tiers_.size() + watched_.size());
   for (const auto& [links, share] : load.spans) {
-    const std::uint32_t tier = tier_of(links.first);
+    const std::uint32_t tier = tier_of(fabric_, links.first);
     factors[tier] += share * links.count / (tiers_[tier].links * fabric_.payload_rate(links.first).value);
     for (std::size_t place = 0; place < watched_.size(); ++place) {
       if (links.contains(watched_[place]))
@@ -131,11 +129,6 @@ LinkUse LinkMeter::finish(const Team& team, StepTime end) {
   return use;
 }
 
-std::uint32_t LinkMeter::tier_of(LinkId link) const {
-  const Inventory& inventory = fabric_.inventory();
-  return inventory.is_scale_up(link) ? size32(tiers_) - 1 : inventory.cables[inventory.cable_of(link)].position.tier;
-}
-
 /// A piece may span many links, so it is noted only as a rise at its first and a fall after its last.
 void LinkMeter::lay(std::uint8_t account, const IdVector<PatternId, Bytes>& moved, const Health& health) {
   IdVector<LinkId, std::int64_t> rises(fabric_.links() + 1);
@@ -163,7 +156,7 @@ void LinkMeter::add_series(const Team& team, StepTime end, LinkUse& use) {
   const Picoseconds width{std::int64_t{1} << shift};
   use.bin = width;
 
-  const double unit = std::ldexp(use.bin.count(), -48);  // seconds
+  const double unit = std::ldexp(use.bin.count(), -48);  // seconds; 64 bits then hold 2^15 full bins
   const std::size_t cells = (tiers_.size() + watched_.size()) * TimeBins::count;
   std::vector<std::int64_t> own(cells);
   for (Region& region : regions_) {
@@ -191,7 +184,7 @@ void LinkMeter::add_busiest(const Team& team, Seconds duration, LinkUse& use) co
   std::vector by_tier(tiers_.size(), Ranking(busiest_of_tier));
   std::vector by_account(busy_.size(), Ranking(1));
   for (const LinkId link : IdRange<LinkId>{{0}, fabric_.links()}) {
-    BusyLink all{link, tier_of(link), 0};
+    BusyLink all{link, tier_of(fabric_, link), 0};
     for (std::size_t account = 0; account < busy_.size(); ++account) {
       if (busy_[account].empty() || busy_[account][link] == 0) continue;
       const double share = busy_[account][link] / duration.count();

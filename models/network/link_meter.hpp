@@ -52,7 +52,6 @@ class LinkMeter {
     std::vector<Piece> pieces;
   };
 
-  std::uint32_t tier_of(LinkId link) const;
   void lay(std::uint8_t account, const IdVector<PatternId, Bytes>& moved, const Health& health);
   void add_series(const Team& team, StepTime end, LinkUse& use);
   void add_busiest(const Team& team, Seconds duration, LinkUse& use) const;

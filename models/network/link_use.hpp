@@ -4,10 +4,20 @@
 #include <string>
 #include <vector>
 
-#include "fabric/ids.hpp"
+#include "fabric/fabric.hpp"
 #include "lightcone/time.hpp"
 
 namespace lightcone {
+
+/// How many links a TierUse names.
+inline constexpr std::size_t busiest_of_tier = 3;
+
+/// A link's place among the tiers of a LinkUse.
+inline std::uint32_t tier_of(const Fabric& fabric, LinkId link) {
+  const Inventory& inventory = fabric.inventory();
+  return inventory.is_scale_up(link) ? size32(fabric.topology().facts().cable_tiers)
+                                     : inventory.cables[inventory.cable_of(link)].position.tier;
+}
 
 struct BusyLink {
   LinkId link;

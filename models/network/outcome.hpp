@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <map>
 #include <vector>
 
@@ -25,7 +26,19 @@ struct Exposure {
   Seconds for_peers{};  // waiting for one to start
   Seconds exposed{};    // waiting while it runs
   Seconds hidden{};     // doing something else while it runs
+
+  void operator+=(const Exposure& other) {
+    *this = {for_peers + other.for_peers, exposed + other.exposed, hidden + other.hidden};
+  }
+  Exposure operator*(double factor) const { return {for_peers * factor, exposed * factor, hidden * factor}; }
+  Exposure operator/(double divisor) const { return {for_peers / divisor, exposed / divisor, hidden / divisor}; }
 };
+
+/// Of an actor that comes to wait at `clock` for an operation that runs from `start` to `end`.
+inline Exposure exposure_of(StepTime clock, StepTime start, StepTime end) {
+  const StepTime met = std::clamp(clock, start, end);
+  return {std::max(start, clock) - clock, end - met, met - start};
+}
 
 /// What running a program gives. Every rank has all of it.
 struct Outcome {

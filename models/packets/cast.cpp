@@ -76,11 +76,7 @@ std::optional<StepTime> Cast::wait(ActorId id, const Instruction& instruction) {
   const std::vector<Use>& ended = uses_[program_.actors()[id].channels[instruction.slot]];
   if (awaited == ended.size() || ended[awaited].end == never<Picoseconds>) return std::nullopt;
   const Use& use = ended[awaited++];
-  const StepTime met = std::clamp(clock, use.start, use.end);
-  Exposure& mean = exposures_[instruction.account];
-  mean.for_peers += Seconds(std::max(use.start, clock) - clock) * share;
-  mean.exposed += Seconds(use.end - met) * share;
-  mean.hidden += Seconds(met - use.start) * share;
+  exposures_[instruction.account] += exposure_of(clock, use.start, use.end) * share;
   return std::max(clock, use.end);
 }
 

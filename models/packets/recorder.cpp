@@ -9,7 +9,6 @@ namespace lightcone::packet {
 namespace {
 
 constexpr std::uint32_t most_senders = 64;
-constexpr std::size_t busiest_of_tier = 3;
 constexpr std::int64_t row_bins = TimeBins::count;
 
 void join(std::int64_t& into, std::int64_t value, std::size_t measure) {
@@ -69,7 +68,7 @@ void Recorder::note(const Context& context, std::uint32_t row, Measure measure, 
 
 template <class Amount>
 void Recorder::note(const Context& context, LinkId link, Measure measure, StepTime from, StepTime to, Amount amount) {
-  note(context, tier_of(link), measure, from, to, amount);
+  note(context, tier_of(map_.fabric(), link), measure, from, to, amount);
   if (watched_rows_[link] != none) note(context, watched_rows_[link], measure, from, to, amount);
 }
 
@@ -131,7 +130,7 @@ LinkUse Recorder::link_use() const {
   const auto duration = static_cast<double>(ticks_of(end_));
   use.by_account.resize(accounts_);
   for (const LinkTotal& total : totals_) {
-    const BusyLink link{total.link, tier_of(total.link), total.busy / duration};
+    const BusyLink link{total.link, tier_of(map_.fabric(), total.link), total.busy / duration};
     std::optional<BusyLink>& busiest = use.by_account[total.account];
     if (!busiest || link.use > busiest->use) busiest = link;
     TierUse& tier = use.tiers[link.tier];
@@ -158,7 +157,8 @@ PacketSeries Recorder::series(const Placement& placement) const {
   for (std::uint32_t tier = 0; tier + 1 < tiers_.size(); ++tier)
     series.tiers.push_back(ports_in(tier, tiers_[tier].name, tier, std::max(tiers_[tier].links, 1U)));
   for (const LinkId link : watched_)
-    series.ports.push_back(ports_in(watched_rows_[link], map_.name_of(map_.port_of(link)), tier_of(link), 1));
+    series.ports.push_back(
+        ports_in(watched_rows_[link], map_.name_of(map_.port_of(link)), tier_of(map_.fabric(), link), 1));
   for (PairId pair = 0; pair < connections_.pairs().size(); pair += pair_stride_) {
     const std::uint32_t row = first_sender_row() + (pair / pair_stride_);
     const Transfer& transfer = connections_.of(pair).transfer;
@@ -167,10 +167,6 @@ PacketSeries Recorder::series(const Placement& placement) const {
     std::ranges::replace(series.senders.back().allowed_rate, 0, std::nan(""));
   }
   return series;
-}
-
-std::uint32_t Recorder::tier_of(LinkId link) const {
-  return map_.fabric().inventory().is_scale_up(link) ? size32(tiers_) - 1 : map_.tier_of(map_.port_of(link));
 }
 
 std::vector<double> Recorder::values(std::uint32_t row, Measure measure) const {

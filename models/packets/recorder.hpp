@@ -55,7 +55,6 @@ class Recorder {
   template <class Amount>
   void note(const Context& context, LinkId link, Measure measure, StepTime from, StepTime to, Amount amount);
 
-  std::uint32_t tier_of(LinkId link) const;
   std::uint32_t first_sender_row() const { return size32(tiers_) + size32(watched_); }
   std::vector<double> values(std::uint32_t row, Measure measure) const;
   /// Each bin's value over its length in ticks, times `factor`.
