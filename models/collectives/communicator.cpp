@@ -18,10 +18,7 @@ double normalise(Pattern& pattern, const Cluster& cluster) {
     double& side = within ? heaviest.scale_up : heaviest.network;
     side = std::max(side, transfer.weight);
   }
-  for (const Mesh& mesh : pattern.meshes) {
-    heaviest.network = std::max(heaviest.network, std::ranges::max(mesh.members, {}, &Mesh::Member::sends).sends *
-                                                      std::ranges::max(mesh.members, {}, &Mesh::Member::gets).gets);
-  }
+  for (const Mesh& mesh : pattern.meshes) heaviest.network = std::max(heaviest.network, mesh.heaviest());
   const double unit = heaviest.network > 0 ? heaviest.network : heaviest.scale_up;
   for (Transfer& transfer : pattern.transfers) transfer.weight /= unit;
   for (Mesh& mesh : pattern.meshes) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <string>
 #include <vector>
 
@@ -23,6 +24,11 @@ struct Mesh {
   };
 
   std::vector<Member> members;  // in ascending order
+
+  /// No transfer weighs more.
+  double heaviest() const {
+    return std::ranges::max(members, {}, &Member::sends).sends * std::ranges::max(members, {}, &Member::gets).gets;
+  }
 
   template <class Visit>
   void for_each_transfer(const Fabric& fabric, Visit visit) const {

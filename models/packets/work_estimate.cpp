@@ -30,7 +30,8 @@ double links_crossed(const Router& router, const Transfer& transfer) {
 /// The mean path of `count` transfers, from a few of them.
 template <class TransferAt>
 double mean_links(const Router& router, std::size_t count, TransferAt transfer_at) {
-  const std::size_t samples = std::min<std::size_t>(count, 16);
+  constexpr std::size_t most_samples = 16;
+  const std::size_t samples = std::min(count, most_samples);
   double links = 0;
   for (std::size_t sample = 0; sample < samples; ++sample)
     links += links_crossed(router, transfer_at(samples == count ? sample : mix(0, sample) % count)) / samples;
@@ -52,18 +53,18 @@ Reckoning reckon(const Router& router, const Pattern& pattern) {
   }
   sum.transfers = size32(leaving) + pattern.mesh_pairs();
   sum.weighted_links = weight * mean_links(router, leaving.size(), [&](std::size_t place) { return *leaving[place]; });
-  for (const auto& [members] : pattern.meshes) {
+  for (const Mesh& mesh : pattern.meshes) {
+    const std::vector<Mesh::Member>& members = mesh.members;
     double sends = 0;
     double gets = 0;
     for (const Mesh::Member& member : members) {
       sends += member.sends;
       gets += member.gets;
     }
-    sum.heaviest = std::max(sum.heaviest, std::ranges::max(members, {}, &Mesh::Member::sends).sends *
-                                              std::ranges::max(members, {}, &Mesh::Member::gets).gets);
+    sum.heaviest = std::max(sum.heaviest, mesh.heaviest());
     const std::size_t count = members.size();
-    sum.weighted_links += sends * gets * mean_links(router, count * count, [&, &all = members](std::size_t pair) {
-                            return direct_transfer(fabric, all[pair / count].gpu, all[pair % count].gpu);
+    sum.weighted_links += sends * gets * mean_links(router, count * count, [&](std::size_t pair) {
+                            return direct_transfer(fabric, members[pair / count].gpu, members[pair % count].gpu);
                           });
   }
   return sum;
