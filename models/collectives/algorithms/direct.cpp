@@ -5,60 +5,6 @@
 namespace lightcone {
 namespace {
 
-using Member = Mesh::Member;
-
-std::span<Member> members_in(const Wiring& wiring, const Island& island, std::vector<Member>& members) {
-  return std::span(members).subspan(island.gpus.data() - wiring.group().data(), island.size());
-}
-
-/// PXN: what goes to the r-th GPU of another island first crosses scale-up to the r-th of its own.
-void wire_by_rail(Wiring& wiring) {
-  std::vector<Member> members = wiring.members();
-  const std::uint32_t rails = std::ranges::max_element(wiring.islands(), {}, &Island::size)->size();
-  std::vector<std::vector<Member>> meshes(rails);
-  std::vector<double> rail_gets(rails);
-  for (const Island& island : wiring.islands()) {
-    const std::span<const Member> own = members_in(wiring, island, members);
-    double sends = 0;
-    for (const Member& member : own) sends += member.sends;
-    for (std::uint32_t rail = 0; rail < rails; ++rail) {
-      meshes[rail].push_back({own[rail % own.size()].gpu, sends, rail < own.size() ? own[rail].gets : 0});
-      rail_gets[rail] += meshes[rail].back().gets;
-    }
-  }
-  for (const Island& island : wiring.islands()) {
-    const std::span<Member> own = members_in(wiring, island, members);
-    for (Member& member : own) member.gets = 0;
-    for (std::uint32_t rail = 0; rail < rails; ++rail) own[rail % own.size()].gets += rail_gets[rail];
-    wiring.exchange_within(own);
-  }
-  for (std::vector<Member>& mesh : meshes) wiring.exchange_across(std::move(mesh));
-}
-
-void wire_direct(Wiring& wiring) {
-  // Rail-only routes each transfer that way by itself.
-  if (wiring.fabric().spec().rails_apart() && wiring.group().size() > Wiring::most_listed_members) {
-    wire_by_rail(wiring);
-    return;
-  }
-  std::vector<Member> members = wiring.members();
-  for (const Island& island : wiring.islands()) wiring.exchange_within(members_in(wiring, island, members));
-  wiring.exchange_across(std::move(members));
-}
-
-Stage exchange_stage(const Call& call, bool relays) {
-  const GroupShape& shape = call.shape;
-  const double each = call.peak_load / shape.ranks;
-  const double remote = relays ? (shape.domains - 1) * shape.widest : shape.ranks - shape.widest;
-  return {.number = relays ? UINT32_MAX : UINT32_MAX - 1,
-          .wire = relays ? wire_by_rail : wire_direct,
-          .hops = {relays || !shape.crosses() ? 1.0 : 0.0, shape.crosses() ? 1.0 : 0.0},
-          .load = {each * (shape.widest - 1) * (relays || call.spec().rails_apart() ? shape.domains : 1),
-                   each * remote * shape.widest / shape.widest_nics},
-          .passage = shape.farthest(),
-          .laps = laps_of(call.collective)};
-}
-
 /// NCCL goes direct for all-to-all alone. With ideal software it is worth its many transfers in a small group.
 Plan plan(const Call& call) {
   if (has_root(call.collective)) return {.stages = {star_stage(call, call.collective == Collective::reduce)}};
@@ -72,18 +18,6 @@ Plan plan(const Call& call) {
 
 }  // namespace
 
-Plan exchange_plan(const Call& call, Exchange exchange) {
-  const GroupShape& shape = call.shape;
-  const Transport& transport = call.transport();
-  const bool relays = exchange == Exchange::by_rail && shape.crosses() && shape.widest > 1;
-  return {.stages = {exchange_stage(call, relays)},
-          .automatic = relays && call.spec().gpudirect && call.spec().topology->facts().has_leaves,
-          .efficiency = transport.exchange_efficiency,
-          .posting = laps_of(call.collective) * (shape.ranks - shape.widest) * transport.message_time,
-          .setup = transport.exchange_setup,
-          .has_ll128 = false};
-}
-
-const Method direct_method{Algorithm::direct, plan, [](Collective) { return true; }, ""};
+const Method direct_method{Algorithm::direct, plan, is_any, ""};
 
 }  // namespace lightcone

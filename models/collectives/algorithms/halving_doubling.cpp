@@ -50,11 +50,9 @@ Plan plan(const Call& call) {
   return plan;
 }
 
-bool has_form(Collective collective) { return is_no_all_to_all(collective) && !has_root(collective); }
-
 }  // namespace
 
 const Method halving_doubling_method{
-    {"halving-doubling"}, plan, has_form, "halving is a reduce-scatter, and doubling an all-gather"};
+    {"halving-doubling"}, plan, is_of_parts, "halving is a reduce-scatter, and doubling an all-gather"};
 
 }  // namespace lightcone

@@ -102,6 +102,6 @@ Plan plan(const Call& call) {
 
 }  // namespace
 
-const Method hierarchical_method{Algorithm::hierarchical, plan, [](Collective) { return true; }, ""};
+const Method hierarchical_method{Algorithm::hierarchical, plan, is_any, ""};
 
 }  // namespace lightcone

@@ -40,10 +40,8 @@ Plan plan(const Call& call) {
           .has_ll128 = false};
 }
 
-bool has_form(Collective collective) { return is_no_all_to_all(collective) && !has_root(collective); }
-
 }  // namespace
 
-const Method pat_method{{"pat"}, plan, has_form, "it gathers or scatters a part for each rank"};
+const Method pat_method{{"pat"}, plan, is_of_parts, "it gathers or scatters a part for each rank"};
 
 }  // namespace lightcone

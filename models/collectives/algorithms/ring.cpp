@@ -1,5 +1,6 @@
 // A ring visits all of a group's GPUs in a scale-up domain, and then crosses to the next domain once. There is one for
-// each channel, and on a torus each runs both ways round. A broadcast is a ring that is cut before its root.
+// each channel, and where the topology allows, each runs both ways round. A broadcast is a ring that is cut before its
+// root.
 
 #include "collectives/algorithms/stages.hpp"
 

@@ -8,11 +8,15 @@
 
 namespace lightcone {
 
+constexpr bool is_any(Collective /*collective*/) { return true; }
 constexpr bool is_no_all_to_all(Collective collective) { return collective != Collective::all_to_all; }
 constexpr bool is_all_reduce(Collective collective) { return collective == Collective::all_reduce; }
 constexpr bool is_all_reduce_or_rooted(Collective collective) {
   return is_all_reduce(collective) || has_root(collective);
 }
+
+/// A reduce-scatter, an all-gather, or one and then the other.
+constexpr bool is_of_parts(Collective collective) { return is_no_all_to_all(collective) && !has_root(collective); }
 
 /// The doublings that it takes to reach `count`.
 constexpr std::uint32_t rounds_for(std::uint32_t count) {
