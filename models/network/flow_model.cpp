@@ -93,7 +93,7 @@ class FlowModel {
   /// follow their first together, and then their second, and so on.
   void anticipate(std::span<const Event<Picoseconds, StepMessage>> events) const {
     if (!outgrows_cache_) return;
-    for (int depth = 0; depth < 6; ++depth) {
+    for (int depth = 0; depth < pointers_followed; ++depth) {
       for (const auto& event : events) {
         const Region& region = *regions_[event.target - first_region_];
         std::visit([&](const auto& content) { region.anticipate(content, depth); }, event.message);
@@ -162,7 +162,8 @@ class FlowModel {
   }
 
  private:
-  static constexpr std::size_t channels_in_cache = 2000;
+  static constexpr std::size_t channels_in_cache = 2000;  // with no more, prefetching does not pay
+  static constexpr int pointers_followed = 6;             // by the event that reaches furthest
 
   Region& region(const StepContext& context) { return *regions_[context.self() - first_region_]; }
 

@@ -22,7 +22,8 @@ constexpr double links_per_repeat = 3;   // since many are lost on the way
 /// A process weighs as its ports do, and next to nothing in a region that no transfer leaves or enters.
 /// The conductor weighs nothing, which puts it on the root.
 std::vector<double> weights_of(const PortMap& map, const Connections& connections) {
-  std::vector<double> regions(map.fabric().inventory().regions, 0.01);
+  constexpr double idle_weight = 0.01;
+  std::vector<double> regions(map.fabric().inventory().regions, idle_weight);
   for (PairId pair = 0; pair < connections.pairs().size(); ++pair) {
     const Connection& connection = connections.of(pair);
     regions[map.region_of(connection.source)] = regions[map.region_of(connection.target)] = 1;

@@ -2,10 +2,13 @@
 
 #include <algorithm>
 
+#include "lightcone/id.hpp"
 #include "study/statistics.hpp"
 
 namespace lightcone {
 namespace {
+
+constexpr std::uint32_t first_test = 20;  // the fewest replicas on which a precision is judged
 
 /// Until some replicas differ from the usual one, their spread says nothing of rare faults.
 bool shows_chance(std::vector<double> values) {
@@ -75,11 +78,11 @@ Backlog::Tally Backlog::tally(std::uint32_t point) const {
   return count;
 }
 
-/// 20, and then a quarter more each time, in whole rounds of the routings.
+/// A quarter more each time, in whole rounds of the routings.
 std::uint32_t Backlog::next_test(std::uint32_t count) const {
   const std::uint32_t routings = plan_.spec().routings;
-  const std::uint32_t next = std::max(20U, count + (count / 4));
-  return std::min(plan_.spec().replicas, (next + routings - 1) / routings * routings);
+  const std::uint32_t next = std::max(first_test, count + (count / 4));
+  return std::min(plan_.spec().replicas, ceil_div(next, routings) * routings);
 }
 
 bool Backlog::is_precise(std::uint32_t point, std::uint32_t count) const {

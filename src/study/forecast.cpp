@@ -4,6 +4,7 @@
 #include <ctime>
 #include <fstream>
 
+#include "network/load.hpp"
 #include "study/baseline.hpp"
 #include "study/simulator.hpp"
 
@@ -50,10 +51,9 @@ struct Work {
 
 /// Those that are routed one by one.
 double transfers_of(const Job& job) {
-  constexpr double most_hashed = 1e7;
   double transfers = 0;
   for (const Pattern& pattern : job.step.patterns()) {
-    transfers += size32(pattern.transfers) + (pattern.mesh_pairs() <= most_hashed ? pattern.mesh_pairs() : 0);
+    transfers += size32(pattern.transfers) + (pattern.mesh_pairs() <= most_hashed_flows ? pattern.mesh_pairs() : 0);
   }
   return transfers;
 }
@@ -79,26 +79,46 @@ Seconds rough_duration(const Design& design, const std::vector<Job>& jobs) {
   return std::min(limit, steps * rough_step(design.groups.front(), jobs.front()) / usual_goodput);
 }
 
+/// Over all sites.
+struct Sizes {
+  double operations = 0;
+  double transfers = 0;
+  double cables = 0;
+  double clocks = 0;
+  double scripted = 0;  // faults
+};
+
+Sizes count_sizes(const Design& design, const std::vector<Job>& jobs, const Hazards& hazards) {
+  Sizes sum;
+  for (std::size_t group = 0; group < jobs.size(); ++group) {
+    const Inventory& inventory = design.groups[group].fabric.inventory();
+    sum.operations += static_cast<double>(operations_of(jobs[group]));
+    sum.transfers += transfers_of(jobs[group]);
+    sum.cables += static_cast<double>(inventory.cables.size());
+    sum.scripted += static_cast<double>(hazards.of(group).scripted.size());
+    for (RegionId region = 0; region < inventory.regions; ++region) {
+      sum.clocks += static_cast<double>(hazards.of(group).clocks.clocks_in(region));
+    }
+  }
+  return sum;
+}
+
+/// Of one replica, without its events.
+Bytes record_size(const CampaignSpec& spec, const Hazards& hazards, Seconds duration) {
+  constexpr double scalars = 30;
+  constexpr double series = 4;
+  constexpr double usual_bins = 200;
+  const double bins = spec.series_interval ? duration / *spec.series_interval : usual_bins;
+  const double cells = scalars + (2.0 * size32(hazards.cause_names())) + (series * bins);
+  return {cells * sizeof(double)};
+}
+
 Work work_of(const Plan& plan, std::uint32_t point) {
   const Design design(plan.document(point, plan.median_inputs()));
   const CampaignSpec& spec = design.campaign;
   const std::vector<Job> jobs = design.place_jobs();
   const Hazards hazards(spec, design.groups);
-  double operations = 0;
-  double transfers = 0;
-  double cables = 0;
-  double clocks = 0;
-  double scripted = 0;
-  for (std::size_t group = 0; group < jobs.size(); ++group) {
-    const Inventory& inventory = design.groups[group].fabric.inventory();
-    operations += static_cast<double>(operations_of(jobs[group]));
-    transfers += transfers_of(jobs[group]);
-    cables += static_cast<double>(inventory.cables.size());
-    scripted += static_cast<double>(hazards.of(group).scripted.size());
-    for (RegionId region = 0; region < inventory.regions; ++region) {
-      clocks += static_cast<double>(hazards.of(group).clocks.clocks_in(region));
-    }
-  }
+  const auto [operations, transfers, cables, clocks, scripted] = count_sizes(design, jobs, hazards);
   const Seconds duration = rough_duration(design, jobs);
   const double faults = scripted + (hazards.faults_per_second() * duration.count());
   const Seconds build = cables * per_cable;
@@ -111,16 +131,12 @@ Work work_of(const Plan& plan, std::uint32_t point) {
         Baseline::key_of(Design(plan.document(point, plan.inputs(point, 0)))) == Baseline::key_of(design);
     replica += build + (shares_step ? 0s : step);
   }
-  constexpr double scalars = 30;
-  constexpr double series = 4;
-  const double bins = spec.series_interval ? duration / *spec.series_interval : 200;
-  const double cells = scalars + (2.0 * size32(hazards.cause_names())) + (series * bins);
   return {
       .step = build + step,
       .audit = spec.exact_steps ? 0s : step,
       .replica = replica,
       .memory = (memory_per_operation * operations) + (memory_per_transfer * transfers) + (memory_per_cable * cables),
-      .record = Bytes{cells * sizeof(double)},
+      .record = record_size(spec, hazards, duration),
       .events = per_event * (3 * faults),  // a fault, its repair and a restart
       .event_replicas = spec.event_replicas};
 }
