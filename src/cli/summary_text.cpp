@@ -7,6 +7,7 @@
 
 #include "cli/summary_output.hpp"
 #include "results/columns.hpp"
+#include "results/sequences.hpp"
 
 namespace lightcone {
 namespace {

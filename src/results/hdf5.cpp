@@ -110,6 +110,14 @@ struct File::State {
     return check(H5Sget_simple_extent_npoints(Handle(H5Dget_space(dataset(path)))));
   }
 
+  /// Selects the cells of a dataset with this corner and extent.
+  Handle block(hid_t id, std::initializer_list<std::size_t> start, const std::vector<hsize_t>& extent) const {
+    const std::vector<hsize_t> corner(start.begin(), start.end());
+    Handle space(H5Dget_space(id));
+    check(H5Sselect_hyperslab(space, H5S_SELECT_SET, corner.data(), nullptr, extent.data(), nullptr));
+    return space;
+  }
+
   template <Cell T>
   hid_t create(const std::string& path, const std::vector<hsize_t>& shape) {
     const Handle properties = timeless(H5P_DATASET_CREATE);
@@ -194,11 +202,9 @@ template <Cell T>
 void File::write(const std::string& path, const std::vector<T>& values, std::initializer_list<std::size_t> start) {
   if (values.empty()) return;
   const hid_t dataset = state_->dataset(path);
-  const std::vector<hsize_t> corner(start.begin(), start.end());
-  std::vector<hsize_t> extent(corner.size(), 1);
+  std::vector<hsize_t> extent(start.size(), 1);
   extent.back() = values.size();
-  const Handle cells(H5Dget_space(dataset));
-  state_->check(H5Sselect_hyperslab(cells, H5S_SELECT_SET, corner.data(), nullptr, extent.data(), nullptr));
+  const Handle cells = state_->block(dataset, start, extent);
   state_->check(H5Dwrite(dataset, type_of<T>(), space_of({values.size()}), cells, H5P_DEFAULT,
                          static_cast<const void*>(buffer_of(values).data())));
 }
@@ -224,11 +230,9 @@ void File::scatter(const std::string& path, const std::vector<double>& values, s
 std::vector<double> File::read_block(const std::string& path, std::initializer_list<std::size_t> start,
                                      std::initializer_list<std::size_t> shape) const {
   const hid_t dataset = state_->dataset(path);
-  const std::vector<hsize_t> corner(start.begin(), start.end());
   const std::vector<hsize_t> extent(shape.begin(), shape.end());
   return fetch<double>(std::reduce(shape.begin(), shape.end(), std::size_t{1}, std::multiplies()), [&](void* values) {
-    const Handle cells(H5Dget_space(dataset));
-    state_->check(H5Sselect_hyperslab(cells, H5S_SELECT_SET, corner.data(), nullptr, extent.data(), nullptr));
+    const Handle cells = state_->block(dataset, start, extent);
     state_->check(H5Dread(dataset, H5T_NATIVE_DOUBLE, space_of(extent), cells, H5P_DEFAULT, values));
   });
 }

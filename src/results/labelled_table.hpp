@@ -1,10 +1,10 @@
 #pragma once
 
 #include <functional>
-#include <numeric>
 
 #include "lightcone/time.hpp"
 #include "results/hdf5.hpp"
+#include "results/sequences.hpp"
 
 namespace lightcone {
 
@@ -21,12 +21,6 @@ auto column_of(const Rows& rows, Member member = {}) {
   return cells;
 }
 
-inline std::vector<std::int64_t> row_numbers(std::size_t count) {
-  std::vector<std::int64_t> rows(count);
-  std::iota(rows.begin(), rows.end(), 0);
-  return rows;
-}
-
 /// A group whose datasets have a row for each of its labels.
 class LabelledTable {
  public:
@@ -39,8 +33,7 @@ class LabelledTable {
 
   template <hdf5::Cell T>
   void add(const std::string& name, const std::vector<T>& cells, std::string_view units = "1") const {
-    file_.add_dataset<T>(prefix_ + name, {scale_}, units);
-    file_.write(prefix_ + name, cells);
+    file_.add_column(prefix_ + name, scale_, cells, units);
   }
 
   void add_times(const std::vector<double>& times) const { file_.add_scale(prefix_ + "time", times, "s"); }

@@ -38,9 +38,7 @@ void write_packets(const std::filesystem::path& path, const StepHeader& header, 
                    const PacketCounts& counts, const PacketSeries& series) {
   AtomicFile atomic(path);
   hdf5::File file(atomic.draft(), hdf5::File::Mode::create);
-  file.set_attribute("/", "format", "lightcone-packets");
-  file.set_attribute("/", "format_version", 1);
-  file.set_attribute("/", "name", header.name);
+  add_format(file, "lightcone-packets", header.name);
   file.set_attribute("/", "duration_s", duration.count());
   file.add_text("scenario", header.scenario);
   file.add_group("totals");
@@ -48,8 +46,7 @@ void write_packets(const std::filesystem::path& path, const StepHeader& header, 
     file.set_attribute("totals", std::string(name), static_cast<std::int64_t>(counts.*field));
   add_ports({file, "tiers", "tier", column_of(series.tiers, &Ports::name)}, series.times, series.tiers);
   if (counts.sent > 0) add_samples(file, series);
-  file.add_group("provenance");
-  for (const auto& [name, value] : header.provenance) file.set_attribute("provenance", name, value);
+  add_provenance(file, header.provenance);
   file.close();
   atomic.publish();
 }

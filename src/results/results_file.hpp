@@ -4,12 +4,11 @@
 
 #include "results/atomic_file.hpp"
 #include "results/hdf5.hpp"
+#include "results/provenance.hpp"
 #include "results/records.hpp"
 
 /// The format of results.h5 and of its parts, which docs/results.md describes.
 namespace lightcone {
-
-using Provenance = std::vector<std::pair<std::string, hdf5::Attribute>>;
 
 struct PointEntry {
   PointName name;

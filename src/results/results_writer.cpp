@@ -1,21 +1,15 @@
 #include <algorithm>
 #include <functional>
-#include <numeric>
 #include <utility>
 
 #include "results/columns.hpp"
 #include "results/results_file.hpp"
+#include "results/sequences.hpp"
 
 namespace lightcone {
 namespace {
 
 using Whole = std::int64_t;
-
-std::vector<Whole> counting(std::size_t count) {
-  std::vector<Whole> numbers(count);
-  std::iota(numbers.begin(), numbers.end(), 0);
-  return numbers;
-}
 
 }  // namespace
 
@@ -38,9 +32,7 @@ ResultsWriter::ResultsWriter(const std::filesystem::path& path, const StudyHeade
       routings_(study.routings),
       atomic_(path),
       file_(atomic_.draft(), hdf5::File::Mode::create) {
-  file_.set_attribute("/", "format", "lightcone-results");
-  file_.set_attribute("/", "format_version", 1);
-  file_.set_attribute("/", "name", study.name);
+  add_format(file_, "lightcone-results", study.name);
   file_.add_text("scenario", study.scenario);
   add_points(study);
   add_replicas();
@@ -78,8 +70,7 @@ void ResultsWriter::write(std::size_t point, const std::vector<ReplicaRecord>& r
 }
 
 void ResultsWriter::close(const Provenance& provenance) {
-  file_.add_group("provenance");
-  for (const auto& [name, value] : provenance) file_.set_attribute("provenance", name, value);
+  add_provenance(file_, provenance);
   file_.close();
 }
 
@@ -127,7 +118,7 @@ void ResultsWriter::add_replicas() {
   const double interval = columns_.series_interval_s;
   file_.set_attribute("series", "interval_s", interval);
   file_.add_scale("series/time",
-                  each(counting(extent_.bins), [&](Whole bin) { return static_cast<double>(bin) * interval; }), "s");
+                  each(row_numbers(extent_.bins), [&](Whole bin) { return static_cast<double>(bin) * interval; }), "s");
   for (const auto& [name, units] : columns_.series) {
     file_.add_dataset<double>("series/" + name, {"point", "replica", "time"}, units);
   }
@@ -151,7 +142,7 @@ void ResultsWriter::add_rows() {
   const auto add_table = [&](const std::string& row, std::size_t count, std::initializer_list<const char*> times) {
     const std::string group = row + "s/";
     file_.add_group(row + "s");
-    file_.add_scale(group + row, counting(count));
+    file_.add_scale(group + row, row_numbers(count));
     for (const char* name : {"point", "replica"}) file_.add_dataset<Whole>(group + name, {row});
     for (const char* name : times) file_.add_dataset<double>(group + name, {row}, "s");
   };

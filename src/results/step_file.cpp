@@ -42,16 +42,13 @@ void write_step(const std::filesystem::path& path, const StepHeader& header, con
                 const StepHistory& history) {
   AtomicFile atomic(path);
   hdf5::File file(atomic.draft(), hdf5::File::Mode::create);
-  file.set_attribute("/", "format", "lightcone-step");
-  file.set_attribute("/", "format_version", 1);
-  file.set_attribute("/", "name", header.name);
+  add_format(file, "lightcone-step", header.name);
   file.set_attribute("/", "step_time_s", report.time.count());
   file.set_attribute("/", "limit", report.limit.sentence);
   file.add_text("scenario", header.scenario);
   add_times(file, report);
   add_links(file, report, history);
-  file.add_group("provenance");
-  for (const auto& [name, value] : header.provenance) file.set_attribute("provenance", name, value);
+  add_provenance(file, header.provenance);
   file.close();
   atomic.publish();
 }

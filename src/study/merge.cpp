@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "results/columns.hpp"
+#include "results/sequences.hpp"
 #include "study/backlog.hpp"
 
 namespace lightcone {

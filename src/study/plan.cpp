@@ -6,7 +6,7 @@
 #include <map>
 
 #include "packets/network_model.hpp"
-#include "results/columns.hpp"
+#include "results/sequences.hpp"
 #include "study/baseline.hpp"
 
 namespace lightcone {

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "results/columns.hpp"
-
 namespace lightcone {
 namespace {
 

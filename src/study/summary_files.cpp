@@ -5,8 +5,8 @@
 #include <cmath>
 #include <map>
 
-#include "results/columns.hpp"
 #include "results/csv.hpp"
+#include "results/sequences.hpp"
 #include "study/summary.hpp"
 
 namespace lightcone {

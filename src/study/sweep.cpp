@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "results/columns.hpp"
+#include "results/sequences.hpp"
 
 namespace lightcone {
 namespace {

@@ -8,7 +8,7 @@
 #include <cmath>
 
 #include "lightcone/random.hpp"
-#include "results/columns.hpp"
+#include "results/sequences.hpp"
 #include "study/sweep.hpp"
 
 namespace lightcone {

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "results/hdf5.hpp"
+
+namespace lightcone {
+
+/// All that may differ between two runs of one scenario.
+using Provenance = std::vector<std::pair<std::string, hdf5::Attribute>>;
+
+/// What every HDF5 file of Lightcone begins with.
+inline void add_format(hdf5::File& file, const std::string& format, const std::string& name) {
+  file.set_attribute("/", "format", format);
+  file.set_attribute("/", "format_version", 1);
+  file.set_attribute("/", "name", name);
+}
+
+/// And what it ends with.
+inline void add_provenance(hdf5::File& file, const Provenance& provenance) {
+  file.add_group("provenance");
+  for (const auto& [name, value] : provenance) file.set_attribute("provenance", name, value);
+}
+
+}  // namespace lightcone
