@@ -8,6 +8,7 @@ endforeach()
 configure_file(catalogue.cpp.in catalogue.cpp @ONLY)
 
 lightcone_library(scenario
-  SOURCES change.cpp dates.cpp document.cpp number_ranges.cpp numerals.cpp scenario.cpp settings.cpp spelling.cpp
-          table.cpp table_cells.cpp text.cpp text_file.cpp units.cpp ${CMAKE_CURRENT_BINARY_DIR}/catalogue.cpp
+  SOURCES change.cpp csv_records.cpp dates.cpp document.cpp number_ranges.cpp numerals.cpp scenario.cpp settings.cpp
+          spelling.cpp table.cpp table_cells.cpp text.cpp text_file.cpp units.cpp
+          ${CMAKE_CURRENT_BINARY_DIR}/catalogue.cpp
   PRIVATE nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus)

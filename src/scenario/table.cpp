@@ -9,6 +9,7 @@
 
 #include "lightcone/error.hpp"
 #include "lightcone/text_file.hpp"
+#include "scenario/csv_records.hpp"
 #include "scenario/dates.hpp"
 #include "scenario/numerals.hpp"
 
@@ -16,84 +17,6 @@ namespace lightcone {
 namespace {
 
 using Cells = std::vector<std::string>;
-
-/// What a spreadsheet saves for a formula that failed.
-bool is_error_value(std::string_view cell) {
-  static const std::vector<std::string_view> errors = words_of("#N/A #REF! #VALUE! #NAME? #DIV/0! #NUM! #NULL!");
-  return cell.starts_with('#') && std::ranges::count(errors, cell) > 0;
-}
-
-struct Record {
-  std::uint32_t line;
-  Cells cells;  // trimmed, and without empty ones at the end
-  bool open_quote = false;
-  bool has_line_end = false;
-  std::size_t width = 0;  // with the empty cells
-
-  bool is_comment() const { return cells.front().starts_with('#') && !is_error_value(cells.front()); }
-
-  /// A spreadsheet's sum of the rows above.
-  bool is_total() const {
-    const std::string label =
-        lower_case(*std::ranges::find_if_not(cells, [](const std::string& cell) { return cell.empty(); }));
-    return label == "total" || label == "total:" || label == "grand total" || label == "subtotal";
-  }
-};
-
-/// Reads records as RFC 4180 has them, one at a time.
-class Records {
- public:
-  Records(std::string_view text, char delimiter) : text_(text), delimiter_(delimiter) {}
-
-  /// The next that is not blank.
-  std::optional<Record> next() {
-    while (!text_.empty()) {
-      Record record = take_record();
-      record.width = record.cells.size();
-      for (std::string& cell : record.cells) cell = trimmed(cell);
-      while (!record.cells.empty() && record.cells.back().empty()) record.cells.pop_back();
-      if (!record.cells.empty()) return record;
-    }
-    return std::nullopt;
-  }
-
- private:
-  bool take(char letter) {
-    if (!text_.starts_with(letter)) return false;
-    text_.remove_prefix(1);
-    return true;
-  }
-
-  Record take_record() {
-    Record record{line_, Cells(1)};
-    bool& quoted = record.open_quote;
-    bool blank = true;  // the cell so far
-    while (!text_.empty()) {
-      const char letter = text_.front();
-      text_.remove_prefix(1);
-      if (letter == '\r' || letter == '\n') {
-        if (letter == '\r') take('\n');
-        ++line_;
-        record.has_line_end = !quoted;
-        if (!quoted) break;
-      }
-      if (letter == '"' && (quoted ? !take('"') : blank)) {
-        quoted = !quoted;
-      } else if (letter == delimiter_ && !quoted) {
-        record.cells.emplace_back();
-        blank = true;
-      } else {
-        record.cells.back() += letter;
-        blank &= letter == ' ' || letter == '\t';
-      }
-    }
-    return record;
-  }
-
-  std::string_view text_;
-  char delimiter_;
-  std::uint32_t line_ = 1;
-};
 
 bool is_utf8(const std::string& text) { return boost::locale::conv::utf_to_utf<char>(text) == text; }
 
@@ -177,9 +100,9 @@ struct Wanted {
 
 /// The record that names the most of the needed columns, under the delimiter that makes it so.
 struct Header {
-  Records rest{"", ','};
+  CsvRecords rest{"", ','};
   char delimiter = ',';
-  Record record{1, {}};
+  CsvRecord record{1, {}};
   std::vector<Heading> headings;
   std::size_t matches = 0;
 };
@@ -191,9 +114,9 @@ Header find_header(std::string_view text, const std::vector<Wanted>& columns) {
   Header best;
   for (const bool in_comments : {false, true}) {
     for (const char delimiter : {',', ';', '\t', '|'}) {
-      Records records(text, delimiter);
+      CsvRecords records(text, delimiter);
       for (int row = 0; row <= most_title_rows && best.matches < needed;) {
-        const std::optional<Record> record = records.next();
+        const std::optional<CsvRecord> record = records.next();
         if (!record) break;
         row += record->is_comment() ? 0 : 1;
         if (record->is_comment() != in_comments) continue;
@@ -221,12 +144,42 @@ std::optional<Wanted::Match> locate(const Source& source, const Header& header, 
                             column.names.front().text, fmt::join(needed, ", ")));
 }
 
+void check_width(const Source& source, const CsvRecord& row, std::size_t header_width) {
+  if (row.cells.size() <= header_width) return;
+  source.refuse(row.line, fmt::format("{} cells under a header of {}; a number with a comma needs quotes",
+                                      row.cells.size(), header_width));
+}
+
+void check_cell(const Source& source, std::uint32_t line, const std::string& column, const std::string& cell) {
+  if (!is_utf8(cell)) source.refuse(line, "not UTF-8 text; save it as CSV UTF-8");
+  if (is_error_value(cell)) source.refuse(line, fmt::format("{} is {}: its formula failed", column, cell));
+}
+
 /// A last row that is short of the others would otherwise pass for one that leaves its optional cells out.
-void check_last_row(const Source& source, const Record& row, std::size_t width_of_others, std::size_t position) {
+void check_last_row(const Source& source, const CsvRecord& row, std::size_t width_of_others, std::size_t position) {
   if (row.has_line_end || position < row.width || position >= width_of_others) return;
   source.refuse(row.line,
                 fmt::format("the file ends after {} of this row's {} cells; is it cut off? If not, end the line",
                             row.width, width_of_others));
+}
+
+/// Adds the marks that a column's cells show beyond doubt to its own, and to the table's.
+void note_decimal_marks(const Cells& cells, std::string& of_column, std::string& of_table) {
+  for (const std::string& cell : cells) {
+    const Amount amount(cell);
+    const bool is_figure = amount.before.empty() || !amount.currency().empty();
+    const std::optional<char> mark = is_figure ? Numeral(amount.digits).decimal_mark() : std::nullopt;
+    for (std::string* shown : {&of_column, &of_table}) {
+      if (mark && shown->find(*mark) == std::string::npos) *shown += *mark;
+    }
+  }
+}
+
+std::string first_currency(const Cells& cells) {
+  for (const std::string& cell : cells) {
+    if (std::string currency = Amount(cell).currency(); !currency.empty()) return currency;
+  }
+  return {};
 }
 
 }  // namespace
@@ -249,20 +202,15 @@ Table Table::parse(const Source& source, const std::vector<std::string>& columns
   }
   const std::size_t width = header.headings.size();
   std::size_t narrowest = 0;  // of the rows so far
-  while (std::optional<Record> record = header.rest.next()) {
+  while (std::optional<CsvRecord> record = header.rest.next()) {
     if (record->open_quote) source.refuse(record->line, "a quote opens here and never closes; is the file cut off?");
     if (record->is_comment() || record->is_total() || record->cells == header.record.cells) continue;
-    if (record->cells.size() > width) {
-      source.refuse(record->line, fmt::format("{} cells under a header of {}; a number with a comma needs quotes",
-                                              record->cells.size(), width));
-    }
+    check_width(source, *record, width);
     record->cells.resize(width);
     table.lines_.push_back(record->line);
     for (const auto& [column, position] : positions) {
       const std::string& cell = record->cells[position];
-      if (!is_utf8(cell)) source.refuse(record->line, "not UTF-8 text; save it as CSV UTF-8");
-      if (is_error_value(cell))
-        source.refuse(record->line, fmt::format("{} is {}: its formula failed", table.columns_[column].name, cell));
+      check_cell(source, record->line, table.columns_[column].name, cell);
       if (wanted[column].is_optional) check_last_row(source, *record, narrowest, position);
       const bool is_left_out = wanted[column].is_optional && (cell == "-" || cell == "n/a" || cell == "N/A");
       table.columns_[column].cells.push_back(is_left_out ? "" : cell);
@@ -274,17 +222,10 @@ Table Table::parse(const Source& source, const std::vector<std::string>& columns
   std::string all_marks;
   for (const auto& [index, position] : positions) {
     Column& column = table.columns_[index];
-    for (const std::string& cell : column.cells) {
-      const Amount amount(cell);
-      const bool is_figure = amount.before.empty() || !amount.currency().empty();
-      const std::optional<char> mark = is_figure ? Numeral(amount.digits).decimal_mark() : std::nullopt;
-      for (std::string* shown : {&column.decimal_marks, &all_marks}) {
-        if (mark && shown->find(*mark) == std::string::npos) *shown += *mark;
-      }
-      if (!wanted[index].has_unit) continue;
-      if (column.currency.empty()) column.currency = amount.currency();
-      order.learn_from(cell);
-    }
+    note_decimal_marks(column.cells, column.decimal_marks, all_marks);
+    if (!wanted[index].has_unit) continue;
+    column.currency = first_currency(column.cells);
+    for (const std::string& cell : column.cells) order.learn_from(cell);
   }
   for (Column& column : table.columns_) {
     if (column.decimal_marks.empty()) column.decimal_marks = all_marks;
