@@ -6,6 +6,7 @@
 #include "cli/commands.hpp"
 #include "cli/version.hpp"
 #include "lightcone/error.hpp"
+#include "lightcone/text.hpp"
 #include "scenario/spelling.hpp"
 
 namespace lightcone {
@@ -35,22 +36,26 @@ CLI::Option* add_choice(CLI::App& app, const std::string& name, const std::vecto
       ->check(CLI::IsMember(std::vector<std::string>(names.begin(), names.end())));
 }
 
+/// Unlike CLI11's own optionals, it takes an empty text for a given one.
+template <class Target>
+CLI::Option* add_text(CLI::App& app, const std::string& name, std::optional<Target>& target, const std::string& help) {
+  return app.add_option_function<std::string>(name, [&target](const std::string& text) { target = text; }, help);
+}
+
 template <class Target>
 CLI::Option* add_collective(CLI::App& app, Target& target, const std::string& help) {
   const auto choose = [&target](std::size_t place) { target = static_cast<Collective>(place); };
   return add_choice(app, "--op", {collective_names.begin(), collective_names.end()}, choose, help);
 }
 
-constexpr std::uint32_t most = 10'000'000;
+constexpr std::uint32_t most = 10'000'000;  // of anything that an option counts
 
 Shard read_shard(const std::string& text) {
-  Shard shard;
-  const char* const last = text.data() + text.size();
-  const auto [slash, error] = std::from_chars(text.data(), last, shard.index);
-  if (error == std::errc{} && *slash == '/') {
-    const std::from_chars_result rest = std::from_chars(slash + 1, last, shard.count);
-    if (rest.ec == std::errc{} && rest.ptr == last && shard.index < shard.count) return shard;
-  }
+  const std::size_t slash = std::min(text.find('/'), text.size());
+  const auto index = whole_number(text.substr(0, slash));
+  const auto count = whole_number(text.substr(std::min(slash + 1, text.size())));
+  if (index && count && *index < *count && *count <= UINT32_MAX)
+    return {static_cast<std::uint32_t>(*index), static_cast<std::uint32_t>(*count)};
   throw InputError(fmt::format("--shard {}: expected I/N with I from 0 to N - 1, such as 0/16", text));
 }
 
@@ -104,10 +109,8 @@ void add_options(CLI::App& app, ReplayCommand& replay) {
 
 void add_options(CLI::App& app, StepCommand& step) {
   add_options(app, step.scenario);
-  CLI::Option* output = app.add_option_function<std::string>(
-                               "-o,--output", [&](const std::string& folder) { step.output = folder; },
-                               "The folder for step.h5 and timeline.json")
-                            ->type_name("DIR");
+  CLI::Option* output =
+      add_text(app, "-o,--output", step.output, "The folder for step.h5 and timeline.json")->type_name("DIR");
   app.add_option("--timeline-gpus", step.timeline_gpus,
                  "The GPUs of the timeline, such as 0,8-15 (default: one of each stage)")
       ->type_name("LIST")
@@ -118,21 +121,14 @@ void add_options(CLI::App& app, StepCommand& step) {
 void add_options(CLI::App& app, CheckCommand& check) {
   add_options(app, check.scenario);
   add_share(app, check.scenario, check.shard);
-  app.add_option_function<std::string>(
-         "-o,--output", [&](const std::string& folder) { check.output = folder; },
-         "Also refuse what a run into this folder would; nothing is written")
+  add_text(app, "-o,--output", check.output, "Also refuse what a run into this folder would; nothing is written")
       ->type_name("DIR");
   app.add_flag("--measure", check.measure, "Time a healthy step and some replicas, for a closer estimate");
 }
 
 void add_options(CLI::App& app, PacketFiles& files) {
-  app.add_option_function<std::string>(
-         "-o,--output", [&](const std::string& folder) { files.folder = folder; }, "Packets: the folder for packets.h5")
-      ->type_name("DIR");
-  app.add_option_function<std::string>(
-         "--fit", [&](const std::string& file) { files.fitted = file; },
-         "Packets: write a scenario whose flow model takes as long")
-      ->type_name("FILE");
+  add_text(app, "-o,--output", files.folder, "Packets: the folder for packets.h5")->type_name("DIR");
+  add_text(app, "--fit", files.fitted, "Packets: write a scenario whose flow model takes as long")->type_name("FILE");
 }
 
 void add_options(CLI::App& app, CollectiveCommand& collective) {
@@ -180,9 +176,7 @@ void add_options(CLI::App& app, CalibrateCommand& calibrate) {
   add_collective(app, calibrate.collective, "The collective, if a log does not say");
   add_number(app, "--gpus", calibrate.gpus, 2U, most, "The ranks, if a log does not say (default: a site's GPUs)");
   add_number(app, "--gpus-per-node", calibrate.gpus_per_node, 1U, most, "The ranks in a node, if a log does not say");
-  app.add_option_function<std::string>(
-         "--period", [&](const std::string& time) { calibrate.period = time; },
-         "How long the incident log was kept (default: until its last time)")
+  add_text(app, "--period", calibrate.period, "How long the incident log was kept (default: until its last time)")
       ->type_name("TIME");
 }
 

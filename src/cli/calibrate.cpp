@@ -4,6 +4,7 @@
 #include "campaign/campaign.hpp"
 #include "cli/calibration.hpp"
 #include "cli/commands.hpp"
+#include "cli/read_option.hpp"
 #include "cli/site_choice.hpp"
 #include "lightcone/text_file.hpp"
 #include "results/atomic_file.hpp"
@@ -12,10 +13,6 @@ namespace lightcone {
 namespace {
 
 using Path = std::filesystem::path;
-
-void warn(const Invocation& invocation, std::string_view text) {
-  if (invocation.team().is_root()) fmt::print(stderr, "warning: {}\n", text);
-}
 
 void check_output(const CalibrateCommand& command) {
   const auto refuse = [&](std::string_view cause) {
@@ -65,11 +62,9 @@ Measurements measurements_of(const NcclRun& run, const CalibrateCommand& command
 }
 
 std::optional<Seconds> read_period(const CalibrateCommand& command) {
-  try {
-    return command.period ? std::optional(Seconds{parse_quantity(*command.period, Dimension::time)}) : std::nullopt;
-  } catch (const InputError& error) {
-    throw InputError(fmt::format("--period {}: {}", *command.period, error.what()));
-  }
+  if (!command.period) return std::nullopt;
+  return Seconds{
+      read_option("--period", *command.period, [&] { return parse_quantity(*command.period, Dimension::time); })};
 }
 
 class Calibrator {
@@ -110,7 +105,7 @@ class Calibrator {
     for (const NcclRun::Row& row : run.rows)
       found_.rows.push_back({run.file, added.collective, size32(added.group), row.size, row.time});
     if (run.lacks_its_end)
-      warn(invocation_, fmt::format("{}:{}: this test has no last line; is the file cut off?", run.file, run.line));
+      invocation_.warn(fmt::format("{}:{}: this test has no last line; is the file cut off?", run.file, run.line));
   }
 
   void add_incidents(const Source& source) {
@@ -123,7 +118,7 @@ class Calibrator {
         own->refuse("the log has this cause too; remove it here");
     }
     if (failures.find("trace") || !failures.table("causes").keys().empty())
-      warn(invocation_, "the scenario's own causes and trace stay, and add their faults to those that are fitted");
+      invocation_.warn("the scenario's own causes and trace stay, and add their faults to those that are fitted");
   }
 
   void fit_network() {
@@ -159,7 +154,7 @@ void execute(const CalibrateCommand& command, const Invocation& invocation) {
   const Calibrator calibrator(command, invocation);
   const Calibration& found = calibrator.found();
   if (!found.rows.empty() && found.mean_error(&Calibration::Row::predicted) > poor_fit)
-    warn(invocation, "the fit is poor; check that the scenario has the GPUs, NICs and rates that the logs ran on");
+    invocation.warn("the fit is poor; check that the scenario has the GPUs, NICs and rates that the logs ran on");
   if (invocation.team().is_root()) {
     const Path folder = absolute(command.output).parent_path().lexically_normal();
     make_output_folder(folder);

@@ -2,10 +2,12 @@
 #include <fmt/ranges.h>
 
 #include <cmath>
+#include <functional>
 #include <numeric>
 
 #include "cli/commands.hpp"
 #include "cli/packet_output.hpp"
+#include "cli/read_option.hpp"
 #include "cli/site_choice.hpp"
 #include "collectives/algorithms.hpp"
 #include "collectives/lone_collective.hpp"
@@ -49,13 +51,10 @@ Skew read_skew(const CollectiveCommand& command, std::uint32_t ranks, bool acros
 std::vector<Bytes> read_sizes(const std::vector<std::string>& texts) {
   std::vector<Bytes> sizes;
   for (const std::string& text : texts) {
-    try {
-      // As in nccl-tests, 1G is 1 GiB.
-      const bool bare_prefix = text.ends_with('K') || text.ends_with('M') || text.ends_with('G');
-      sizes.push_back({std::round(parse_quantity(bare_prefix ? text + "iB" : text, Dimension::size))});
-    } catch (const InputError& error) {
-      throw InputError(fmt::format("--bytes {}: {}", text, error.what()));
-    }
+    // As in nccl-tests, 1G is 1 GiB.
+    const bool bare_prefix = text.ends_with('K') || text.ends_with('M') || text.ends_with('G');
+    const auto read = [&] { return parse_quantity(bare_prefix ? text + "iB" : text, Dimension::size); };
+    sizes.push_back({std::round(read_option("--bytes", text, read))});
   }
   return sizes;
 }
@@ -70,6 +69,21 @@ Hop ring_hop(const ScaleAcross& across, std::uint32_t count) {
     const Seconds time = ring_step(flows, sites, size).time;
     if (std::isinf(time.count())) throw SimulationError("the faults of the long haul leave no way between the sites");
     return time;
+  };
+}
+
+using ProgramOfSize = std::function<LoneProgram(Bytes)>;
+
+/// Refuses an algorithm or a skew that the group cannot have.
+ProgramOfSize read_call(const CollectiveCommand& command, const Design& design, const Fabric& fabric,
+                        const Group& group) {
+  const std::uint32_t sites = fabric.cluster().site_of(group.back()) + 1;
+  check_algorithm(command, sites > 1);
+  const Skew skew = read_skew(command, size32(group), sites > 1);
+  return [&, sites, skew](Bytes size) {
+    const LoneCollective lone{command.collective, size, command.algorithm, skew, command.unfolded};
+    return sites > 1 ? lone_program(fabric, group, lone, ring_hop(design.campaign.across, sites))
+                     : lone_program(fabric, group, lone);
   };
 }
 
@@ -112,16 +126,7 @@ void execute(const CollectiveCommand& command, const Invocation& invocation) {
   const SiteGroup& sites = design.groups[choose_group(design, command.site)];
   const Fabric& fabric = sites.fabric;
   const Group group = choose_gpus(fabric, command.gpus, command.gpus_per_node);
-  const bool across_sites = fabric.cluster().site_of(group.back()) > 0;
-  check_algorithm(command, across_sites);
-  LoneCollective lone{
-      command.collective, {}, command.algorithm, read_skew(command, size32(group), across_sites), command.unfolded};
-  const auto program_of = [&](Bytes size) {
-    lone.size = size;
-    return across_sites ? lone_program(fabric, group, lone,
-                                       ring_hop(design.campaign.across, fabric.cluster().site_of(group.back()) + 1))
-                        : lone_program(fabric, group, lone);
-  };
+  const ProgramOfSize program_of = read_call(command, design, fabric, group);
   const Placement placement(fabric);
   const NetworkModel network(sites.settings, fabric);
   PacketOutput packets(command.files, design, network, invocation);

@@ -26,6 +26,7 @@ class Invocation {
   void print(std::string_view text) const;
   /// The same to standard error, with a line for each.
   void note(const std::vector<std::string>& notes) const;
+  void warn(const std::string& warning) const;
 
  private:
   Team team_;

@@ -1,3 +1,5 @@
+#include <fmt/format.h>
+
 #include <cstdio>
 #include <system_error>
 
@@ -16,6 +18,10 @@ void Invocation::print(std::string_view text) const {
 void Invocation::note(const std::vector<std::string>& notes) const {
   if (!team_.is_root()) return;
   for (const std::string& text : notes) std::fprintf(stderr, "note: %s\n", text.c_str());
+}
+
+void Invocation::warn(const std::string& warning) const {
+  if (team_.is_root()) fmt::print(stderr, "warning: {}\n", warning);
 }
 
 void print_json(const Invocation& invocation, Json answer, const EngineCounts& counts) {

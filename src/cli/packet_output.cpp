@@ -54,7 +54,7 @@ PacketOutput::PacketOutput(PacketFiles files, const Design& design, const Networ
 }
 
 void PacketOutput::warn(const std::optional<std::string>& warning) const {
-  if (warning && invocation_.team().is_root()) fmt::print(stderr, "warning: {}\n", *warning);
+  if (warning) invocation_.warn(*warning);
 }
 
 void PacketOutput::add(const NetworkTask& task, const NetworkOutcome& outcome, const FlowOptions& options) {

@@ -2,9 +2,9 @@
 
 #include "cli/commands.hpp"
 #include "cli/packet_output.hpp"
+#include "cli/read_option.hpp"
 #include "cli/site_choice.hpp"
 #include "cli/step_answer.hpp"
-#include "lightcone/error.hpp"
 #include "results/step_file.hpp"
 
 namespace lightcone {
@@ -12,11 +12,8 @@ namespace {
 
 std::vector<TracedGpu> timeline_gpus(const StepCommand& command, const Job& job, const Cluster& cluster) {
   if (!command.timeline_gpus) return typical_gpus(job);
-  try {
-    return choose_gpus(*command.timeline_gpus, job, cluster);
-  } catch (const InputError& cause) {
-    throw InputError(fmt::format("--timeline-gpus {}: {}", *command.timeline_gpus, cause.what()));
-  }
+  const std::string& list = *command.timeline_gpus;
+  return read_option("--timeline-gpus", list, [&] { return choose_gpus(list, job, cluster); });
 }
 
 void write_files(const std::filesystem::path& folder, const StepAnswer& answer, const StepHistory& history,
