@@ -7,38 +7,76 @@
 namespace lightcone {
 namespace {
 
+/// A tier of cables, or a route of the long haul.
+struct Row {
+  std::string name;
+  const Medium& medium;
+  double rate_bps;  // of one link
+  Metres length;
+  TierBill bill;
+  Expense total;
+  double faults_per_day;
+};
+
+Json to_json(const Row& row) {
+  const TierBill& bill = row.bill;
+  return {{"tier", row.name},
+          {"medium", row.medium.name},
+          {"form_factor", row.medium.form_factor},
+          {"rate_bps", row.rate_bps},
+          {"length_m", row.length.value},
+          {"switches", bill.switches},
+          {"spare_ports", bill.spare_ports},
+          {"links", bill.cables},
+          {"transceivers", bill.modules},
+          {"engines", bill.engines},
+          {"lasers", bill.lasers},
+          {"switch_power_w", bill.of_switches.power.value},
+          {"optics_power_w", bill.of_optics.power.value},
+          {"power_w", row.total.power.value},
+          {"switch_cost", bill.of_switches.price},
+          {"optics_cost", bill.of_optics.price},
+          {"cable_cost", bill.of_cables.price},
+          {"cost", row.total.price},
+          {"failures_per_day", row.faults_per_day}};
+}
+
 Json tier_rows(const SiteFindings& findings) {
   Json rows = Json::array();
   for (const CableTier& tier : findings.sites.fabric.spec().tiers) {
     const TierBill& bill = findings.bill.tiers[rows.size()];
-    rows.push_back({{"tier", tier.name},
-                    {"medium", tier.medium.name},
-                    {"form_factor", tier.medium.form_factor},
-                    {"rate_bps", 8 * tier.line_rate.value},
-                    {"length_m", tier.length.value},
-                    {"switches", bill.switches},
-                    {"spare_ports", bill.spare_ports},
-                    {"links", bill.cables},
-                    {"transceivers", bill.modules},
-                    {"engines", bill.engines},
-                    {"lasers", bill.lasers},
-                    {"switch_power_w", bill.of_switches.power.value},
-                    {"optics_power_w", bill.of_optics.power.value},
-                    {"power_w", bill.total().power.value},
-                    {"switch_cost", bill.of_switches.price},
-                    {"optics_cost", bill.of_optics.price},
-                    {"cable_cost", bill.of_cables.price},
-                    {"cost", bill.total().price},
-                    {"failures_per_day", findings.faults.by_tier[rows.size()]}});
+    rows.push_back(to_json(Row{tier.name, tier.medium, 8 * tier.line_rate.value, tier.length, bill, bill.total(),
+                               findings.faults.by_tier[rows.size()]}));
   }
   return rows;
+}
+
+Json route_rows(const LongHaulBill& long_haul) {
+  Json rows = Json::array();
+  for (const RouteBill& parts : long_haul.routes) {
+    const RouteGraph::Route& route = *parts.route;
+    const TierBill bill{.cables = route.wavelengths,
+                        .modules = parts.modules,
+                        .of_switches = parts.of_ports,
+                        .of_optics = parts.of_modules,
+                        .of_cables = parts.of_line};
+    rows.push_back(to_json(Row{"route/" + route.name, route.module, 8 * route.rate.value / route.wavelengths,
+                               route.length, bill, parts.total(), parts.faults_per_day}));
+  }
+  return rows;
+}
+
+Json to_json(const Ownership& ownership) {
+  return {{"purchase", ownership.purchase},
+          {"energy", ownership.energy},
+          {"repairs", ownership.repairs},
+          {"total", ownership.total()}};
 }
 
 Json to_json(const SiteFindings& findings) {
   const Bill& bill = findings.bill;
   const TierBill& all = bill.scale_out;
   const Fabric& fabric = findings.sites.fabric;
-  const Ownership& ownership = findings.ownership;
   Json answer{{"gpus", fabric.cluster().gpus()},
               {"tiers", fabric.topology().facts().switch_tiers.size()},
               {"switches", all.switches},
@@ -64,12 +102,8 @@ Json to_json(const SiteFindings& findings) {
               {"slices", Json::array()},
               {"node_rack_heat_w", bill.node_rack_heat.value},
               {"switch_rack_heat_w", bill.switch_rack_heat.value},
-              {"ownership",
-               {{"life_s", findings.sites.costs.life.count()},
-                {"purchase", ownership.purchase},
-                {"energy", ownership.energy},
-                {"repairs", ownership.repairs},
-                {"total", ownership.total()}}}};
+              {"ownership", {{"life_s", findings.sites.costs.life.count()}}}};
+  answer["ownership"].update(to_json(findings.ownership));
   for (const auto& [hops, nics, fewest, most] : bill.distances) {
     answer["distances"].push_back({{"hops", hops}, {"nics", nics}, {"fewest_paths", fewest}, {"most_paths", most}});
   }
@@ -79,32 +113,6 @@ Json to_json(const SiteFindings& findings) {
   for (const auto& [gpus, share] : findings.slices)
     answer["slices"].push_back({{"gpus", gpus}, {"machine_use", share}});
   return answer;
-}
-
-Json route_rows(const LongHaulBill& bill) {
-  Json rows = Json::array();
-  for (const RouteBill& route : bill.routes) {
-    rows.push_back({{"tier", "route/" + route.route->name},
-                    {"medium", route.route->module.name},
-                    {"form_factor", route.route->module.form_factor},
-                    {"rate_bps", 8 * route.route->rate.value / route.route->wavelengths},
-                    {"length_m", route.route->length.value},
-                    {"switches", 0},
-                    {"spare_ports", 0},
-                    {"links", route.route->wavelengths},
-                    {"transceivers", route.modules},
-                    {"engines", 0},
-                    {"lasers", 0},
-                    {"switch_power_w", route.of_ports.power.value},
-                    {"optics_power_w", route.of_modules.power.value},
-                    {"power_w", route.total().power.value},
-                    {"switch_cost", route.of_ports.price},
-                    {"optics_cost", route.of_modules.price},
-                    {"cable_cost", route.of_line.price},
-                    {"cost", route.total().price},
-                    {"failures_per_day", route.faults_per_day}});
-  }
-  return rows;
 }
 
 /// Adds to each number in `sum` its like in `part`.
@@ -146,16 +154,11 @@ Json to_json(const FabricFindings& findings) {
   const LongHaulBill& bill = findings.long_haul;
   if (bill.routes.empty()) return all;
 
-  const Ownership& ownership = findings.long_haul_ownership;
   const Json sums{{"power_w", bill.total.power.value},
                   {"cost", bill.total.price},
                   {"failures_per_day", bill.repairs.count},
                   {"network_failures_per_day", bill.repairs.count},
-                  {"ownership",
-                   {{"purchase", ownership.purchase},
-                    {"energy", ownership.energy},
-                    {"repairs", ownership.repairs},
-                    {"total", ownership.total()}}}};
+                  {"ownership", to_json(findings.long_haul_ownership)}};
   add_numbers(all, sums);
   Json& own = all["long_haul"] = sums;
   for (const RouteBill& route : bill.routes)
