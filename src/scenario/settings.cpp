@@ -209,8 +209,8 @@ void Settings::unbuilt(std::string_view key, const std::optional<Default>& only)
 void Settings::finish() const {
   for (const auto& [key, child] : std::get<Map>(node_->value)) {
     if (node_->asked.contains(key)) continue;
-    throw MalformedInput(
-        fmt::format("{}: {}: unknown key; did you mean {}?", child.origin, path_of(key), nearest(key, node_->asked)));
+    const std::string hint = node_->asked.empty() ? "" : fmt::format("; did you mean {}?", nearest(key, node_->asked));
+    throw MalformedInput(fmt::format("{}: {}: unknown key{}", child.origin, path_of(key), hint));
   }
 }
 
