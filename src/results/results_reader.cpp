@@ -153,14 +153,14 @@ void PartReader::read_rows(std::vector<ReplicaRecord>& records) const {
   const auto causes = file_.read<std::string>("events/cause");
   const auto targets = file_.read<std::string>("events/target");
   for (std::size_t row = 0; const std::int64_t replica : file_.read<std::int64_t>("events/replica")) {
-    record_of(replica).events.push_back({times[row], kinds[row], causes[row], targets[row]});
+    record_of(replica).events.push_back({times.at(row), kinds.at(row), causes.at(row), targets.at(row)});
     ++row;
   }
   const auto estimates = file_.read<double>("audits/estimate_s");
   const auto simulated = file_.read<double>("audits/simulated_s");
   for (std::size_t row = 0; const std::int64_t replica : file_.read<std::int64_t>("audits/replica")) {
     ReplicaRecord& record = record_of(replica);
-    record.audits.push_back({estimates[row], simulated[row], record.healthy_step_s});
+    record.audits.push_back({estimates.at(row), simulated.at(row), record.healthy_step_s});
     ++row;
   }
 }

@@ -44,6 +44,7 @@ double Table::number(std::size_t row, std::size_t column, double least, double m
 std::int64_t Table::integer(std::size_t row, std::size_t column, std::int64_t least, std::int64_t most) const {
   const double value = number(row, column, static_cast<double>(least), static_cast<double>(most));
   if (value != std::floor(value)) refuse(row, column, "expected a whole number");
+  if (value >= 0x1p63) refuse(row, column, fmt::format("must be {} to {}", least, most));  // `most` may round up
   return static_cast<std::int64_t>(value);
 }
 

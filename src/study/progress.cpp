@@ -39,7 +39,7 @@ bool Progress::is_due() const {
 }
 
 void Progress::show(std::size_t done) {
-  done = std::clamp(done, first_, total_);
+  done = std::min(std::max(done, first_), total_);  // a point that proves infeasible may take the total below `first_`
   shown_ = Clock::now();
   const Seconds spent = shown_ - start_;
   std::string line = fmt::format("{} of {} replicas", with_commas(done), with_commas(total_));
