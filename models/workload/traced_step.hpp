@@ -1,6 +1,6 @@
 #pragma once
 
-#include "workload/import/job_trace.hpp"
+#include "workload/job_trace.hpp"
 
 namespace lightcone {
 

@@ -1,6 +1,7 @@
 #pragma once
 
-#include "workload/import/job_trace.hpp"
+#include "lightcone/text.hpp"
+#include "workload/job_trace.hpp"
 
 namespace lightcone {
 

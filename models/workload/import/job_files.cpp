@@ -9,6 +9,7 @@
 #include "lightcone/text_file.hpp"
 #include "workload/import/chakra.hpp"
 #include "workload/import/hugging_face.hpp"
+#include "workload/import/simai_file.hpp"
 
 namespace lightcone {
 namespace {

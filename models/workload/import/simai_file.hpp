@@ -3,6 +3,7 @@
 #include "collectives/operation.hpp"
 #include "lightcone/text.hpp"
 #include "lightcone/units.hpp"
+#include "workload/job_trace.hpp"
 
 namespace lightcone {
 
@@ -48,5 +49,8 @@ struct SimaiWorkload {
 };
 
 SimaiWorkload read_simai_workload(const Source& source);
+
+/// The step that such a file describes.
+JobTrace read_simai(const Source& source);
 
 }  // namespace lightcone

@@ -4,7 +4,6 @@
 #include <ranges>
 #include <span>
 
-#include "workload/import/job_trace.hpp"
 #include "workload/import/simai_file.hpp"
 #include "workload/pipeline_schedule.hpp"
 

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "collectives/operation.hpp"
-#include "lightcone/text.hpp"
 #include "network/program.hpp"
 #include "workload/accounts.hpp"
 
@@ -88,8 +87,5 @@ class ScriptWriter {
   Script script_;
   std::vector<Tally> tallies_;
 };
-
-/// A SimAI workload.
-JobTrace read_simai(const Source& source);
 
 }  // namespace lightcone
