@@ -5,7 +5,6 @@
 #include <numeric>
 
 #include "workload/compute_model.hpp"
-#include "workload/import/job_files.hpp"
 #include "workload/measured_step.hpp"
 #include "workload/traced_step.hpp"
 #include "workload/training_step.hpp"
@@ -123,22 +122,6 @@ Job place(const MeasuredSpec& spec, const Settings& settings, const NodeChoice& 
           cluster.workers()};
 }
 
-/// In each worker.
-std::uint32_t copies_of(const TracedSpec& spec, const Settings& job, const Cluster& cluster) {
-  const JobTrace& trace = *spec.trace;
-  if (!spec.dp) return trace.recorded_copies;
-  const std::uint32_t least = trace.replicas * cluster.workers();
-  if (*spec.dp != least && !trace.why_not_wider.empty())
-    job.need("dp").refuse("the trace cannot be widened: " + trace.why_not_wider);
-  if (*spec.dp % least != 0) {
-    job.need("dp").refuse(
-        fmt::format("must be a multiple of {}, since each site or worker runs whole copies of {} "
-                    "traced replicas",
-                    least, trace.replicas));
-  }
-  return *spec.dp / least;
-}
-
 /// Elastic recovery drops a whole copy, unless each of its ranks is a replica.
 Replicas replicas_of(const JobTrace& trace, std::uint32_t gpus, const Cluster& cluster) {
   const std::uint32_t each = trace.replicas == trace.ranks() && trace.cells.size() == trace.ranks() ? 1 : trace.ranks();
@@ -150,7 +133,7 @@ Job place(const TracedSpec& spec, const Settings& settings, const NodeChoice& ch
   constexpr double most_instructions = 1e9;
   const Cluster& cluster = fabric.cluster();
   const JobTrace& trace = *spec.trace;
-  const std::uint32_t copies = copies_of(spec, settings, cluster);
+  const std::uint32_t copies = spec.copies(settings, cluster);
   const std::uint64_t gpus = std::uint64_t{copies} * trace.ranks();
   const std::uint64_t nodes = (gpus + cluster.gpus_per_node - 1) / cluster.gpus_per_node * cluster.workers_per_site;
   const Value blamed = settings.need(spec.dp ? "dp" : "trace");
@@ -177,45 +160,7 @@ Job place(const TracedSpec& spec, const Settings& settings, const NodeChoice& ch
   return job;
 }
 
-/// They describe a model's training, which a measured time or a trace already holds.
-void accept_training_keys(const Settings& job) {
-  for (const std::string_view key :
-       words_of("sequence_length global_batch micro_batch tp pp dp cp ep expert_tp virtual_stages zero_stage "
-                "sequence_parallel recompute precision framework compute_efficiency jitter check_memory across_pods "
-                "schedule algorithm zero_group bucket_size fp32_gradients hot_experts hot_expert_load gpu_spread "
-                "throttle")) {
-    job.find(key);
-  }
-  job.finish();
-}
-
 }  // namespace
-
-JobSpec read_job(const Settings& job) {
-  for (const char* key : {"trace_format", "trace_digest", "trace_ranks", "dp_groups", "model_digest"}) job.find(key);
-  const NodeChoice choice(job);
-  if (job.find("trace")) {
-    TracedSpec spec = read_traced(job);
-    accept_training_keys(job);
-    return {job, choice, std::move(spec)};
-  }
-  const std::optional<Value> step_time = job.find("step_time");
-  const std::optional<Value> nodes = job.find("nodes");
-  if (step_time && step_time->time() < std::chrono::microseconds(1)) step_time->refuse("must be at least 1 us");
-  if (job.find("model") || !(step_time || nodes)) return {job, choice, read_training(job)};
-
-  MeasuredSpec spec{job.need("step_time").time(), {}};
-  if (nodes) spec.nodes = nodes->count(1, most_gpus);
-  accept_training_keys(job);
-  return {job, choice, spec};
-}
-
-std::uint64_t JobSpec::gpus_per_site(const Cluster& cluster) const {
-  if (const auto* spec = std::get_if<TrainingSpec>(&kind)) return spec->gpus() / cluster.sites;
-  if (const auto* spec = std::get_if<TracedSpec>(&kind))
-    return std::uint64_t{copies_of(*spec, settings, cluster)} * spec->trace->ranks() * cluster.workers_per_site;
-  return std::uint64_t{std::get<MeasuredSpec>(kind).nodes.value_or(cluster.nodes_per_site)} * cluster.gpus_per_node;
-}
 
 Job place_job(const JobSpec& spec, const Fabric& fabric, std::uint64_t seed, double clock) {
   return std::visit([&](const auto& kind) { return place(kind, spec.settings, spec.nodes, fabric, seed, clock); },

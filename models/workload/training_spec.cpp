@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "fabric/cluster.hpp"
-#include "workload/import/job_files.hpp"
 
 namespace lightcone {
 namespace {
@@ -108,9 +107,9 @@ double TrainingSpec::hottest_load() const {
   return skew.loads.empty() ? 1 : std::ranges::max(skew.loads);
 }
 
-TrainingSpec read_training(const Settings& job) {
+TrainingSpec read_training(const Settings& job, const Transformer& model) {
   TrainingSpec spec{};
-  spec.model = read_model(job);
+  spec.model = model;
   spec.framework = read_framework(job.get("framework", "megatron-core"));
   spec.precision = job.get("precision", "bf16").choice<Precision>({"bf16", "fp16", "fp8", "fp32"});
   spec.sequence_length = job.need("sequence_length").count(1, 100'000'000);

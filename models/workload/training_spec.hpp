@@ -88,7 +88,7 @@ struct TrainingSpec {
 };
 
 /// Reads the keys of [job] that go with a model.
-TrainingSpec read_training(const Settings& job);
+TrainingSpec read_training(const Settings& job, const Transformer& model);
 Stragglers::Law read_stragglers(const Settings& job);
 
 }  // namespace lightcone

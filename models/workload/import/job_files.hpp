@@ -1,6 +1,6 @@
 #pragma once
 
-#include "workload/job.hpp"
+#include "workload/job_spec.hpp"
 
 namespace lightcone {
 
