@@ -14,7 +14,7 @@ namespace {
 
 constexpr std::uint64_t most_passes = 100'000'000;
 
-/// Under ZeRO-3 each layer of a pass is simulated by itself.
+/// From ZeRO-2 on, a pass may be simulated in as many pieces as it has layers.
 void check_size(const TrainingSpec& spec, const RankGrid& grid, std::uint32_t workers, const Settings& job) {
   const Pipeline pipeline = spec.pipeline();
   const std::uint32_t pieces = std::max(pipeline.virtual_stages(), spec.zero_stage >= 2 ? spec.model.layers : 0);
@@ -57,19 +57,15 @@ Replicas replicas_of(const Settings& job, const Cluster& cluster, std::uint32_t 
   return runs_of(gpus, gpus / count, cluster);
 }
 
-Job place(const TrainingSpec& spec, const Settings& settings, const NodeChoice& choice, const Fabric& fabric,
-          std::uint64_t seed, double clock) {
-  const Cluster& cluster = fabric.cluster();
-  const RankGrid grid(spec, cluster, settings);
-  check_size(spec, grid, cluster.workers(), settings);
-  const double peak = peak_flops(cluster.gpu, spec.precision);
-  if (peak == 0) settings.need("precision").refuse("this GPU has no fp8; use bf16, or a later GPU");
+/// Refuses a precision that the GPU lacks, a job that overfills its memory, and a step time that it cannot reach.
+ModelFacts facts_of(const TrainingSpec& spec, const RankGrid& grid, const GpuModel& gpu, const Settings& job,
+                    double clock) {
+  const double peak = peak_flops(gpu, spec.precision);
+  if (peak == 0) job.need("precision").refuse("this GPU has no fp8; use bf16, or a later GPU");
   const MemoryUse memory = peak_memory(spec, grid);
-  if (spec.check_memory && memory.total() > cluster.gpu.memory) {
-    settings.need("model").refuse(explain_shortage(memory, spec, cluster.gpu.memory));
+  if (spec.check_memory && memory.total() > gpu.memory) {
+    job.need("model").refuse(explain_shortage(memory, spec, gpu.memory));
   }
-  const auto gpus = static_cast<std::uint32_t>(spec.gpus());
-  const std::uint32_t nodes = ceil_div(gpus / cluster.sites, cluster.gpus_per_node);
   const ModelFacts facts{
       .parameters = spec.model.parameters(),
       .layers = spec.model.layers,
@@ -80,10 +76,22 @@ Job place(const TrainingSpec& spec, const Settings& settings, const NodeChoice& 
       .peak_flops = peak,
       .memory = memory,
       .measured_step = spec.measured_step ? std::optional(*spec.measured_step / clock) : std::nullopt};
-  if (const Seconds least{facts.flops_per_step / gpus / peak}; spec.measured_step.value_or(least) < least) {
-    settings.need("step_time")
+  if (const Seconds least{facts.flops_per_step / static_cast<double>(spec.gpus()) / peak};
+      spec.measured_step.value_or(least) < least) {
+    job.need("step_time")
         .refuse(fmt::format("is less than the {} that its FLOPs take at the GPUs' peak", to_text(least)));
   }
+  return facts;
+}
+
+Job place(const TrainingSpec& spec, const Settings& settings, const NodeChoice& choice, const Fabric& fabric,
+          std::uint64_t seed, double clock) {
+  const Cluster& cluster = fabric.cluster();
+  const RankGrid grid(spec, cluster, settings);
+  check_size(spec, grid, cluster.workers(), settings);
+  const ModelFacts facts = facts_of(spec, grid, cluster.gpu, settings, clock);
+  const auto gpus = static_cast<std::uint32_t>(spec.gpus());
+  const std::uint32_t nodes = ceil_div(gpus / cluster.sites, cluster.gpus_per_node);
   Placement placement = choice.place(fabric, nodes, seed, ceil_div(grid.cell_gpus(), cluster.gpus_per_node));
 
   // Collectives are planned for the scale-up domains as the job's own nodes meet them.
