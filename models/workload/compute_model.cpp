@@ -74,8 +74,7 @@ Work ComputeModel::routed_experts() const {
 Work ComputeModel::output_layer() const {
   const double vocab = 1.0 * spec_.model.vocab / spec_.tp;
   const double logits = spec_.group_tokens() * vocab;
-  const Precision precision = spec_.precision == Precision::fp8 ? Precision::bf16 : spec_.precision;
-  return kernels_.linear(spec_.group_tokens(), spec_.model.hidden, vocab, precision) +
+  return kernels_.linear(spec_.group_tokens(), spec_.model.hidden, vocab, wide(spec_.precision)) +
          kernels_.elementwise(10 * logits, 7 * logits, 6);
 }
 

@@ -18,9 +18,6 @@ constexpr double attention_block = 256;
 
 double round_up(double size, double unit) { return std::ceil(size / unit) * unit; }
 
-/// Attention and the output layer never run in fp8.
-Precision wide(Precision precision) { return precision == Precision::fp8 ? Precision::bf16 : precision; }
-
 }  // namespace
 
 double peak_flops(const GpuModel& gpu, Precision precision) {

@@ -23,6 +23,9 @@ struct Work {
 /// The FLOPs a second of a GPU's matrix units at a precision, by its vendor. Zero if it lacks that precision.
 double peak_flops(const GpuModel& gpu, Precision precision);
 
+/// Of attention and the output layer, which never run in fp8.
+inline Precision wide(Precision precision) { return precision == Precision::fp8 ? Precision::bf16 : precision; }
+
 /// The times of a framework's kernels on a GPU, from their shapes. With a given `compute_efficiency` every FLOP runs at
 /// that share of the peak, and nothing else takes time.
 class Kernels {

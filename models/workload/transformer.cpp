@@ -9,8 +9,6 @@ namespace {
 
 using Cut = Projection::Cut;
 
-constexpr std::uint32_t widest = 10'000'000;
-
 /// A width or count that is zero where the model has no such part.
 std::uint32_t read_optional(const Settings& settings, std::string_view key, std::uint32_t most) {
   const std::optional<Value> value = settings.find(key);
@@ -18,8 +16,9 @@ std::uint32_t read_optional(const Settings& settings, std::string_view key, std:
 }
 
 std::optional<LatentAttention> read_latent(const Settings& settings) {
-  const LatentAttention latent{read_optional(settings, "q_rank", widest), read_optional(settings, "kv_rank", widest),
-                               read_optional(settings, "rope_dim", widest)};
+  const LatentAttention latent{read_optional(settings, "q_rank", Transformer::widest),
+                               read_optional(settings, "kv_rank", Transformer::widest),
+                               read_optional(settings, "rope_dim", Transformer::widest)};
   if (latent.kv_rank > 0) return latent;
   if (latent.q_rank + latent.rope_dim > 0)
     settings.refuse("q_rank and rope_dim are for latent attention; give kv_rank");
@@ -27,16 +26,17 @@ std::optional<LatentAttention> read_latent(const Settings& settings) {
 }
 
 std::optional<Experts> read_experts(const Settings& settings, const Transformer& shape) {
-  constexpr std::uint32_t most = 65'536;
+  constexpr std::uint32_t most = Transformer::most_experts;
   Experts experts{read_optional(settings, "experts", most), read_optional(settings, "top_k", most),
-                  read_optional(settings, "expert_ffn", widest), read_optional(settings, "shared_experts", most),
+                  read_optional(settings, "expert_ffn", Transformer::widest),
+                  read_optional(settings, "shared_experts", most),
                   read_optional(settings, "dense_layers", shape.layers)};
   if (experts.count == 0) {
     if (experts.top_k + experts.shared > 0) settings.refuse("top_k and shared_experts need a number of experts");
     return std::nullopt;
   }
   experts.top_k = settings.need("top_k").count(1, experts.count);
-  experts.ffn = settings.get("expert_ffn", shape.ffn).count(1, 4 * widest);
+  experts.ffn = settings.get("expert_ffn", shape.ffn).count(1, Transformer::widest_ffn);
   return experts;
 }
 
@@ -93,15 +93,15 @@ Transformer read_transformer(const Value& model) {
     return value ? value->boolean() : usual;
   };
   Transformer shape{};
-  shape.layers = settings.need("layers").count(1, 10'000);
-  shape.hidden = settings.need("hidden").count(1, widest);
+  shape.layers = settings.need("layers").count(1, Transformer::most_layers);
+  shape.hidden = settings.need("hidden").count(1, Transformer::widest);
   shape.heads = settings.need("heads").count(1, shape.hidden);
   const Value kv_heads = settings.get("kv_heads", shape.heads);
   shape.kv_heads = kv_heads.count(1, shape.heads);
-  shape.head_dim = settings.get("head_dim", shape.hidden / shape.heads).count(1, widest);
-  shape.ffn = settings.get("ffn", 4 * shape.hidden).count(1, 4 * widest);
+  shape.head_dim = settings.get("head_dim", shape.hidden / shape.heads).count(1, Transformer::widest);
+  shape.ffn = settings.get("ffn", 4 * shape.hidden).count(1, Transformer::widest_ffn);
   shape.gated = settings.get("gated", false).boolean();
-  shape.vocab = settings.need("vocab").count(1, widest);
+  shape.vocab = settings.need("vocab").count(1, Transformer::widest);
   shape.tied = flag("tied", false);
   shape.causal = flag("causal", true);
   shape.parallel_block = flag("parallel_block", false);

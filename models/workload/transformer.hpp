@@ -54,6 +54,12 @@ struct Slab {
 };
 
 struct Transformer {
+  // The limits of every reader.
+  static constexpr std::uint32_t most_layers = 10'000;
+  static constexpr std::uint32_t most_experts = 65'536;
+  static constexpr std::uint32_t widest = 10'000'000;
+  static constexpr std::uint32_t widest_ffn = 4 * widest;
+
   std::uint32_t layers;
   std::uint32_t hidden;
   std::uint32_t heads;

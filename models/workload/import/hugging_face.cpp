@@ -13,9 +13,6 @@ namespace {
 
 using Json = nlohmann::json;
 
-constexpr std::uint32_t widest = 10'000'000;
-constexpr std::uint32_t most_experts = 65'536;
-
 /// Model families have their own names for one thing. `keys` lists them, with spaces between, and the first counts.
 class Config {
  public:
@@ -94,11 +91,13 @@ void check_kind(const Config& config) {
 /// Only the plain network has a usual width. The first Qwen states that of the gate and its partner together.
 std::uint32_t read_ffn(const Config& config, const Transformer& shape) {
   constexpr std::string_view keys = "intermediate_size ffn_hidden_size ffn_dim n_inner";
-  if (config.find("intermediate_size_mlp") != nullptr) return config.count("intermediate_size_mlp", 1, 4 * widest);
-  if (!shape.gated) return config.count(keys, 1, 4 * widest, 4 * shape.hidden);
-  if (config.find(keys) == nullptr) return config.count("intermediate_size moe_intermediate_size", 1, 4 * widest);
+  if (config.find("intermediate_size_mlp") != nullptr)
+    return config.count("intermediate_size_mlp", 1, Transformer::widest_ffn);
+  if (!shape.gated) return config.count(keys, 1, Transformer::widest_ffn, 4 * shape.hidden);
+  if (config.find(keys) == nullptr)
+    return config.count("intermediate_size moe_intermediate_size", 1, Transformer::widest_ffn);
   const Json* const type = config.find("model_type");
-  return config.count(keys, 2, 4 * widest) / (type != nullptr && *type == "qwen" ? 2 : 1);
+  return config.count(keys, 2, Transformer::widest_ffn) / (type != nullptr && *type == "qwen" ? 2 : 1);
 }
 
 std::uint32_t read_kv_heads(const Config& config, std::uint32_t heads) {
@@ -124,14 +123,15 @@ std::optional<Experts> read_experts(const Config& config, const Transformer& sha
       "num_local_experts num_experts n_routed_experts num_routed_experts moe_num_experts";
   constexpr std::string_view top_k = "num_experts_per_tok experts_per_token moe_topk moe_k";
   if (config.find(counts) == nullptr && config.find(top_k) == nullptr) return std::nullopt;
-  Experts experts{config.count(counts, 0, most_experts)};
+  Experts experts{config.count(counts, 0, Transformer::most_experts)};
   if (experts.count <= 1) return std::nullopt;
   experts.top_k = config.count(top_k, 1, experts.count);
-  experts.ffn = config.count("moe_intermediate_size intermediate_size", 1, 4 * widest, shape.ffn);
-  const std::uint32_t shared_width = config.count("shared_expert_intermediate_size shared_intermediate_size", 0, widest,
-                                                  config.mentions("model_type", "llama4") ? experts.ffn : 0);
-  experts.shared = config.count("n_shared_experts num_shared_experts moe_num_shared_experts", 0, most_experts,
-                                (shared_width + (experts.ffn / 2)) / experts.ffn);
+  experts.ffn = config.count("moe_intermediate_size intermediate_size", 1, Transformer::widest_ffn, shape.ffn);
+  const std::uint32_t shared_width =
+      config.count("shared_expert_intermediate_size shared_intermediate_size", 0, Transformer::widest,
+                   config.mentions("model_type", "llama4") ? experts.ffn : 0);
+  experts.shared = config.count("n_shared_experts num_shared_experts moe_num_shared_experts", 0,
+                                Transformer::most_experts, (shared_width + (experts.ffn / 2)) / experts.ffn);
   experts.dense_layers = count_dense_layers(config, shape.layers);
   return experts;
 }
@@ -142,22 +142,23 @@ Transformer read_hugging_face(const Source& source) {
   const Config config(source);
   check_kind(config);
   Transformer shape{};
-  shape.layers = config.count("num_hidden_layers n_layer n_layers num_layers", 1, 10'000);
-  shape.hidden = config.count("hidden_size n_embd n_embed d_model", 1, widest);
+  shape.layers = config.count("num_hidden_layers n_layer n_layers num_layers", 1, Transformer::most_layers);
+  shape.hidden = config.count("hidden_size n_embd n_embed d_model", 1, Transformer::widest);
   shape.heads = config.count("num_attention_heads n_head n_heads", 1, shape.hidden);
   shape.kv_heads = read_kv_heads(config, shape.heads);
-  shape.head_dim = config.count("v_head_dim head_dim kv_channels", 1, widest, shape.hidden / shape.heads);
+  shape.head_dim = config.count("v_head_dim head_dim kv_channels", 1, Transformer::widest, shape.hidden / shape.heads);
   shape.gated = config.mentions("hidden_act hidden_activation activation_function", "silu swish glu") ||
                 config.mentions("model_type", "gemma llama mistral mixtral qwen deepseek chatglm");
   shape.ffn = read_ffn(config, shape);
-  shape.vocab = config.count("vocab_size padded_vocab_size", 1, widest);
+  shape.vocab = config.count("vocab_size padded_vocab_size", 1, Transformer::widest);
   // Transformers ties them unless a family's class or the file says otherwise.
   shape.tied =
       config.outer_flag("tie_word_embeddings", !config.mentions("model_type", "llama mistral mixtral qwen deepseek"));
   shape.causal = !config.mentions("model_type", "bert");
   shape.parallel_block = config.flag("parallel_attn use_parallel_residual");
-  if (const std::uint32_t kv_rank = config.count("kv_lora_rank", 0, widest, 0); kv_rank > 0)
-    shape.latent = {config.count("q_lora_rank", 0, widest, 0), kv_rank, config.count("qk_rope_head_dim", 0, widest, 0)};
+  if (const std::uint32_t kv_rank = config.count("kv_lora_rank", 0, Transformer::widest, 0); kv_rank > 0)
+    shape.latent = {config.count("q_lora_rank", 0, Transformer::widest, 0), kv_rank,
+                    config.count("qk_rope_head_dim", 0, Transformer::widest, 0)};
   shape.experts = read_experts(config, shape);
   return shape;
 }
