@@ -13,12 +13,14 @@ namespace {
 
 constexpr const char* cut_cause = "fibre_cut";
 constexpr const char* module_cause = "coherent_module";
+/// `cuts_a_year` is for so much fibre: 1,000 km.
+constexpr Metres cuts_length{1e6};
 
 /// All that can fail, each as an outage that has no rate yet.
 struct Target {
   Outage outage;
-  Metres exposed{};  // to cuts
-  FailureRate module_rate{};
+  Metres exposed{};                          // to cuts
+  std::optional<FailureRate> module_rate{};  // of its medium, if it is a module
 };
 
 std::vector<Target> list_targets(const RouteGraph& graph) {
@@ -51,11 +53,11 @@ std::vector<Outage> random_outages(const Settings& scenario, const std::vector<T
   const TimeLaw module_repair = read_time_law(long_haul_value(settings, "module_repair"));
   std::vector<Outage> outages;
   for (auto [outage, exposed, of_medium] : targets) {
-    if (outage.target.find("/module/") != std::string::npos) {
-      outage.rate = module_rate || !usual ? stated : of_medium;
+    if (of_medium) {
+      outage.rate = module_rate || !usual ? stated : *of_medium;
       outage.repair = module_repair;
     } else {
-      outage.rate = {cuts * (exposed / Metres{1e6}) / Seconds(std::chrono::years(1)).count()};
+      outage.rate = {cuts * (exposed / cuts_length) / Seconds(std::chrono::years(1)).count()};
       outage.repair = cut_repair;
     }
     if (outage.rate.value > 0) outages.push_back(std::move(outage));
