@@ -3,7 +3,7 @@
 #include <deque>
 
 #include "campaign/checkpoint_policy.hpp"
-#include "reliability/reserve.hpp"
+#include "reliability/campaign_time.hpp"
 
 namespace lightcone {
 

@@ -1,16 +1,10 @@
 #include "campaign/exact_step.hpp"
 
-#include <limits>
-
 #include "lightcone/error.hpp"
 #include "network/flow_model.hpp"
+#include "reliability/campaign_time.hpp"
 
 namespace lightcone {
-namespace {
-
-constexpr Seconds infinite{std::numeric_limits<double>::infinity()};
-
-}  // namespace
 
 Seconds ExactStep::step_time(std::uint32_t crew, const ClusterState& state, const SiteChanges& /*changes*/) {
   return step_time(crew, state.state_of(crew));
@@ -21,7 +15,7 @@ Seconds ExactStep::step_time(std::uint32_t crew, const SiteState& state) {
   const std::uint32_t crews = fabric_.cluster().workers_per_site;
   if (const Times& together = times_of(crew / crews * crews, crews, state)) return (*together)[crew];
   const Times& alone = times_of(crew, 1, state);
-  return alone ? (*alone)[crew] : infinite;
+  return alone ? (*alone)[crew] : endless;
 }
 
 void ExactStep::serve(const std::deque<ExactStep>& groups) {
@@ -46,7 +40,7 @@ ExactStep::Times ExactStep::simulate(Request request, SiteState state) const {
   team_.broadcast(state.moves);
   std::vector<ScriptedFault> faults;
   faults.reserve(state.impairments.size());
-  for (const Impairment& impairment : state.impairments) faults.push_back({impairment, {}, infinite});
+  for (const Impairment& impairment : state.impairments) faults.push_back({impairment, {}, endless});
   Placement placement = job_.placement;
   for (const Placement::Move& move : state.moves) placement.move(move);
   try {

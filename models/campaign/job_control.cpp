@@ -1,14 +1,11 @@
 #include "campaign/job_control.hpp"
 
 #include <algorithm>
-#include <limits>
 
 namespace lightcone {
 namespace {
 
 using State = Worker::State;
-
-constexpr Seconds stalled{std::numeric_limits<double>::infinity()};
 
 }  // namespace
 
@@ -224,7 +221,7 @@ void JobControl::meet(const Hit& hit, const Fault& fault) {
     }
     return;
   }
-  if (fatal || (planned && !unit.worker.is_stalled() && step_time(unit) == stalled)) {
+  if (fatal || (planned && !unit.worker.is_stalled() && step_time(unit) == endless)) {
     halt(unit, fault);
     return;
   }
@@ -324,7 +321,7 @@ void JobControl::try_restart(Unit& unit) {
     if (!std::ranges::all_of(unit.rosters, [&](Roster& roster) { return roster.staff(now_, caution); }) ||
         unit.share() == 0)
       return;
-    if (const Seconds time = step_time(unit); time < stalled) {
+    if (const Seconds time = step_time(unit); time < endless) {
       const CampaignTime ready = std::ranges::max_element(unit.rosters, {}, &Roster::ready)->ready();
       unit.worker.restart(now_, std::max(now_, ready), time);
       unit.worker.set_sync_time(now_, rounds_.each_step(time));
@@ -332,20 +329,20 @@ void JobControl::try_restart(Unit& unit) {
       update_taints();
       return;
     }
-    if (rounds_.each_step({}) == stalled) return;
+    if (rounds_.each_step({}) == endless) return;
   }
 }
 
 void JobControl::update_pace(Unit& unit, Blame blame) {
   if (blame && !unit.unrouted.empty()) unit.stalled_by = blame;
-  const Seconds time = unit.unrouted.empty() ? step_time(unit) : stalled;
+  const Seconds time = unit.unrouted.empty() ? step_time(unit) : endless;
   unit.worker.set_step_time(now_, time, blame);
-  if (time < stalled) unit.worker.set_sync_time(now_, rounds_.each_step(time));
+  if (time < endless) unit.worker.set_sync_time(now_, rounds_.each_step(time));
 }
 
 /// A synchronous job needs the long haul in every step.
 Seconds JobControl::step_time(const Unit& unit) {
-  return rounds_.each_step({}) < stalled ? unit.step_time(now_) : stalled;
+  return rounds_.each_step({}) < endless ? unit.step_time(now_) : endless;
 }
 
 /// Weighted by tokens. Workers that are level give exactly their steps.

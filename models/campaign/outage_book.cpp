@@ -1,7 +1,6 @@
 #include "campaign/outage_book.hpp"
 
 #include <cmath>
-#include <limits>
 
 namespace lightcone {
 
@@ -27,8 +26,7 @@ OutageBook::Life OutageBook::life_of(std::uint32_t index, std::uint32_t number) 
   const Outage& outage = outages_[index];
   if (const std::optional<ScriptedFault>& script = outage.script) {
     if (number == 0) return {script->at, script->duration};
-    return {script->every ? *script->every - script->duration : Seconds{std::numeric_limits<double>::infinity()},
-            script->duration};
+    return {script->every ? *script->every - script->duration : endless, script->duration};
   }
   RandomStream random(stream_key(seed_, outage.target), replica_, number);
   const Seconds up{-std::log(random.uniform()) / outage.rate.value};

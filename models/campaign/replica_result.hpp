@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "lightcone/units.hpp"
-#include "reliability/reserve.hpp"
+#include "reliability/campaign_time.hpp"
 
 namespace lightcone {
 

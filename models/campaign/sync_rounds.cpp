@@ -90,7 +90,7 @@ Seconds SyncRounds::fetch_time(const Worker& worker) {
   // A worker that has held the latest round alone is taken to find its state at any peer.
   const bool any =
       std::ranges::none_of(members_, [&](const Member& member) { return is_other(member) && member.up_to_date; });
-  Seconds least{members_.size() > 1 ? std::numeric_limits<double>::infinity() : 0};
+  Seconds least = members_.size() > 1 ? endless : Seconds{};
   for (const Member& peer : members_) {
     if (is_other(peer) && (peer.up_to_date || any)) least = std::min(least, long_haul_.fetch_time(peer.site, own.site));
   }

@@ -7,7 +7,6 @@ namespace lightcone {
 namespace {
 
 constexpr double no_step = std::numeric_limits<double>::infinity();
-constexpr Seconds no_way{no_step};
 
 Spent account_of(Worker::State state) {
   using enum Worker::State;
@@ -114,7 +113,7 @@ void Worker::strand(CampaignTime now, Blame blame) {
   interrupt(now, State::awaiting_nodes, blame);
   log_.roll_back(now, Damage::software, blame);
   set_up_ = now;
-  load_ = no_way;
+  load_ = endless;
 }
 
 bool Worker::find_state(Seconds fetch) {

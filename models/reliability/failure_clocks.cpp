@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "reliability/campaign_time.hpp"
+
 namespace lightcone {
 namespace {
 
@@ -56,7 +58,7 @@ FailureClocks::Fate FailureClocks::fate_of(const Life& life, std::uint32_t repli
   const double hazard = -std::log(random.uniform()) / frailty_of(life, replica);
   const Seconds repair = cause.repair.draw(random);
   const double rate = rate_of(life.cause, life.part.index);
-  if (rate == 0) return {Seconds{std::numeric_limits<double>::infinity()}, repair, random};
+  if (rate == 0) return {endless, repair, random};
 
   const Ageing& ageing = ageing_of(life.cause, life.part.index);
   const Seconds age = (cause.burn_in + (life.number == 0 ? cause.age : Seconds{})) * ageing.mean_pace();

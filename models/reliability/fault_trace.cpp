@@ -3,16 +3,15 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <limits>
 #include <map>
 
 #include "lightcone/error.hpp"
 #include "lightcone/text_file.hpp"
+#include "reliability/campaign_time.hpp"
 
 namespace lightcone {
 namespace {
 
-constexpr Seconds for_ever{std::numeric_limits<double>::infinity()};
 constexpr std::string_view unnamed_cause = "trace";
 
 }  // namespace
@@ -43,7 +42,7 @@ std::vector<ScriptedFault> place_incidents(const IncidentLog& log, const Estate&
                     [&](std::string_view why) { throw InputError(fmt::format("{}: {}", incident.place, why)); });
     faults.push_back({.impairment = {found.part},
                       .at = incident.start,
-                      .duration = incident.end.value_or(for_ever) - incident.start,
+                      .duration = incident.end.value_or(endless) - incident.start,
                       .cause = incident.cause.empty() ? std::string(unnamed_cause) : incident.cause,
                       .recorded = true,
                       .group = found.group});

@@ -3,11 +3,9 @@
 #include <algorithm>
 #include <deque>
 
-#include "lightcone/time.hpp"
+#include "reliability/campaign_time.hpp"
 
 namespace lightcone {
-
-using CampaignTime = Instant<Nanoseconds>;
 
 /// A number of things that are kept ready, such as spare parts. Each that is asked for is ordered again at once.
 class Reserve {

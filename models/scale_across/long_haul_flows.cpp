@@ -6,11 +6,10 @@
 #include <set>
 
 #include "network/max_min.hpp"
+#include "reliability/campaign_time.hpp"
 
 namespace lightcone {
 namespace {
-
-constexpr Seconds for_ever{std::numeric_limits<double>::infinity()};
 
 std::uint32_t other_end(const RouteGraph::Route& route, std::uint32_t place) {
   return route.ends[route.ends[0] == place ? 1 : 0];
@@ -64,7 +63,7 @@ Haul LongHaulFlows::simulate(std::span<const SiteTransfer> transfers) {
   std::vector<double> sizes;
   std::map<std::uint32_t, std::vector<MaxMin::Term>> users;
   for (const SiteTransfer& transfer : transfers) {
-    if (!joins(transfer.from, transfer.to)) return {for_ever};
+    if (!joins(transfer.from, transfer.to)) return {endless};
     const MaxMin::Index variable = solver.add_variable();
     for (const auto& [lane, share] : flows.emplace_back(route(transfer)).lanes) {
       if (std::isfinite(rate_of(lane).value)) users[lane].push_back({variable, share});
