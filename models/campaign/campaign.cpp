@@ -1,25 +1,9 @@
 #include "campaign/campaign.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 
 namespace lightcone {
 namespace {
-
-void check_size(const CampaignSpec& spec, const Hazards& hazards, Seconds duration) {
-  const auto check = [&](const char* table, const std::string& cause, double per_second) {
-    if (per_second * duration.count() <= most_events) return;
-    spec.scenario.table(table).refuse(fmt::format("{} would strike {:.2g} times a replica, and the limit is {:g}",
-                                                  cause, per_second * duration.count(), most_events));
-  };
-  for (std::uint32_t cause = 0; cause < spec.causes.size(); ++cause)
-    check("failures", spec.causes[cause].name, hazards.faults_per_second(cause));
-  for (const Outage& outage : spec.across.outages) check("scale_across", outage.cause, outage.rate.value);
-  if (spec.series_interval && duration / *spec.series_interval > most_bins) {
-    spec.scenario.table("output").need("interval").refuse(fmt::format("makes over {:g} bins", most_bins));
-  }
-}
 
 std::vector<Stake> stakes_of(std::span<const SiteGroup> groups, const std::deque<HealthyStep>& steps, Seconds own_step,
                              Seconds kept_step) {

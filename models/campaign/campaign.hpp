@@ -4,7 +4,7 @@
 
 #include "campaign/healthy_step.hpp"
 #include "campaign/replica_result.hpp"
-#include "campaign/rules.hpp"
+#include "campaign/timetable.hpp"
 
 namespace lightcone {
 

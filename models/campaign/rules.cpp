@@ -1,7 +1,5 @@
 #include "campaign/rules.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cmath>
 
@@ -9,10 +7,6 @@
 
 namespace lightcone {
 namespace {
-
-constexpr double usual_bins = 200;
-/// Without a duration, a run to a target is given up after this many times its length without faults.
-constexpr double patience = 20;
 
 std::optional<double> target_of(const CampaignSpec& spec, std::span<const Stake> stakes, const SyncPlan& sync) {
   if (!spec.steps && !spec.tokens) return std::nullopt;
@@ -29,6 +23,40 @@ std::vector<double> stop_rates(const CampaignSpec& spec, std::span<const Stake> 
                                     spec.horizon());
   }
   return rates;
+}
+
+Rules rules_of(const CampaignSpec& spec, std::span<const Stake> stakes, std::span<const Crew> crews,
+               const SyncPlan& sync, std::span<const double> stops_by_group) {
+  double gpus = 0;
+  double stops = 0;
+  for (const Crew& crew : crews) {
+    gpus += crew.gpus;
+    stops += stops_by_group[crew.group];
+  }
+  Rules rules{.healthy_step = std::ranges::max(crews, {}, &Crew::healthy_step).healthy_step,
+              .checkpoint = plan_checkpoints(spec, stakes, crews),
+              .recovery = spec.recovery,
+              .sync = sync.method(),
+              .restart = spec.recovery.restart_time(gpus),
+              .target_steps = target_of(spec, stakes, sync)};
+  if (spec.checkpoint.wants_optimal()) {
+    const Seconds optimal = optimal_interval(rules.checkpoint.pause, stops, spec.duration.value_or(longest_campaign));
+    rules.checkpoint.interval = std::max(rules.healthy_step, optimal);
+  }
+  if (rules.healthy_step < std::chrono::microseconds(1))
+    spec.scenario.table("job").refuse("a step must take at least 1 us");
+  return rules;
+}
+
+/// Without a model to count tokens by, all crews have equal shares.
+double batch_share_of(std::span<const Stake> stakes, std::span<const Crew> crews, std::size_t all_crews) {
+  double share = 0;
+  for (const Crew& crew : crews) {
+    const Job& job = stakes[crew.group].job;
+    share += job.model ? job.model->tokens_per_step / job.workers / tokens_per_step(stakes)
+                       : 1 / static_cast<double>(all_crews);
+  }
+  return share;
 }
 
 }  // namespace
@@ -72,58 +100,11 @@ std::vector<WorkerPlan> plan_workers(const CampaignSpec& spec, std::span<const S
   std::vector<WorkerPlan> workers;
   for (std::size_t first = 0; first < all.size(); first += each) {
     const std::span crews = std::span(all).subspan(first, each);
-    Rules rules{std::ranges::max(crews, {}, &Crew::healthy_step).healthy_step,
-                plan_checkpoints(spec, stakes, crews),
-                spec.recovery,
-                sync.method(),
-                {},
-                target_of(spec, stakes, sync)};
-    double gpus = 0;
-    double stops = 0;
-    double batch_share = 0;
-    for (const Crew& crew : crews) {
-      const Job& job = stakes[crew.group].job;
-      gpus += crew.gpus;
-      stops += stops_by_group[crew.group];
-      batch_share += job.model ? job.model->tokens_per_step / job.workers / tokens_per_step(stakes) : 1.0 / size32(all);
-    }
-    rules.restart = spec.recovery.restart_time(gpus);
-    if (spec.checkpoint.wants_optimal()) {
-      rules.checkpoint.interval =
-          std::max(rules.healthy_step,
-                   optimal_interval(rules.checkpoint.pause, stops, spec.duration.value_or(longest_campaign)));
-    }
-    if (rules.healthy_step < std::chrono::microseconds(1))
-      spec.scenario.table("job").refuse("a step must take at least 1 us");
-    workers.push_back({std::move(rules), {crews.begin(), crews.end()}, batch_share});
+    workers.push_back({rules_of(spec, stakes, crews, sync, stops_by_group),
+                       {crews.begin(), crews.end()},
+                       batch_share_of(stakes, crews, all.size())});
   }
   return workers;
-}
-
-Timetable plan_time(const CampaignSpec& spec, const Rules& slowest, const SyncPlan& sync) {
-  const Seconds limit = spec.duration.value_or(longest_campaign);
-  Timetable times{slowest.target_steps, limit, limit, {}};
-  const CheckpointPolicy& checkpoint = slowest.checkpoint;
-  if (times.target_steps) {
-    const Seconds step = slowest.healthy_step + sync.exposed(slowest.healthy_step);
-    const Seconds undisturbed =
-        *times.target_steps * (step + (step * (checkpoint.pause / std::max(checkpoint.interval, step))));
-    times.planned_duration = std::min(limit, undisturbed);
-    if (!spec.duration)
-      times.time_limit = std::clamp<Seconds>(patience * undisturbed, std::chrono::days(30), longest_campaign);
-  }
-  const SyncMethod& method = slowest.sync;
-  const double pauses = times.planned_duration / std::max(slowest.healthy_step, checkpoint.interval);
-  const double syncs =
-      method.inner_steps ? times.planned_duration / slowest.healthy_step * method.fragments / *method.inner_steps : 0;
-  if (pauses + syncs > most_events) {
-    spec.scenario.table(pauses > syncs ? "checkpoint" : "scale_across")
-        .refuse(fmt::format("makes {:.2g} checkpoints and syncs a replica, and the limit is {:g}", pauses + syncs,
-                            most_events));
-  }
-  const Seconds usual_bin = std::max(times.planned_duration / usual_bins, times.time_limit / most_bins);
-  times.series_interval = spec.series_interval.value_or(std::chrono::ceil<Nanoseconds>(usual_bin));
-  return times;
 }
 
 }  // namespace lightcone

@@ -34,14 +34,6 @@ struct WorkerPlan {
   double batch_share;  // of each step's tokens
 };
 
-/// How a replica begins and ends.
-struct Timetable {
-  std::optional<double> target_steps;
-  Seconds planned_duration;  // the given one, or what the target takes with no faults
-  Seconds time_limit;
-  Seconds series_interval;
-};
-
 /// A group's part in a campaign.
 struct Stake {
   const SiteGroup& group;
@@ -54,13 +46,8 @@ CheckpointPolicy plan_checkpoints(const CampaignSpec& spec, std::span<const Stak
 std::vector<Crew> crews_of(std::span<const Stake> stakes);
 std::vector<WorkerPlan> plan_workers(const CampaignSpec& spec, std::span<const Stake> stakes, const Hazards& hazards,
                                      const SyncPlan& sync);
-/// For the slowest worker. Refuses a campaign of too many events.
-Timetable plan_time(const CampaignSpec& spec, const Rules& slowest, const SyncPlan& sync);
 
 /// Of all sites' parts of a job that has a model.
 double tokens_per_step(std::span<const Stake> stakes);
-
-inline constexpr double most_events = 1e8;
-inline constexpr double most_bins = 1e6;
 
 }  // namespace lightcone
