@@ -4,28 +4,11 @@
 #include <numeric>
 
 namespace lightcone {
+namespace {
 
-void Binned::add(CampaignTime from, CampaignTime to, double value) {
-  for (std::size_t bin = from.time_since_epoch() / width_; from < to; ++bin) {
-    const CampaignTime until = std::min(to, CampaignTime(width_ * static_cast<std::int64_t>(bin + 1)));
-    if (bin >= integrals_.size()) integrals_.resize(bin + 1);
-    integrals_[bin] += value * Seconds(until - from).count();
-    from = until;
-  }
-}
+constexpr double seconds_an_hour = 3600;
 
-std::vector<double> Binned::means(CampaignTime end) const {
-  std::vector<double> means;
-  for (CampaignTime from{}; from < end; from += width_) {
-    const double integral = means.size() < integrals_.size() ? integrals_[means.size()] : 0;
-    means.push_back(integral / Seconds(std::min(width_, end - from)).count());
-  }
-  return means;
-}
-
-double Binned::mean(CampaignTime end) const {
-  return std::accumulate(integrals_.begin(), integrals_.end(), 0.0) / since_start(end).count();
-}
+}  // namespace
 
 Ledger::Page::Page(Ledger& ledger, const WorkerPlan& plan) : ledger_(ledger), plan_(plan) {
   for (const Crew& crew : plan.crews) {
@@ -42,7 +25,7 @@ void Ledger::Page::book(Spent account, CampaignTime from, CampaignTime to, doubl
   ledger_.seconds_[static_cast<std::size_t>(account)] += seconds * (weight_ - idle);
   ledger_.seconds_[static_cast<std::size_t>(Spent::waiting)] += seconds * idle;
   if (productive) ledger_.goodput_.add(from, to, share * (weight_ - idle));
-  if (blame) ledger_.result_.lost_gpu_hours[blame->cause] += seconds / 3600 * weight_ * ledger_.gpus_;
+  if (blame) ledger_.result_.lost_gpu_hours[blame->cause] += seconds / seconds_an_hour * weight_ * ledger_.gpus_;
   if (seconds == 0 || (account != Spent::waiting && idle == 0)) return;
   for (const Crew& crew : plan_.crews) {
     const double waits = productive ? 1 - (crew.healthy_step / plan_.rules.healthy_step) : 1;

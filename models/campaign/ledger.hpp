@@ -2,28 +2,12 @@
 
 #include <vector>
 
+#include "campaign/binned.hpp"
 #include "campaign/fault.hpp"
 #include "campaign/replica_result.hpp"
 #include "campaign/rules.hpp"
 
 namespace lightcone {
-
-/// The integral of something over each bin of time.
-class Binned {
- public:
-  explicit Binned(Nanoseconds width) : width_(width) {}
-
-  /// It was `value` from `from` to `to`.
-  void add(CampaignTime from, CampaignTime to, double value);
-
-  /// Over the bins up to `end`, of which the last may be short.
-  std::vector<double> means(CampaignTime end) const;
-  double mean(CampaignTime end) const;
-
- private:
-  Nanoseconds width_;
-  std::vector<double> integrals_;
-};
 
 /// Books the GPU time of a replica's workers, and what happens to it.
 class Ledger {
