@@ -1,1 +1,3 @@
-lightcone_library(explanation SOURCES limit.cpp step_report.cpp step_trial.cpp timeline.cpp PUBLIC packets workload)
+lightcone_library(explanation
+  SOURCES limit.cpp step_report.cpp step_trial.cpp timeline.cpp traced_gpus.cpp
+  PUBLIC packets workload)
