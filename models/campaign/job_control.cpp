@@ -13,7 +13,7 @@ JobControl::JobControl(const std::vector<WorkerPlan>& workers, std::deque<LiveGr
                        Ledger& ledger)
     : groups_(groups), ledger_(ledger), hits_(sync.spec().graph.sites), rounds_(sync) {
   for (const WorkerPlan& plan : workers) {
-    const Seconds each_step = plan.rules.sync.inner_steps ? Seconds{} : sync.exposed(plan.rules.healthy_step);
+    const Seconds each_step = plan.rules.sync.is_synchronous() ? sync.exposed(plan.rules.healthy_step) : Seconds{};
     units_.push_back({plan, Worker(plan.rules, {ledger, plan}, each_step)});
     Unit& unit = units_.back();
     unit.rosters.reserve(plan.crews.size());
@@ -86,7 +86,7 @@ void JobControl::pardon(const Fault& fault) {
 
 void JobControl::change_long_haul(const Outage& outage, bool begins, Culprit culprit) {
   Unit& first = units_.front();
-  const bool synchronous = !first.plan.rules.sync.inner_steps;
+  const bool synchronous = first.plan.rules.sync.is_synchronous();
   const bool sudden = begins && !(outage.script && outage.script->planned);
   const Seconds reroute = sudden && rounds_.cuts_traffic(outage) ? groups_.front().reroute() : Seconds{};
   if (synchronous) rounds_.count_steps(first.worker.steps_at(now_));
@@ -106,7 +106,7 @@ ReplicaResult JobControl::close() {
   ReplicaResult result = ledger_.close(now_);
   result.steps = mean_steps();
   const Rules& rules = units_.front().plan.rules;
-  if (!rules.sync.inner_steps) rounds_.keep_steps(result.steps);
+  if (rules.sync.is_synchronous()) rounds_.keep_steps(result.steps);
   result.long_haul = rounds_.traffic(result.duration);
   result.finished = finished_ || !rules.target_steps;
   return result;

@@ -96,7 +96,7 @@ std::vector<WorkerPlan> plan_workers(const CampaignSpec& spec, std::span<const S
                                      const SyncPlan& sync) {
   const std::vector<Crew> all = crews_of(stakes);
   const std::vector<double> stops_by_group = stop_rates(spec, stakes, hazards);
-  const std::size_t each = sync.method().inner_steps ? 1 : all.size();
+  const std::size_t each = sync.method().is_synchronous() ? all.size() : 1;
   std::vector<WorkerPlan> workers;
   for (std::size_t first = 0; first < all.size(); first += each) {
     const std::span crews = std::span(all).subspan(first, each);

@@ -13,7 +13,7 @@ FabricSpec fabric_for(const Settings& scenario, const SyncMethod& sync, std::uin
                       const std::optional<JobSpec>& job) {
   const std::optional<Survey> survey = survey_fabric(scenario);
   Cluster cluster = read_cluster(scenario.table("cluster"));
-  if (!sync.inner_steps) cluster.workers_per_site = 1;
+  if (sync.is_synchronous()) cluster.workers_per_site = 1;
   return read_fabric(scenario, cluster, seed, job ? std::optional(job->gpus_per_site(cluster)) : std::nullopt,
                      survey ? &*survey : nullptr);
 }

@@ -12,7 +12,7 @@ void SyncRounds::add(Worker& worker) {
 }
 
 Seconds SyncRounds::each_step(Seconds step) {
-  if (plan_.method().inner_steps) return {};
+  if (!plan_.method().is_synchronous()) return {};
   return plan_.exposed((long_haul_.is_healthy() ? plan_.healthy_round() : long_haul_.round(plan_.worker_sites())).time,
                        step);
 }
@@ -43,7 +43,7 @@ bool SyncRounds::expire() {
 
 void SyncRounds::review(CampaignTime now, Blame blame) {
   const SyncMethod& method = plan_.method();
-  if (!method.inner_steps || !transferring_.empty()) return;
+  if (method.is_synchronous() || !transferring_.empty()) return;
   const std::uint32_t leader = leading_site();
   std::uint32_t offers = 0;
   std::uint32_t awaited = 0;

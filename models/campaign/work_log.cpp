@@ -83,7 +83,7 @@ void WorkLog::lose_after(double steps, Blame blame) {
 void WorkLog::keep_what_is_safe() {
   double clean = steps_;
   for (const auto& [id, steps] : taints_) clean = std::min(clean, steps);
-  keep_until(rules_.sync.inner_steps ? last_sync_until(clean) : store_.safest(clean));
+  keep_until(rules_.sync.is_synchronous() ? store_.safest(clean) : last_sync_until(clean));
 }
 
 void WorkLog::keep_until(double steps) {

@@ -31,7 +31,7 @@ Worker::Worker(const Rules& rules, Ledger::Page page, Seconds each_sync)
       log_(rules, page),
       pace_{rules.healthy_step, each_sync},
       unstalled_step_(rules.healthy_step),
-      stride_(rules.sync.inner_steps ? rules.sync.stride(0) : no_step) {
+      stride_(rules.sync.is_synchronous() ? no_step : rules.sync.stride(0)) {
   train({});
 }
 

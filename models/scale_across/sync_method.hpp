@@ -20,6 +20,8 @@ struct SyncMethod {
   std::optional<std::uint32_t> quorum;
   Seconds grace{};
 
+  bool is_synchronous() const { return !inner_steps; }
+
   /// The steps between a round and the one before. Rounds are numbered from 0, and spaced as evenly as can be.
   double stride(std::uint64_t round) const {
     const std::uint64_t steps = inner_steps.value_or(1);

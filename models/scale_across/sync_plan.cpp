@@ -36,7 +36,8 @@ SyncPlan::SyncPlan(const ScaleAcross& spec, std::span<const StaffedSites> groups
 void SyncPlan::choose_payload(const Job& job) {
   const Payload& payload = spec_->payload;
   // A step that was measured across sites holds its own all-reduce.
-  if (!payload.size && !method_.inner_steps && (job.model ? job.model->measured_step.has_value() : !job.traced)) return;
+  if (!payload.size && method_.is_synchronous() && (job.model ? job.model->measured_step.has_value() : !job.traced))
+    return;
   if (payload.size) {
     whole_ = *payload.size;
   } else if (job.model) {
