@@ -75,12 +75,12 @@ class Campaign::Replica {
 
   /// Unlike sites are audited in turn.
   void start_control() {
+    const auto choice = number_ % 2 == 0 ? AuditedStep::Choice::slowest : AuditedStep::Choice::most_damaged;
     const std::vector<Stake>& stakes = campaign_.stakes_;
     for (std::uint32_t group = 0; group < stakes.size(); ++group) {
       const bool audited = number_ < audited_replicas && number_ % stakes.size() == group;
       groups_.emplace_back(campaign_.spec_, stakes[group], campaign_.steps_[group], exact_[group],
-                           times_.planned_duration,
-                           audited ? std::optional(static_cast<AuditedStep::Choice>(number_ % 2)) : std::nullopt);
+                           times_.planned_duration, audited ? std::optional(choice) : std::nullopt);
     }
     control_.emplace(campaign_.workers_, groups_, campaign_.sync_, ledger_);
     for (std::uint32_t group = 0; group < stakes.size(); ++group) {

@@ -19,8 +19,7 @@ void WorkLog::train(CampaignTime from, CampaignTime to, const TrainingPace& pace
 
 void WorkLog::checkpoint(CampaignTime now) {
   store_.write(now, steps_);
-  interval_began_ = steps_;
-  trained_ = {};
+  begin_interval();
   keep_what_is_safe();
 }
 
@@ -31,16 +30,14 @@ void WorkLog::sync(double steps) {
 
 Seconds WorkLog::save(CampaignTime now, Blame blame) {
   lose_step_in_hand(blame);
-  interval_began_ = steps_;
-  trained_ = {};
+  begin_interval();
   return store_.write_everywhere(now, steps_);
 }
 
 void WorkLog::roll_back(CampaignTime now, Damage damage, Blame blame) {
   store_.suffer(now, damage);
   lose_after(std::max(rules_.sync.quorum ? 0 : store_.newest().steps, synced_steps()), blame);
-  interval_began_ = steps_;
-  trained_ = {};
+  begin_interval();
   keep_what_is_safe();
 }
 
@@ -60,6 +57,11 @@ void WorkLog::purge(CampaignTime now, std::uint32_t id) {
   store_.suffer(now, Damage::software);
   store_.discard_after(clean);
   syncs_.erase(std::ranges::upper_bound(syncs_, clean), syncs_.end());
+}
+
+void WorkLog::begin_interval() {
+  interval_began_ = steps_;
+  trained_ = {};
 }
 
 double WorkLog::last_sync_until(double steps) const {

@@ -75,6 +75,7 @@ class WorkLog {
     double last_step;
   };
 
+  void begin_interval();
   double last_sync_until(double steps) const;
   void lose_after(double steps, Blame blame);
   void keep_what_is_safe();
