@@ -6,6 +6,8 @@
 #include <functional>
 #include <numbers>
 
+#include "reliability/time_law.hpp"
+
 namespace lightcone {
 namespace {
 
@@ -54,8 +56,9 @@ double likelihood_of(const Spells& spells, LawForm form, double log_mean, double
 /// The top of a likelihood, over the logarithm of a shape. The deviation comes from its curvature.
 struct Peak {
   explicit Peak(const std::function<double(double)>& likelihood) {
+    constexpr int bits = 24;  // of precision
     const auto depth = [&](double log_shape) { return -likelihood(log_shape); };
-    place = boost::math::tools::brent_find_minima(depth, std::log(0.2), std::log(20.0), 24).first;
+    place = boost::math::tools::brent_find_minima(depth, std::log(least_shape), std::log(most_shape), bits).first;
     height = likelihood(place);
     const double curvature = ((2 * height) - likelihood(place - step) - likelihood(place + step)) / step / step;
     deviation = 1 / std::sqrt(std::max(curvature, 1.0));

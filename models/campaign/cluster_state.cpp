@@ -118,8 +118,7 @@ std::vector<NodeId> ClusterState::nodes_under(const Impairment& impairment) cons
   }
   for (const CableId id : footprint.cables) {
     for (const End end : {fabric_.inventory().cables[id].lower, fabric_.inventory().cables[id].upper}) {
-      if (end.kind == End::nic) nodes.push_back(fabric_.node_of({end.index}));
-      if (end.kind == End::scale_up_port) nodes.push_back(cluster.node_of({end.index}));
+      if (const auto node = node_at_end(fabric_, end)) nodes.push_back(*node);
     }
   }
   return nodes;

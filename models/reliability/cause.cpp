@@ -8,10 +8,12 @@ namespace lightcone {
 namespace {
 
 void read_parts(const Value& name, Cause& cause) {
-  const std::size_t place = name.choice({"gpu", "node", "nic", "transceiver", "link", "switch", "job", "site", "rack",
-                                         "power", "cooling", "rail", "pod", "leaf", "circuit-switch"});
+  std::vector<std::string_view> names(part_kind_names.begin(), part_kind_names.end());
+  names.insert(names.end(), {"leaf", "circuit-switch"});
+  const std::size_t place = name.choice_among(names);
   cause.part = place < part_kinds ? static_cast<PartKind>(place) : PartKind::network_switch;
-  cause.choice = place < part_kinds ? Cause::Choice::all : static_cast<Cause::Choice>(place + 1 - part_kinds);
+  cause.choice = Cause::Choice::all;
+  if (place >= part_kinds) cause.choice = name.is("leaf") ? Cause::Choice::leaves : Cause::Choice::circuit_switches;
 }
 
 Frailty read_frailty(const std::optional<Value>& value, bool in_runs) {

@@ -4,6 +4,8 @@
 #include <boost/math/distributions/lognormal.hpp>
 #include <cmath>
 
+#include "reliability/time_law.hpp"
+
 namespace lightcone {
 namespace {
 
@@ -11,6 +13,7 @@ constexpr double infinite = std::numeric_limits<double>::infinity();
 
 /// Beyond this, the chance of surviving is too small for a double.
 constexpr double greatest_hazard = 700;
+constexpr double most_sigma = 4;
 
 }  // namespace
 
@@ -19,7 +22,7 @@ LifeLaw::LifeLaw(const Settings& cause) {
   if (const auto share = cause.find("weak_share")) weak_share_ = share->number(1e-9, 1);
   for (const auto& [key, kind] : {std::pair("shape", Kind::weibull), {"sigma", Kind::lognormal}}) {
     if (kind_ == kind) {
-      shape_ = cause.need(key).number(0.2, kind == Kind::weibull ? 20 : 4);
+      shape_ = cause.need(key).number(least_shape, kind == Kind::weibull ? most_shape : most_sigma);
     } else if (const auto stray = cause.find(key)) {
       stray->refuse(kind == Kind::weibull ? R"(needs distribution = "weibull")"
                                           : R"(needs distribution = "lognormal")");

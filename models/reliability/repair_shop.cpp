@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "reliability/cause.hpp"
+
 namespace lightcone {
 namespace {
 
@@ -41,9 +43,8 @@ RepairPolicy read_repair(const Settings& repair) {
   if (const auto shift = repair.find("shift")) policy.shift = read_shift(shift->table());
   if (const auto time = repair.find("lead_time")) policy.lead_time = time->time();
   const Settings stock = repair.table("stock");
-  for (std::size_t kind = 0; const char* name : {"gpu", "node", "nic", "transceiver", "link", "switch"}) {
-    if (const auto count = stock.find(name)) policy.stock[kind] = count->count(0, 1'000'000'000);
-    ++kind;
+  for (std::size_t kind = 0; static_cast<PartKind>(kind) < PartKind::job; ++kind) {
+    if (const auto count = stock.find(part_kind_names[kind])) policy.stock[kind] = count->count(0, 1'000'000'000);
   }
   stock.finish();
   repair.finish();

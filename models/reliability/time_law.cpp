@@ -28,7 +28,7 @@ TimeLaw read_time_law(const Value& value) {
     law.median = settings.need("median").time(Zero::refused);
     if (law.median > law.mean) settings.need("median").refuse("a lognormal's median is at most its mean");
   }
-  if (law.kind == Kind::weibull) law.shape = settings.need("shape").number(0.2, 20);
+  if (law.kind == Kind::weibull) law.shape = settings.need("shape").number(least_shape, most_shape);
   settings.finish();
   return law;
 }

@@ -5,6 +5,10 @@
 
 namespace lightcone {
 
+/// The shapes that a scenario may give a Weibull law, and so those among which a fit chooses.
+inline constexpr double least_shape = 0.2;
+inline constexpr double most_shape = 20;
+
 /// How long something takes, such as a repair.
 struct TimeLaw {
   enum class Kind : std::uint8_t { exponential, lognormal, fixed, weibull };

@@ -47,8 +47,7 @@ class Isolation {
  private:
   void suspect(const Cable& cable) {
     for (const End end : {cable.lower, cable.upper}) {
-      if (end.kind == End::nic) suspects_.insert(fabric_.node_of({end.index}));
-      if (end.kind == End::scale_up_port) suspects_.insert(fabric_.cluster().node_of({end.index}));
+      if (const auto node = node_at_end(fabric_, end)) suspects_.insert(*node);
     }
   }
 
@@ -74,6 +73,12 @@ class Isolation {
 };
 
 }  // namespace
+
+std::optional<NodeId> node_at_end(const Fabric& fabric, End end) {
+  if (end.kind == End::nic) return fabric.node_of({end.index});
+  if (end.kind == End::scale_up_port) return fabric.cluster().node_of({end.index});
+  return std::nullopt;
+}
 
 Ailments unfit_nodes(const Fabric& fabric, const Health& health, std::uint32_t site, Caution caution) {
   Ailments unfit;
