@@ -10,6 +10,9 @@ namespace {
 constexpr double reach = 0.003;
 /// Anchors that are kept for the states that are out of reach.
 constexpr double reserve = 64;
+/// Free from the start: so many anchors, and this share of the ration.
+constexpr double first_anchors = 4;
+constexpr double first_share = 0.1;
 
 bool concerns_only_compute(const SiteChanges& changes) {
   return changes.moved.empty() && std::ranges::all_of(changes.impairments, [](const Impairment& impairment) {
@@ -38,7 +41,7 @@ Seconds AnchoredStep::step_time(std::uint32_t crew, const ClusterState& state, c
   const bool by_compute = concerns_only_compute(changes);
   const bool trusted = quick > std::exchange(last_quick, quick) && by_compute &&
                        std::chrono::abs(nearer.fine - nearer.quick) <= tolerance;
-  const double freed = 4 + (ration_.anchors * (0.1 + (changes.until / ration_.time)));
+  const double freed = first_anchors + (ration_.anchors * (first_share + (changes.until / ration_.time)));
   const double left = std::min<double>(ration_.anchors, freed) - spent_;
   if (left > reserve || (far && left >= 1 && !trusted)) {
     ++spent_;

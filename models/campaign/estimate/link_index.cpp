@@ -12,7 +12,9 @@
 namespace lightcone {
 namespace {
 
-constexpr double ticks = 1e11;  // of a tally, in a second
+// A tally counts in whole numbers.
+constexpr double ticks = 1e11;        // in a second
+constexpr double weight_units = 1e4;  // in a weight of 1
 
 /// Each takes some hundred bytes.
 constexpr double most_mesh_pairs = 1e7;
@@ -233,9 +235,10 @@ Seconds LinkIndex::latency_of(PatternId pattern) const {
 }
 
 void LinkIndex::Tally::add(float seconds, double own_weight, int times) {
-  weight += times * std::llround(own_weight * 1e4);
+  const std::int64_t units = times * std::llround(own_weight * weight_units);
+  weight += units;
   lost += std::isinf(seconds) ? times : 0;
-  if (!std::isinf(seconds)) latency += times * std::llround(own_weight * 1e4) * std::llround(seconds * ticks);
+  if (!std::isinf(seconds)) latency += units * std::llround(seconds * ticks);
 }
 
 const std::vector<Transfer>& LinkIndex::transfers_of(PatternId pattern) const {

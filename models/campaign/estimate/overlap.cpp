@@ -11,6 +11,10 @@ namespace {
 
 using Busy = Overlap::Busy;
 
+// The size of the cache, which is a power of two.
+constexpr std::size_t answers_a_pattern = 16;
+constexpr std::size_t most_answers = 1 << 15;
+
 /// When each of a channel's patterns ran. The phases of an operation share its time as they would with the fabric to
 /// themselves, and those of one pattern that follow one another are one stretch.
 std::vector<std::vector<Busy>> stretches_of(const Channel& channel, const std::vector<Use>& uses,
@@ -56,7 +60,7 @@ std::array<StepTime, samples> take_samples(std::vector<Busy>& busy) {
 }  // namespace
 
 Overlap::Overlap(const Program& program, const Outcome& healthy, const IdVector<PatternId, float>& floors)
-    : answers_(std::min<std::size_t>(std::bit_ceil(16 * program.patterns().size()), 1 << 15)) {
+    : answers_(std::min<std::size_t>(std::bit_ceil(answers_a_pattern * program.patterns().size()), most_answers)) {
   auto history = std::make_shared<History>();
   for (const ChannelId id : program.channels().ids()) {
     for (std::vector<Busy>& busy : stretches_of(program.channels()[id], healthy.uses[id], floors)) {

@@ -9,6 +9,10 @@ namespace {
 
 using Entry = LinkIndex::Entry;
 
+// Paces are floats, so one is slower than usual only beyond these factors. A replay adds up more roundings.
+constexpr double margin = 1 + 1e-6;
+constexpr double replay_margin = 1 + 1e-5;
+
 IdVector<PatternId, float> floors_of(const Program& program, const Fabric& fabric, const LinkIndex& index) {
   const Inventory& inventory = fabric.inventory();
   IdVector<PatternId, float> floors(program.patterns().size());
@@ -56,7 +60,7 @@ Pace::Pace(const Program& program, const Router& router, const LinkIndex& index,
 
 void Pace::raise_floors(IdVector<PatternId, Usual>& usual, const LinkIndex& index, const Health& health,
                         LinkIndex::Reach& reach) {
-  constexpr std::size_t plenty = 24;
+  constexpr std::size_t plenty = 24;  // cells: so many that some will always have that pace
   for (const PatternId pattern : usual.ids()) {
     raise(usual[pattern].paces, crowded_.reached_by(pattern, plenty));
     usual[pattern].least = std::ranges::min(usual[pattern].paces);
@@ -111,7 +115,7 @@ void Pace::measure_pool(std::span<const Entry> entries, IdRange<LinkId> pool, co
       total += user.share;
       return false;
     }
-    if (user.share > (*usual_)[user.pattern].least * capacity * (1 + 1e-6)) {
+    if (user.share > (*usual_)[user.pattern].least * capacity * margin) {
       for (float& pace : measured(user.pattern)) pace = std::max(pace, static_cast<float>(user.share / capacity));
     }
     return true;
@@ -120,11 +124,11 @@ void Pace::measure_pool(std::span<const Entry> entries, IdRange<LinkId> pool, co
   bool crowded = false;
   for (const auto& [pattern, own] : shares_) {
     const Usual& usual = (*usual_)[pattern];
-    const double least_felt = usual.least * capacity * (1 + 1e-6);
+    const double least_felt = usual.least * capacity * margin;
     if (total <= least_felt) continue;
     const Crowd crowd = crowd_around({pattern, own}, total - least_felt);
     for (std::size_t sample = 0; sample < crowd.size(); ++sample) {
-      if (crowd[sample] <= usual.paces[sample] * capacity * (1 + 1e-6)) continue;
+      if (crowd[sample] <= usual.paces[sample] * capacity * margin) continue;
       crowded = true;
       float& sampled = measured(pattern)[sample];
       sampled = std::max(sampled, static_cast<float>(crowd[sample] / capacity));
@@ -142,7 +146,7 @@ void Pace::replay_pool(double capacity) {
   replay_link(users_, capacity);
   for (const LinkUser& user : users_) {
     for (std::size_t sample = 0; sample < samples; ++sample) {
-      if (user.busy_seconds[sample] <= user.bytes[sample] * (*usual_)[user.pattern].paces[sample] * (1 + 1e-5))
+      if (user.busy_seconds[sample] <= user.bytes[sample] * (*usual_)[user.pattern].paces[sample] * replay_margin)
         continue;
       float& replayed = measured(user.pattern)[sample];
       replayed = std::max(replayed, user.busy_seconds[sample] / user.bytes[sample]);

@@ -82,10 +82,11 @@ Seconds StepEstimate::rehearse_crew(std::uint32_t crew, const Router& router) co
 std::uint32_t StepEstimate::affordable_rehearsals() const {
   constexpr std::size_t allowance = 30'000'000;  // entries of the index
   constexpr std::size_t entries_a_vertex = 100;
+  constexpr std::uint32_t fewest = 4;
   const StepGraph& graph = times_->graph();
   std::size_t work = 1 + (index_->entries() / graph.crews.size());
   for (const LaneId lane : graph.crews.front().cover) work += entries_a_vertex * graph.lanes[lane].vertices.size();
-  return std::max<std::uint32_t>(4, allowance / work);
+  return std::max<std::uint32_t>(fewest, allowance / work);
 }
 
 void StepEstimate::update_speeds(NodeId home, const Router& router) {
