@@ -15,6 +15,11 @@ namespace {
 
 using Kind = TimeLaw::Kind;
 
+constexpr double longest_mean_life = 1e15;  // seconds
+constexpr Seconds longest_period{1e10};     // over 300 years
+/// About 32 years: a later first fault suggests Unix times.
+constexpr Seconds latest_first_fault{1e9};
+
 /// The starts and ends of one part's faults.
 using Outages = std::multimap<double, double>;
 using Parts = std::map<std::pair<std::uint32_t, std::uint32_t>, Outages>;  // by group and index
@@ -45,7 +50,7 @@ FittedLaw fit_life(const History& history) {
   const std::optional<ShapedLaw> first = fit_weibull(history.first_lives);
   const std::optional<ShapedLaw> all = fit_weibull(history.lives);
   const bool ages = is_clear(first) && is_clear(all) && all->shape.value > first->shape.low &&
-                    all->shape.value < first->shape.high && all->mean.value < 1e15;
+                    all->shape.value < first->shape.high && all->mean.value < longest_mean_life;
   return ages ? FittedLaw{Kind::weibull, all->mean, all->shape}
               : FittedLaw{Kind::exponential, exponential_mean(history.lives)};
 }
@@ -94,7 +99,7 @@ std::pair<Seconds, Seconds> lead_and_period(const IncidentLog& log, std::optiona
   for (const IncidentLog::Incident& incident : log.incidents)
     last = std::max(last, incident.end.value_or(incident.start));
   const Seconds first = std::ranges::min(log.incidents, {}, &IncidentLog::Incident::start).start;
-  if (!stated && first > Seconds{1e9}) {
+  if (!stated && first > latest_first_fault) {
     throw InputError(
         fmt::format("{}: its first fault is after {}, so the times may count from 1970; give dates, or "
                     "times from the start of the log",
@@ -104,7 +109,7 @@ std::pair<Seconds, Seconds> lead_and_period(const IncidentLog& log, std::optiona
     throw InputError(fmt::format("--period: {} spans {}, which is longer", log.file, to_text(last)));
   const Seconds lead = !log.has_dates ? Seconds{} : stated ? (*stated - last) / 2 : last / log.incidents.size();
   const Seconds period = stated.value_or(lead + last);
-  if (period < Seconds{1} || period > Seconds{1e10})
+  if (period < Seconds{1} || period > longest_period)
     throw InputError(log.file + ": must span from 1 s to 300 years; say how long the parts were watched with --period");
   return {lead, period};
 }

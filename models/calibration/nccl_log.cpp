@@ -40,6 +40,17 @@ bool is_stump(const Words& words) {
          (whole_number(words.back()) || std::ranges::any_of(types(), starts_type));
 }
 
+/// True if the printed algbw is size over time, as far as the rounding of a log allows.
+bool is_consistent(const NcclRun::Row& row) {
+  constexpr Seconds longest{1e5};
+  constexpr Bytes largest{1e15};
+  constexpr double last_digits = 0.02;  // GB/s
+  const double algbw = (row.size / row.time).value / 1e9;
+  const double least = row.may_lack_algbw() ? algbw / 2 : algbw;
+  return row.time.count() > 0 && row.time.count() < longest.count() && row.size.value <= largest.value &&
+         row.algbw >= (0.9 * least) - last_digits && row.algbw <= (1.1 * algbw) + last_digits;
+}
+
 /// A launcher's prefix, and a comment's mark, make no difference to any of this.
 class Reader {
  public:
@@ -105,16 +116,22 @@ class Reader {
     unit_ = Seconds{has(header, "bytes") ? 1e-3 : 1e-6};
     NcclRun& run = runs_.emplace_back(NcclRun{source_.name, line, std::exchange(collective_, {})});
     run.lacks_its_end = std::exchange(has_start_, false);
+    count_ranks(run);
+  }
+
+  /// From the list of devices above its table.
+  void count_ranks(NcclRun& run) {
     std::map<std::string_view, std::uint32_t> tally;
     for (std::uint32_t expected = 0; const auto& [rank, host] : hosts_) {
-      if (rank != expected) source_.refuse(line, fmt::format("rank {} is missing from the devices above", expected));
+      if (rank != expected)
+        source_.refuse(run.line, fmt::format("rank {} is missing from the devices above", expected));
       ++tally[host];
       run.gpus = ++expected;
     }
     for (const auto& [host, gpus] : tally) {
       if (run.gpus_per_node.value_or(gpus) != gpus)
-        source_.refuse(line, fmt::format("{} has {} ranks and another host {}; they must be alike", host, gpus,
-                                         *run.gpus_per_node));
+        source_.refuse(run.line, fmt::format("{} has {} ranks and another host {}; they must be alike", host, gpus,
+                                             *run.gpus_per_node));
       run.gpus_per_node = gpus;
     }
     hosts_.clear();
@@ -141,10 +158,7 @@ class Reader {
     const std::size_t first = has_root_ ? 1 : 0;
     if (figures_.size() < (is_interrupted_ ? first + 3 : columns_)) return;
     const NcclRun::Row row{size_, figures_[first] * unit_, figures_[first + 1], figures_[first + 2]};
-    const double algbw = (row.size / row.time).value / 1e9;
-    const double least = row.may_lack_algbw() ? algbw / 2 : algbw;
-    if (size_.value > 0 && !(row.time.count() > 0 && row.time.count() < 1e5 && size_.value <= 1e15 &&
-                             row.algbw >= (0.9 * least) - 0.02 && row.algbw <= (1.1 * algbw) + 0.02)) {
+    if (size_.value > 0 && !is_consistent(row)) {
       source_.refuse(row_line_, "algbw is not size over time, so the row is damaged or of an unknown version");
     }
     if (size_.value > 0) runs_.back().rows.push_back(row);

@@ -18,6 +18,11 @@ constexpr double noise = 0.05;
 constexpr double share_prior = 0.15;
 constexpr double time_prior = 1;
 
+/// However well a fit agrees, its intervals allow for this share of the noise.
+constexpr double least_scatter = 0.2;
+/// A figure that moves by a smaller share is left as it was.
+constexpr double least_move = 0.002;
+
 /// A figure of one transport, in microseconds or as a share.
 struct Knob {
   double get() const { return share != nullptr ? *share : time->count() * 1e6; }
@@ -135,14 +140,14 @@ class Fitter {
     const Vector errors = problem_.errors(point);
     const double scatter =
         std::sqrt(std::inner_product(errors.begin(), errors.end(), errors.begin(), 0.0) / size32(errors));
-    const Vector deviations = problem_.deviations_at(point, std::max(scatter, 0.2));
+    const Vector deviations = problem_.deviations_at(point, std::max(scatter, least_scatter));
     Transport fitted = transport_at(point);
     std::vector<FittedConstant> moved;
     for (std::size_t axis = 0; const Knob& knob : knobs_of(fitted)) {
       FittedConstant constant{knob.key, knob.time != nullptr ? "us" : "", knobs_[axis].get(),
                               Fitted::around(knob.get(), deviations[axis] * knob.prior())};
       constant.after.high = std::min(constant.after.high, knob.most());
-      if (std::abs(knob.get() - constant.before) > 0.002 * constant.before) moved.push_back(constant);
+      if (std::abs(knob.get() - constant.before) > least_move * constant.before) moved.push_back(constant);
       ++axis;
     }
     return moved;

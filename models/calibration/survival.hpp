@@ -36,6 +36,9 @@ enum class LawForm : bool { weibull, lognormal };
 std::optional<ShapedLaw> fit_shape(const Spells& spells, LawForm form);
 
 /// True if an exponential law would give such a gain less than once in a hundred times.
-inline bool is_clear(const std::optional<ShapedLaw>& law) { return law && 2 * law->gain > 6.635; }
+inline bool is_clear(const std::optional<ShapedLaw>& law) {
+  constexpr double chi_squared_99 = 6.635;  // with one degree of freedom
+  return law && 2 * law->gain > chi_squared_99;
+}
 
 }  // namespace lightcone
