@@ -6,6 +6,8 @@
 #include <cmath>
 #include <map>
 
+#include "fabric/cluster.hpp"
+
 namespace lightcone {
 namespace {
 
@@ -17,14 +19,9 @@ double amount_of(const Source& source, const Line& line, std::string_view word) 
   return amount;
 }
 
-SimaiWorkload read_policy(const Source& source, const Line& line) {
-  const std::vector<std::string_view> words = words_of(line.text, " \t:");
-  const std::string policy = words.empty() ? "" : lower_case(words[0]);
-  if (policy != "hybrid_transformer_fwd_in_bckwd" && policy != "hybrid_transformer" && policy != "data") {
-    source.refuse(line.number, fmt::format("unknown policy {}; use HYBRID_TRANSFORMER_FWD_IN_BCKWD, "
-                                           "HYBRID_TRANSFORMER or DATA",
-                                           excerpt(policy)));
-  }
+/// The pairs of key and value that follow a policy's name, over their defaults.
+std::map<std::string, double> read_keys(const Source& source, const Line& line,
+                                        const std::vector<std::string_view>& words) {
   std::map<std::string, double> values{{"model_parallel_npu_group", 1},
                                        {"ep", 1},
                                        {"pp", 1},
@@ -42,6 +39,18 @@ SimaiWorkload read_policy(const Source& source, const Line& line) {
     if (value->first.starts_with("checkpoint") && value->second > 0)
       source.refuse(line.number, "checkpoints are not built; put the recomputation in the rows' times");
   }
+  return values;
+}
+
+SimaiWorkload read_policy(const Source& source, const Line& line) {
+  const std::vector<std::string_view> words = words_of(line.text, " \t:");
+  const std::string policy = words.empty() ? "" : lower_case(words[0]);
+  if (policy != "hybrid_transformer_fwd_in_bckwd" && policy != "hybrid_transformer" && policy != "data") {
+    source.refuse(line.number, fmt::format("unknown policy {}; use HYBRID_TRANSFORMER_FWD_IN_BCKWD, "
+                                           "HYBRID_TRANSFORMER or DATA",
+                                           excerpt(policy)));
+  }
+  std::map<std::string, double> values = read_keys(source, line, words);
   const auto count = [&](const std::string& key, double most) {
     const double value = values.at(key);
     if (value < 1 || value > most || value != std::floor(value))
@@ -53,7 +62,7 @@ SimaiWorkload read_policy(const Source& source, const Line& line) {
                          count("vpp", 1024), count("ga", 1e5)};
   const std::uint32_t least = workload.tp * workload.ep * workload.pp;
   if (values.at("all_gpus") == 0) values.at("all_gpus") = least;
-  workload.gpus = count("all_gpus", 4e6);
+  workload.gpus = count("all_gpus", most_gpus);
   if (workload.gpus % least != 0)
     source.refuse(line.number, fmt::format("all_gpus must be a multiple of {}: the NPU group × ep × pp", least));
   workload.between_stages = {values.at("pp_comm")};
@@ -80,6 +89,19 @@ SimaiWorkload::Part read_part(const Source& source, const Line& line, const std:
   return {time, names.at(name), suffix.empty() ? usual : suffix == "_ep" ? Over::expert : Over::expert_data, size};
 }
 
+/// A name, a field that is not used, three parts, and the nanoseconds of the update.
+SimaiWorkload::Row read_row(const Source& source, const Line& line) {
+  constexpr std::size_t fields = 12;
+  const std::vector<std::string_view> words = words_of(line.text);
+  if (words.size() != fields) {
+    source.refuse(line.number, fmt::format("a row has {} fields, and this has {}{}", fields, words.size(),
+                                           words.size() < fields ? "; is the file cut off?" : ""));
+  }
+  return {std::string(words[0]), read_part(source, line, &words[2], Over::tensor),
+          read_part(source, line, &words[5], Over::tensor), read_part(source, line, &words[8], Over::data),
+          Seconds{amount_of(source, line, words[11]) * 1e-9}};
+}
+
 }  // namespace
 
 SimaiWorkload read_simai_workload(const Source& source) {
@@ -89,18 +111,7 @@ SimaiWorkload read_simai_workload(const Source& source) {
   SimaiWorkload workload = read_policy(source, lines[0]);
   const std::uint64_t count = lines.size() > 1 ? whole_number(lines[1].text).value_or(0) : 0;
   if (count == 0) source.refuse(lines[0].number + 1, "expected the number of rows; is the file cut off?");
-  for (std::size_t index = 2; index < lines.size(); ++index) {
-    const Line& line = lines[index];
-    const std::vector<std::string_view> words = words_of(line.text);
-    if (words.size() != 12) {
-      source.refuse(line.number, fmt::format("a row has 12 fields, and this has {}{}", words.size(),
-                                             words.size() < 12 ? "; is the file cut off?" : ""));
-    }
-    workload.rows.push_back({std::string(words[0]), read_part(source, line, &words[2], Over::tensor),
-                             read_part(source, line, &words[5], Over::tensor),
-                             read_part(source, line, &words[8], Over::data),
-                             Seconds{amount_of(source, line, words[11]) * 1e-9}});
-  }
+  for (std::size_t index = 2; index < lines.size(); ++index) workload.rows.push_back(read_row(source, lines[index]));
   if (workload.rows.size() != count) {
     source.refuse(lines.back().number,
                   fmt::format("{} rows end here, but line {} says {}{}", workload.rows.size(), lines[1].number, count,
