@@ -10,20 +10,8 @@ from matplotlib.ticker import MaxNLocator
 from lightcone import formatting, summary
 from lightcone.formatting import ONE, PERCENT, Unit
 from lightcone.incidents import Incident
-from lightcone.plots.style import (
-    BLUE,
-    GREY,
-    INK,
-    ORANGE,
-    PALE_BLUE,
-    bars,
-    label,
-    legend,
-    name_rows,
-    new_axes,
-    styled,
-    ticks_in,
-)
+from lightcone.plots import style
+from lightcone.plots.style import BLUE, GREY, INK, ORANGE, PALE_BLUE, styled
 from lightcone.results import Point
 from lightcone.summary import Summary
 
@@ -34,30 +22,30 @@ _MOST_SITES = 32
 @styled
 def goodput_over_time(point: Point) -> Figure:
     """The mean and the 5th to 95th percentile, in each bin, of the replicas that were still running."""
-    axes = new_axes(3.0)
+    axes = style.new_axes(3.0)
     _band(axes, point, "goodput", last=True)
     if point.replica_count > 1:
-        legend(axes)
+        style.legend(axes)
     axes.set(ylabel="Goodput", ylim=(0, 1.03 * max(1, float(point.series["goodput"].max()))))
-    ticks_in(axes.yaxis, PERCENT)
+    style.ticks_in(axes.yaxis, PERCENT)
     return axes.figure
 
 
 @styled
 def health_over_time(point: Point) -> Figure:
     """Nodes down, links down and the step time, drawn as `goodput_over_time` is."""
-    panels = new_axes(4.6, 3, sharex=True)
+    panels = style.new_axes(4.6, 3, sharex=True)
     titles = {"nodes_down": "Nodes down", "links_down": "Links down", "step_time": "Step time (s)"}
     for axes, (name, title) in zip(panels, titles.items(), strict=True):
         _band(axes, point, name, last=axes is panels[-1])
         axes.set_ylabel(title)
-        ticks_in(axes.yaxis, ONE)
+        style.ticks_in(axes.yaxis, ONE)
     for axes in panels[:2]:
         axes.set_ylim(0, max(1, axes.get_ylim()[1]))
     times = np.append(point.series["step_time"].values, point.fact("healthy_step_time_s"))
     panels[-1].set_ylim(0.995 * np.nanmin(times), max(1.01 * np.nanmin(times), panels[-1].get_ylim()[1]))
     if point.replica_count > 1:
-        legend(panels[0])
+        style.legend(panels[0])
     panels[0].figure.align_ylabels()
     return panels[0].figure
 
@@ -66,7 +54,7 @@ def health_over_time(point: Point) -> Figure:
 def goodput_distribution(point: Point) -> Figure:
     """A histogram of the replicas' goodput, with its mean and the mean's 95% interval."""
     goodput = summary.summarise(point.replicas["goodput"])
-    axes = new_axes(2.4)
+    axes = style.new_axes(2.4)
     if goodput.half_width > 0:
         axes.hist(point.replicas["goodput"].values, bins="sqrt", color=PALE_BLUE, edgecolor=BLUE, linewidth=0.6)
         axes.margins(y=0.15)
@@ -76,9 +64,9 @@ def goodput_distribution(point: Point) -> Figure:
         axes.set_xlim(-0.02, 1.02)
     axes.axvline(goodput.mean, color=INK, linewidth=1.2, label=f"Mean, {formatting.mean(goodput, PERCENT)}")
     axes.set(xlabel="Goodput of a whole run", ylabel="Replicas")
-    ticks_in(axes.xaxis, PERCENT)
+    style.ticks_in(axes.xaxis, PERCENT)
     axes.yaxis.set_major_locator(MaxNLocator(5, integer=True))
-    legend(axes)
+    style.legend(axes)
     return axes.figure
 
 
@@ -86,14 +74,14 @@ def goodput_distribution(point: Point) -> Figure:
 def time_budget(point: Point) -> Figure:
     """The mean share of GPU time in each part of the budget. A productive bar that dwarfs the losses is cut short."""
     shares = summary.time_budget(point)
-    axes = bars(shares, PERCENT, [BLUE if part == "productive" else ORANGE for part in shares])
+    axes = style.bars(shares, PERCENT, [BLUE if part == "productive" else ORANGE for part in shares])
     end = 1.5 * max(np.fmax(share.mean, share.high) for part, share in shares.items() if part != "productive")
     if 1e-6 < end < shares["productive"].mean / 2:
         axes.set_xlim(right=end)
         text = f"{formatting.mean(shares['productive'], PERCENT)}, off the scale →"
         axes.text(0.99 * end, 0, text, ha="right", va="center", color="white")
     axes.set_xlabel("Share of GPU time")
-    ticks_in(axes.xaxis, PERCENT)
+    style.ticks_in(axes.xaxis, PERCENT)
     return axes.figure
 
 
@@ -112,9 +100,9 @@ def losses_by_cause(point: Point) -> Figure:
 @styled
 def waiting_by_site(point: Point) -> Figure:
     sites = summary.waiting_by_site(point)
-    axes = bars(dict(list(sites.items())[:_MOST_SITES]), PERCENT, [ORANGE])
+    axes = style.bars(dict(list(sites.items())[:_MOST_SITES]), PERCENT, [ORANGE])
     axes.set_xlabel("Share of the site's GPU time spent waiting")
-    ticks_in(axes.xaxis, PERCENT)
+    style.ticks_in(axes.xaxis, PERCENT)
     return axes.figure
 
 
@@ -122,14 +110,14 @@ def waiting_by_site(point: Point) -> Figure:
 def sensitivity(point: Point) -> Figure:
     """The effects of `summary.sensitivity`. Those whose interval holds zero are grey."""
     effects = summary.sensitivity(point)
-    axes = new_axes(0.8 + 0.36 * len(effects))
+    axes = style.new_axes(0.8 + 0.36 * len(effects))
     colours = np.where(effects["swing"].abs() > effects["half_width"], ORANGE, GREY)
     axes.barh(range(len(effects)), effects["swing"], xerr=effects["half_width"], height=0.6, color=colours, ecolor=INK)
     axes.axvline(0, color=INK, linewidth=0.8)
-    name_rows(axes, [label(key, 40, 2) for key in effects.index])
+    style.name_rows(axes, [style.label(key, 40, 2) for key in effects.index])
     axes.use_sticky_edges = False
     axes.set_xlabel("Change in speed from the input's low end to its high end")
-    ticks_in(axes.xaxis, PERCENT)
+    style.ticks_in(axes.xaxis, PERCENT)
     return axes.figure
 
 
@@ -141,7 +129,7 @@ def incident_timeline(incident: Incident) -> Figure:
     before, end = -0.15 * stop, 1.2 * stop
     repair = math.inf if math.isnan(incident.repaired_s) else incident.repaired_s / unit.size
     others = incident.meanwhile[incident.meanwhile["kind"].isin(["fault", "repair"])]
-    axes = new_axes(1.7 if others.empty else 2.3)
+    axes = style.new_axes(1.7 if others.empty else 2.3)
 
     def span(row: int, start: float, finish: float, colour: str, text: str) -> None:
         axes.barh(row, finish - start, left=start, height=0.7, color=colour, edgecolor="white")
@@ -162,8 +150,8 @@ def incident_timeline(incident: Incident) -> Figure:
         if not times.empty:
             axes.plot(times, [2] * len(times), marker, color=colour, label=kind.capitalize())
     if not others.empty:
-        legend(axes)
-    name_rows(axes, ["The job", label(incident.target), *(["Other parts"] * (not others.empty))])
+        style.legend(axes)
+    style.name_rows(axes, ["The job", style.label(incident.target), *(["Other parts"] * (not others.empty))])
     axes.set(xlim=(before, end), xlabel=f"Time from the fault ({unit.name})")
     return axes.figure
 
@@ -184,8 +172,8 @@ def _band(axes: Axes, point: Point, name: str, *, last: bool) -> None:
 def _causes(causes: dict[str, Summary], title: str, first: str) -> Figure:
     shown = dict(list(causes.items())[:_MOST_CAUSES])
     large = formatting.count_unit(max((cause.mean for cause in shown.values()), default=0))
-    axes = bars(shown, Unit(large.size), [ORANGE])
+    axes = style.bars(shown, Unit(large.size), [ORANGE])
     selection = f" (the {len(shown)} {first} of {len(causes)} causes)" if len(shown) < len(causes) else ""
     axes.set_xlabel(title + (f", in {large.name}s" if large.name else "") + selection)
-    ticks_in(axes.xaxis, large)
+    style.ticks_in(axes.xaxis, large)
     return axes.figure

@@ -15,21 +15,8 @@ from numpy.typing import NDArray
 from lightcone import formatting
 from lightcone.comparison import Comparison, Outcome, Upgrade, verdict
 from lightcone.formatting import ONE, PERCENT
-from lightcone.plots.style import (
-    BLUE,
-    COLOURS,
-    GREY,
-    INK,
-    MARKERS,
-    ORANGE,
-    label,
-    name_rows,
-    new_axes,
-    note,
-    side_legend,
-    styled,
-    ticks_in,
-)
+from lightcone.plots import style
+from lightcone.plots.style import BLUE, COLOURS, GREY, INK, MARKERS, ORANGE, styled
 from lightcone.scenario import DAY, YEAR
 from lightcone.summary import Summary
 
@@ -43,9 +30,9 @@ def differences(comparison: Comparison) -> Figure:
     """Paired changes in speed and cost against the reference, for it and the fastest designs."""
     ranked = sorted(comparison.outcomes, key=lambda it: (it is not comparison.fastest, -it.ranked_speed))
     shown = [outcome for at, outcome in enumerate(ranked) if at < MOST_ROWS or outcome is comparison.reference]
-    names = [label(_name(outcome), 44, 3) for outcome in shown]
+    names = [style.label(_name(outcome), 44, 3) for outcome in shown]
     lines = max(name.count("\n") + 1 for name in names)
-    speed, cost = new_axes(1.1 + (0.12 + 0.15 * lines) * len(shown), 1, 2, sharey=True)
+    speed, cost = style.new_axes(1.1 + (0.12 + 0.15 * lines) * len(shown), 1, 2, sharey=True)
     for axes, better, changes in (
         (speed, 1, [outcome.speed_change for outcome in shown]),
         (cost, -1, [outcome.cost_change for outcome in shown]),
@@ -55,10 +42,10 @@ def differences(comparison: Comparison) -> Figure:
             colour = GREY if not clear else BLUE if better * change.mean > 0 else ORANGE
             axes.errorbar(change.mean, row, xerr=_errors([change]), fmt="o", markersize=4, color=colour)
         axes.axvline(0, color=INK, linewidth=0.8)
-        name_rows(axes, names)
+        style.name_rows(axes, names)
         axes.margins(x=0.1)
         axes.xaxis.set_major_locator(MaxNLocator(4))
-        ticks_in(axes.xaxis, PERCENT)
+        style.ticks_in(axes.xaxis, PERCENT)
     speed.set_xlabel("Change in speed\n(right is better)")
     cost.set_xlabel("Change in cost\n(left is better)")
     return speed.figure
@@ -69,7 +56,7 @@ def curves(comparison: Comparison, along: str, by: str | None = None) -> Figure:
     """Paired changes in speed and cost along one factor, with a line for each level of another."""
     levels = comparison.factors[along]
     cells = comparison.slice(along, by) if by else comparison.slice(along)
-    panels = new_axes(4.4, 2, sharex=True)
+    panels = style.new_axes(4.4, 2, sharex=True)
     lines: list[tuple[str, ...]] = [(level,) for level in comparison.factors[by][:MOST_CURVES]] if by else [()]
     for index, line in enumerate(lines):
         nudge = 0.006 * len(levels) * (index - (len(lines) - 1) / 2)  # so that no line hides another
@@ -86,16 +73,16 @@ def curves(comparison: Comparison, along: str, by: str | None = None) -> Figure:
                 markersize=4,
                 linewidth=1.2,
                 capsize=2,
-                label=label("".join(line), 24, 2),
+                label=style.label("".join(line), 24, 2),
             )
     for axes, title in zip(panels, ("Change in speed", "Change in cost"), strict=True):
         axes.axhline(0, color=GREY, linewidth=0.8, zorder=0)
         axes.set(ylabel=title, xlim=(-0.3, len(levels) - 0.7))
         axes.grid(axis="y")
-        ticks_in(axes.yaxis, PERCENT)
+        style.ticks_in(axes.yaxis, PERCENT)
     _name_levels(panels[1].xaxis, along, levels, most=10)
     if by:
-        side_legend(panels[0], title=_key_label(by, 24))
+        style.side_legend(panels[0], title=_key_label(by, 24))
     panels[0].figure.align_ylabels()
     return panels[0].figure
 
@@ -104,7 +91,7 @@ def curves(comparison: Comparison, along: str, by: str | None = None) -> Figure:
 def heat_map(comparison: Comparison, across: str, down: str) -> Figure:
     """The paired change in speed over two factors, with the half-width of its interval where there is room."""
     columns, rows = comparison.factors[across], comparison.factors[down]
-    axes = new_axes(1.0 + 0.42 * min(len(rows), 16))
+    axes = style.new_axes(1.0 + 0.42 * min(len(rows), 16))
     means = np.full((len(rows), len(columns)), np.nan)
     for (column, row), outcome in comparison.slice(across, down).items():
         change, place = outcome.speed_change, (rows.index(row), columns.index(column))
@@ -123,7 +110,7 @@ def heat_map(comparison: Comparison, across: str, down: str) -> Figure:
         linewidth=0.5,
     )
     bar = axes.figure.colorbar(mesh, label="Change in speed", aspect=3 * min(len(rows), 8) + 4, pad=0.02)
-    ticks_in(bar.ax.yaxis, PERCENT)
+    style.ticks_in(bar.ax.yaxis, PERCENT)
     _name_levels(axes.xaxis, across, columns, most=10)
     _name_levels(axes.yaxis, down, rows, most=16)
     axes.invert_yaxis()
@@ -146,7 +133,7 @@ def cost_against_finish(comparison: Comparison, start: date | None = None) -> Fi
     rest = [outcome for outcome in outcomes if outcome not in front]
     time = formatting.time_unit(max((outcome.finish.mean for outcome in outcomes), default=0))
     money = formatting.money_unit(max((it.cost.mean for it in outcomes), default=0), comparison.prices.currency)
-    axes = new_axes(3.8)
+    axes = style.new_axes(3.8)
     for group, form, colour, title in ((front, "o-", BLUE, "Not beaten in both"), (rest, "s", GREY, "Others")):
         finishes, costs = [it.finish for it in group], [it.cost for it in group]
         x, y = [finish.mean / time.size for finish in finishes], [cost.mean / money.size for cost in costs]
@@ -157,8 +144,8 @@ def cost_against_finish(comparison: Comparison, start: date | None = None) -> Fi
     _number(axes, {it.design.number: (it.finish.mean / time.size, it.cost.mean / money.size) for it in numbered})
     finish = "Time to finish" if comparison.has_target else "Time for the reference's work"
     axes.set(xlabel=f"{finish} ({time.name})", ylabel=f"Cost of the run ({money.name})")
-    ticks_in(axes.xaxis, ONE)
-    ticks_in(axes.yaxis, ONE)
+    style.ticks_in(axes.xaxis, ONE)
+    style.ticks_in(axes.yaxis, ONE)
     if start:
         form = "%Y-%m-%d" + "\n%H:%M" * bool(np.ptp(axes.get_xlim()) * time.size < 10 * DAY)
         dates = axes.secondary_xaxis("top")
@@ -167,7 +154,7 @@ def cost_against_finish(comparison: Comparison, start: date | None = None) -> Fi
         dates.xaxis.set_major_formatter(lambda at, _: f"{formatting.moment(start, at * time.size):{form}}")
     axes.grid()
     if outcomes:
-        side_legend(axes)
+        style.side_legend(axes)
     return axes.figure
 
 
@@ -178,12 +165,12 @@ def payback(upgrades: Sequence[Upgrade]) -> Figure:
     times = [upgrade.payback_s(upgrade.speed_change.mean) for upgrade in shown]
     longest = min(max((time for time in times if math.isfinite(time)), default=0), 10 * YEAR) or YEAR
     unit = formatting.wait_unit(longest)
-    axes = new_axes(0.75 + 0.4 * len(shown))
+    axes = style.new_axes(0.75 + 0.4 * len(shown))
     for row, (upgrade, time) in enumerate(zip(shown, times, strict=True)):
         end = min(time, longest) if math.isfinite(time) else 0
         axes.barh(row, end / unit.size, height=0.6, color=BLUE)
-        note(axes, payback_text(upgrade), end / unit.size, row)
-    name_rows(axes, [f"{label(_name(it.new), 52)}\nover design {it.old.design.number}" for it in shown])
+        style.note(axes, payback_text(upgrade), end / unit.size, row)
+    style.name_rows(axes, [f"{style.label(_name(it.new), 52)}\nover design {it.old.design.number}" for it in shown])
     axes.set(xlabel=f"Payback ({unit.name})", xlim=(0, 1.25 * longest / unit.size))
     return axes.figure
 
@@ -204,14 +191,15 @@ def _errors(values: Sequence[Summary]) -> NDArray[np.float64]:
 def _name_levels(axis: Axis, factor: str, levels: Sequence[str], most: int) -> None:
     places = range(0, len(levels), math.ceil(len(levels) / most))
     across = axis.axis_name == "x"
-    axis.set_ticks(places, [label(levels[place], min(70 // len(places), 28) if across else 28, 2) for place in places])
-    axis.set_label_text(label(factor, 70) if across else _key_label(factor, 22))
+    width = min(70 // len(places), 28) if across else 28
+    axis.set_ticks(places, [style.label(levels[place], width, 2) for place in places])
+    axis.set_label_text(style.label(factor, 70) if across else _key_label(factor, 22))
 
 
 def _key_label(key: str, width: int) -> str:
     """Its last two words, on a line each if they need that."""
     words = key.split(".")[-2:]
-    return (".\n" if len(".".join(words)) > width else ".").join(label(word, width) for word in words)
+    return (".\n" if len(".".join(words)) > width else ".").join(style.label(word, width) for word in words)
 
 
 def _number(axes: Axes, places: dict[int, tuple[float, float]]) -> None:

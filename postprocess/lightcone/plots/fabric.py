@@ -10,7 +10,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from lightcone import formatting, scenario
-from lightcone.plots.style import BLUE, COLOURS, GREY, INK, ORANGE, PALE_BLUE, label, new_axes, styled
+from lightcone.plots import style
+from lightcone.plots.style import BLUE, COLOURS, GREY, INK, ORANGE, PALE_BLUE, styled
 from lightcone.program import Bill
 from lightcone.scenario import Settings
 
@@ -31,7 +32,7 @@ def fabric(settings: Settings, bill: Bill, site: int = 0) -> Figure:
         if row["tier"] != "scale-up"
     ]
     gpus, topology = bill["gpus"] // alike, settings["fabric.topology"]
-    axes = new_axes(2.8 if topology == "torus" else 0.6 + 0.85 * len(rows))
+    axes = style.new_axes(2.8 if topology == "torus" else 0.6 + 0.85 * len(rows))
     axes.set_axis_off()
     if topology == "torus":
         _torus(axes, rows, f"{gpus:,} GPUs in a torus of {' × '.join(map(str, settings['fabric.dimensions']))}")
@@ -54,7 +55,7 @@ def sites(settings: Settings, bill: Bill) -> Figure:
     circle = np.exp(1j * (turn - 2 * math.pi * np.arange(len(ring)) / len(ring))).round(9)
     places = dict(zip(ring, circle, strict=True)) | {_CARRIER: 0j}
     roomy = len(ring) <= 8 and len(routes) <= 10
-    axes = new_axes(1.4 if len(ring) == 2 else 3.2)
+    axes = style.new_axes(1.4 if len(ring) == 2 else 3.2)
     for (one, other), texts in routes.items():
         start, end = places[one], places[other]
         axes.plot([start.real, end.real], [start.imag, end.imag], color=ORANGE, linewidth=2)
@@ -63,7 +64,7 @@ def sites(settings: Settings, bill: Bill) -> Figure:
             _box(axes, middle, "\n".join(texts[:3]), "white", "none", 8)
     for end in ends:
         if isinstance(end, str):
-            _box(axes, places[end], label(end, 16), "#e4e8ee", GREY, 8)
+            _box(axes, places[end], style.label(end, 16), "#e4e8ee", GREY, 8)
         else:
             gpus = bill["sites"][end]["gpus"] if "sites" in bill else bill["gpus"] // count
             _box(axes, places[end], f"Site {end}\n{gpus:,} GPUs" if roomy else str(end), PALE_BLUE, BLUE, 9)
@@ -94,7 +95,7 @@ def _routes(settings: Settings, bill: Bill) -> dict[tuple[int | str, ...], list[
         ends = settings.get(f"scale_across.routes.{name}.between") or map(int, name.split("-"))
         rate, length = formatting.metric(row["rate_bps"], "b/s"), formatting.length(row["length_m"])
         routes.setdefault(tuple(sorted(ends, key=str)), []).append(
-            f"{label(name, 16)}: {row['links']} × {rate}, {length}"
+            f"{style.label(name, 16)}: {row['links']} × {rate}, {length}"
         )
     return routes
 
@@ -184,7 +185,8 @@ def _heading(axes: Axes, level: float, text: str) -> None:
 
 def _cable_note(axes: Axes, level: float, row: _Row, noun: str = "cables") -> None:
     rate, length = formatting.metric(row["rate_bps"], "b/s"), formatting.length(row["length_m"])
-    text = f"{row['links']:,} {noun}{', mostly' * ('mixed' in row)} of {rate}\n{label(row['medium'], 24)}, {length}"
+    medium = style.label(row["medium"], 24)
+    text = f"{row['links']:,} {noun}{', mostly' * ('mixed' in row)} of {rate}\n{medium}, {length}"
     axes.text(_NOTES_AT, level, text, va="center", color="#566172", fontsize=8)
 
 

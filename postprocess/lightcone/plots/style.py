@@ -8,7 +8,7 @@ import warnings
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, ParamSpec, TypeVar
 
-from matplotlib import style
+import matplotlib.style
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
@@ -51,7 +51,7 @@ _Result = TypeVar("_Result")
 def styled(function: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:
     @functools.wraps(function)
     def in_style(*arguments: _Arguments.args, **keywords: _Arguments.kwargs) -> _Result:
-        with style.context(_STYLE):
+        with matplotlib.style.context(_STYLE):
             return function(*arguments, **keywords)
 
     return in_style
