@@ -67,7 +67,7 @@ def curves(comparison: Comparison, along: str, by: str | None = None) -> Figure:
             axes.errorbar(
                 [at + nudge for at in known],
                 [change.mean for change in changes],
-                _errors(changes),
+                yerr=_errors(changes),
                 color=COLOURS[index],
                 marker=MARKERS[index],
                 markersize=4,
@@ -137,7 +137,8 @@ def cost_against_finish(comparison: Comparison, start: date | None = None) -> Fi
     for group, form, colour, title in ((front, "o-", BLUE, "Not beaten in both"), (rest, "s", GREY, "Others")):
         finishes, costs = [it.finish for it in group], [it.cost for it in group]
         x, y = [finish.mean / time.size for finish in finishes], [cost.mean / money.size for cost in costs]
-        axes.errorbar(x, y, _errors(costs) / money.size, _errors(finishes) / time.size, "none", colour, 0.6, alpha=0.6)
+        xerr, yerr = _errors(finishes) / time.size, _errors(costs) / money.size
+        axes.errorbar(x, y, xerr=xerr, yerr=yerr, fmt="none", ecolor=colour, elinewidth=0.6, alpha=0.6)
         axes.plot(x, y, form, color=colour, markersize=5, label=title if group else None, zorder=3 + (group is front))
     axes.margins(0.08)
     numbered = front + rest * (len(outcomes) <= MOST_ROWS)

@@ -22,7 +22,8 @@ def step_breakdown(step: Step) -> Figure:
     times = step.parts
     unit = formatting.time_unit(step.step_time_s)
     axes = style.new_axes(0.75 + 0.25 * len(times))
-    axes.barh(range(len(times)), times / unit.size, 0.7, color=np.where(times.index == "compute", BLUE, ORANGE))
+    colours = np.where(times.index == "compute", BLUE, ORANGE)
+    axes.barh(range(len(times)), times / unit.size, height=0.7, color=colours)
     for row, time in enumerate(times):
         style.note(axes, formatting.quantity(time, unit), time / unit.size, row)
     style.name_rows(axes, list(times.index))
@@ -39,7 +40,7 @@ def step_breakdowns(steps: Mapping[str, Step]) -> Figure:
     ends = np.zeros(len(steps))
     for index, part in enumerate(dict.fromkeys(part for step in steps.values() for part in step.parts.index)):
         times = np.array([step.parts.get(part, 0) for step in steps.values()]) / unit.size
-        axes.barh(range(len(steps)), times, 0.6, ends, color=COLOURS[index % len(COLOURS)], label=part)
+        axes.barh(range(len(steps)), times, height=0.6, left=ends, color=COLOURS[index % len(COLOURS)], label=part)
         ends = ends + times
     style.name_rows(axes, [style.label(name, 30, 2) for name in steps])
     axes.set_xlabel(f"Time in a step ({unit.name})")
@@ -53,8 +54,8 @@ def link_use(step: Step) -> Figure:
     tiers = step.tiers
     rows = range(tiers.sizes["tier"])
     axes = style.new_axes(1.05 + 0.3 * len(rows))
-    axes.barh(rows, tiers["peak_use"], 0.65, color=PALE_BLUE, label="Tier, at its peak")
-    axes.barh(rows, tiers["mean_use"], 0.65, color=BLUE, label="Tier, over the step")
+    axes.barh(rows, tiers["peak_use"], height=0.65, color=PALE_BLUE, label="Tier, at its peak")
+    axes.barh(rows, tiers["mean_use"], height=0.65, color=BLUE, label="Tier, over the step")
     busiest = step.links[["tier", "mean_use"]].to_dataframe().groupby("tier")["mean_use"].max()
     uses = busiest.reindex(tiers["tier"].values)
     axes.plot(uses, rows, "D", color=ORANGE, markeredgecolor=INK, clip_on=False, label="Busiest link, over the step")
