@@ -9,6 +9,7 @@ import h5py
 import numpy as np
 import pandas as pd
 import xarray as xr
+from pandas.api.types import is_numeric_dtype
 
 from lightcone import hdf5, scenario
 from lightcone.errors import InputError
@@ -124,11 +125,11 @@ def _join(folder: Path, parts: Sequence[dict[str, Any]]) -> Results:
 
 
 def _overlay(pieces: Sequence[xr.Dataset]) -> xr.Dataset:
-    """As xarray.merge, which would first widen each of thousands of pieces to the whole."""
+    """As xarray.merge, which would first widen each of thousands of pieces to the whole. Names keep their order."""
     axes = {
         name: pd.Index(np.concatenate([piece[name].values for piece in pieces])).unique() for name in pieces[0].dims
     }
-    axes = {name: axis if axis.dtype == object else axis.sort_values() for name, axis in axes.items()}
+    axes = {name: axis.sort_values() if is_numeric_dtype(axis) else axis for name, axis in axes.items()}
     whole: dict[Any, tuple[Any, Any, Any]] = {name: ([name], axes[name], pieces[0][name].attrs) for name in axes}
     for piece in pieces:
         places = {name: axis.get_indexer(piece[name].values) for name, axis in axes.items()}

@@ -125,6 +125,7 @@ def test_the_parts_of_a_study_hold_what_its_results_do(runs, tmp_path):
     shutil.copy(max((tmp_path / "parts").glob("point-3-*.h5")), tmp_path / "parts/twice.h5")
     parts, whole = read_results(tmp_path), read_results(runs / "sweep")
     assert (parts.whole, whole.whole) == (False, True)
+    assert list(parts.designs["key"].values) == list(whole.designs["key"].values)
     for number in range(4):
         ours, theirs = parts.point(number), whole.point(number)
         assert ours.replicas.equals(theirs.replicas)
