@@ -1,11 +1,11 @@
 """The few sentences that open a report."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from datetime import date
 
 from lightcone import formatting, scenario
-from lightcone.comparison import Comparison, Outcome, Upgrade, verdict
+from lightcone.comparison import Comparison, Design, Outcome, Upgrade, verdict
 from lightcone.costs import Prices, costs_of
 from lightcone.formatting import PERCENT, change, change_interval, counted, large, listed, money, quantity, time_unit
 from lightcone.results import BUDGET_PARTS, Point, Results
@@ -40,8 +40,7 @@ def choice(comparison: Comparison, *, stages: bool = False) -> list[str]:
     claim = "has the highest mean speed" if ties else "is the fastest"
     sentences = [f"{_named(fastest).replace('design', 'Design', 1)} {claim} of {len(comparison.outcomes):,} designs."]
     if ties:
-        numbers = listed([str(outcome.design.number) for outcome in ties], 8)
-        sentences.append(f"The replicas cannot tell it from design{'s' * (len(ties) > 1)} {numbers}.")
+        sentences.append(f"The replicas cannot tell it from {_numbered([outcome.design for outcome in ties])}.")
     sentences.append(_margin(comparison))
     upgrades = (it for it in comparison.upgrades(stages=stages) if it.new is fastest and it.price > 0)
     sentences += (_payback(it, comparison.prices) for it in upgrades)
@@ -66,8 +65,7 @@ def design_warnings(comparison: Comparison) -> list[str]:
     designs = [outcome.design for outcome in comparison.outcomes]
 
     def among(test: Callable[[Point], object]) -> str:
-        numbers = [str(design.number) for design in designs if test(design.point)]
-        return f"design{'s' * (len(numbers) > 1)} {listed(numbers, 8)}" if numbers else ""
+        return _numbered([design for design in designs if test(design.point)])
 
     warnings = []
     if late := among(_unfinished):
@@ -196,6 +194,12 @@ def _named(outcome: Outcome) -> str:
     return f"design {outcome.design.number} ({outcome.design.label})"
 
 
+def _numbered(designs: Sequence[Design]) -> str:
+    """Such as "designs 1 and 4"; empty for none."""
+    numbers = [str(design.number) for design in designs]
+    return f"design{'s' * (len(numbers) > 1)} {listed(numbers, 8)}" if numbers else ""
+
+
 def _sure(paired: Summary) -> str:
     mean = change(paired.mean, paired.half_width)
     return f"{mean} (95% interval {change_interval(paired.mean, paired.half_width)})" if paired.half_width > 0 else mean
@@ -214,7 +218,7 @@ def _margin(comparison: Comparison) -> str:
 
 
 def _payback(upgrade: Upgrade, prices: Prices) -> str:
-    time = upgrade.payback_s(upgrade.speed_change.mean)
+    time = upgrade.mean_payback_s
     outcome = f"pays back in {formatting.wait(time)}" if math.isfinite(time) else "shows no payback"
     price = money(upgrade.price, prices.currency)
     return f"Its fabric costs {price} more than design {upgrade.old.design.number}'s, which {outcome}."

@@ -31,7 +31,7 @@ def of_step(settings: Settings) -> Iterator[Assumption]:
 
 
 def _of_gpus(settings: Settings) -> Iterator[Assumption]:
-    for gpu in dict.fromkeys(_name(site, "cluster.gpu") for site in _sites(settings)):
+    for gpu in dict.fromkeys(_name(site, "cluster.gpu") for site in scenario.of_sites(settings)):
         if not gpu:
             yield Assumption("GPU", ASSUMED, "The scenario's own figures")
             continue
@@ -52,7 +52,7 @@ def of_packets(settings: Settings) -> Iterator[Assumption]:
 
 
 def _of_transport(settings: Settings) -> Iterator[Assumption]:
-    for name in dict.fromkeys(_name(site, "fabric.transport") for site in _sites(settings)):
+    for name in dict.fromkeys(_name(site, "fabric.transport") for site in scenario.of_sites(settings)):
         if name.startswith("infiniband"):
             yield Assumption(f"Transport: {name}", MEASURED, "Efficiencies fitted to nccl-tests on up to ten nodes")
         elif name == "ideal":
@@ -100,7 +100,7 @@ def of_hardware(settings: Settings) -> Iterator[Assumption]:
     if "fabric.file" in settings:
         detail = f"As in {settings['fabric.file']}; any media that it names and this table lacks are the catalogue's"
         yield Assumption("Cables", ASSUMED, detail)
-    for medium in dict.fromkeys(medium for site in _sites(settings) for medium in _media(site)):
+    for medium in dict.fromkeys(medium for site in scenario.of_sites(settings) for medium in _media(site)):
         if own := under(settings, f"media.{medium}"):
             yield Assumption(f"Medium: {medium}", ASSUMED, _keys(own, "price", "power", "failure_rate"))
         else:
@@ -123,10 +123,6 @@ def omissions(settings: Settings, *, campaign: bool) -> Iterator[str]:
     yield "Model quality: loss spikes, evaluation, and any effect of the batch size or of rare syncs, unless given."
     yield "Any cause of faults that is not listed above, and changes in the rates as a cluster matures."
     yield "The price of buildings, staff and repairs, and the time to install anything."
-
-
-def _sites(settings: Settings) -> list[Settings]:
-    return [scenario.of_site(settings, site) for site in range(settings.get("cluster.sites", 1))]
 
 
 def _media(site: Settings) -> list[str]:

@@ -29,6 +29,10 @@ def amount(column: str, value: float, unit: Unit, half_width: float = 0) -> Cell
     return Cell(formatting.quantity(value, unit, half_width), {column: value})
 
 
+def price(column: str, value: float, currency: str) -> Cell:
+    return Cell(formatting.money(value, currency), {column: value})
+
+
 def estimate(title: str, column: str, values: Summary, unit: Unit = ONE) -> dict[str, Cell]:
     """Two cells: the mean under `title`, and its interval."""
     return {

@@ -67,6 +67,10 @@ class Upgrade:
     def price(self) -> float:
         return self.new.costs.fabric_price - self.old.costs.fabric_price
 
+    @property
+    def mean_payback_s(self) -> float:
+        return self.payback_s(self.speed_change.mean)
+
     def gain_a_second(self, speed_change: float) -> float:
         running = self.new.costs.running_a_second - self.old.costs.running_a_second
         return speed_change * self.old.costs.gpus_a_second - running

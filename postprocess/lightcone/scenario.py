@@ -58,6 +58,10 @@ def of_site(settings: Settings, site: int) -> Settings:
     return SITE_DEFAULTS | settings | own
 
 
+def of_sites(settings: Settings) -> list[Settings]:
+    return [of_site(settings, site) for site in range(settings.get("cluster.sites", 1))]
+
+
 def shown(value: object) -> str:
     """A value as the simulator's labels have it: text without its quotes."""
     return value if isinstance(value, str) else json.dumps(value, separators=(",", ":"), default=str)
@@ -90,7 +94,8 @@ def has_traffic(settings: Settings) -> bool:
 def same_step(one: str, other: str) -> bool:
     """Whether two scenarios agree in all that sets the step."""
     tables = ("seed", "cluster", "sites", "fabric", "media", "job")
-    return all(tomllib.loads(one).get(table) == tomllib.loads(other).get(table) for table in tables)
+    ours, theirs = tomllib.loads(one), tomllib.loads(other)
+    return all(ours.get(table) == theirs.get(table) for table in tables)
 
 
 def planned_points(study: Settings) -> int:

@@ -49,7 +49,7 @@ def _subject(settings: scenario.Settings) -> dict[str, str]:
     """What the scenario names. A table of its own has no name, and a file goes by the end of its path."""
     if "cluster.sites" not in settings:
         return {}
-    sites = [scenario.of_site(settings, site) for site in range(settings["cluster.sites"])]
+    sites = scenario.of_sites(settings)
     shown = {}
     for title, key in {"Model": "job.model", "GPU": "cluster.gpu", "Fabric": "fabric.topology"}.items():
         if all(key in site and not scenario.under(site, key) for site in sites):

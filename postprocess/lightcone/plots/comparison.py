@@ -163,7 +163,7 @@ def cost_against_finish(comparison: Comparison, start: date | None = None) -> Fi
 def payback(upgrades: Sequence[Upgrade]) -> Figure:
     """Bars end at ten years."""
     shown = upgrades[:MOST_ROWS]
-    times = [upgrade.payback_s(upgrade.speed_change.mean) for upgrade in shown]
+    times = [upgrade.mean_payback_s for upgrade in shown]
     longest = min(max((time for time in times if math.isfinite(time)), default=0), 10 * YEAR) or YEAR
     unit = formatting.wait_unit(longest)
     axes = style.new_axes(0.75 + 0.4 * len(shown))
@@ -177,7 +177,7 @@ def payback(upgrades: Sequence[Upgrade]) -> Figure:
 
 
 def payback_text(upgrade: Upgrade) -> str:
-    time = upgrade.payback_s(upgrade.speed_change.mean)
+    time = upgrade.mean_payback_s
     return "costs less" if upgrade.price < 0 else "at once" if time == 0 else formatting.wait(time)
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from datetime import date
 
 from lightcone import formatting, plots, scenario
-from lightcone.cells import Cell, amount, change, number, tabulate, words
+from lightcone.cells import Cell, amount, change, number, price, tabulate, words
 from lightcone.comparison import NEGLIGIBLE, STUDY, VARIANT, Comparison, Outcome, Upgrade, verdict
 from lightcone.formatting import PERCENT, Unit, counted, listed, money
 from lightcone.plots.comparison import MOST_CURVES, MOST_ROWS, payback_text
@@ -141,14 +141,14 @@ def _leverage(comparison: Comparison) -> Section | None:
 
 def _cost(comparison: Comparison, start: date | None) -> Section:
     currency, reference = comparison.prices.currency, comparison.reference
-    time, price = formatting.time_unit(reference.finish.mean), formatting.money_unit(reference.cost.mean, currency)
+    time, cost = formatting.time_unit(reference.finish.mean), formatting.money_unit(reference.cost.mean, currency)
     table = tabulate(
         _names(outcome)
         | {
             "Finish, P50": amount("finish_p50_s", outcome.finish.p50, time, time.size / 100),
             "P90": amount("finish_p90_s", outcome.finish.p90, time, time.size / 100),
-            "Fabric's price": number("fabric_price", outcome.costs.fabric_price, lambda it: money(it, currency)),
-            "Cost of the run": amount("cost", outcome.cost.mean, price, outcome.cost.mean / 1000),
+            "Fabric's price": price("fabric_price", outcome.costs.fabric_price, currency),
+            "Cost of the run": amount("cost", outcome.cost.mean, cost, outcome.cost.mean / 1000),
             "Change in cost": change("cost_change", outcome.cost_change),
         }
         for outcome in comparison.outcomes
@@ -172,10 +172,10 @@ def _payback(comparison: Comparison, stages: bool) -> Section:
         _names(upgrade.new)
         | {
             "Over": number("over", upgrade.old.design.number),
-            "Extra price": number("extra_price", upgrade.price, lambda it: money(it, currency)),
+            "Extra price": price("extra_price", upgrade.price, currency),
             "Change in speed": change("speed_change", upgrade.speed_change),
-            "Gain a year": number("gain_a_year", _yearly(upgrade), lambda it: money(it, currency)),
-            "Payback": Cell(payback_text(upgrade), {"payback_s": upgrade.payback_s(upgrade.speed_change.mean)}),
+            "Gain a year": price("gain_a_year", _yearly(upgrade), currency),
+            "Payback": Cell(payback_text(upgrade), {"payback_s": upgrade.mean_payback_s}),
             "95% interval": _payback_interval(upgrade),
         }
         for upgrade in upgrades
@@ -190,7 +190,7 @@ def _payback(comparison: Comparison, stages: bool) -> Section:
     )
     if len(upgrades) > MOST_ROWS:
         text += f" The figure has the first {MOST_ROWS} of {counted(len(upgrades), 'upgrade')}."
-    pays = any(0 < upgrade.payback_s(upgrade.speed_change.mean) < math.inf for upgrade in upgrades)
+    pays = any(0 < upgrade.mean_payback_s < math.inf for upgrade in upgrades)
     return Section("payback", "Payback", text, [plots.payback(upgrades)] if pays else [], table)
 
 
