@@ -51,6 +51,7 @@ def _parser() -> argparse.ArgumentParser:
         prog="lightcone-report",
         usage="%(prog)s DIR... -o FILE.html [OPTION...]",
         description="Writes Lightcone's results as one self-contained HTML page. Several folders are compared.",
+        epilog="Example: %(prog)s out/small -o report.html",
     )
     add = parser.add_argument
     add("folders", metavar="DIR", type=Path, nargs="+", help="the folder of a run, step or packet model, or its file")
