@@ -7,7 +7,6 @@ from datetime import date
 
 import h5py
 import pytest
-import tomllib
 
 from lightcone import (
     Comparison,
@@ -26,6 +25,11 @@ from lightcone.report import designs
 from runs import CHECKOUT, DESIGN
 
 SMALL = {"cluster.nodes": 4, "job.step_time": "2 s", "campaign.duration": "1 h", "failures.preset": "none"}
+
+
+def resolved(simulator, design, changes=None):
+    """Its settings, with the program's defaults."""
+    return scenario.flatten(simulator.answer("check", design, changes)["scenario"])
 
 
 def test_a_scenario_runs_from_python_with_overrides_and_units(simulator, tmp_path):
@@ -74,7 +78,7 @@ def test_data_frames_have_units(runs):
 
 def test_unlike_sites_are_each_drawn_and_have_their_own_assumptions(simulator):
     design = DESIGN | {"sites.1": {"nodes": 6, "gpu": "b200"}}
-    settings = scenario.flatten(simulator.answer("check", design)["scenario"])
+    settings = resolved(simulator, design)
     texts = plots.fabric(settings, simulator.bill(design), site=1).axes[0].texts
     assert "6 nodes of 8 GPUs" in [text.get_text() for text in texts]
     standings = {it.subject: it.standing for it in assumptions.of_step(settings)}
@@ -92,7 +96,7 @@ def test_unlike_sites_are_each_drawn_and_have_their_own_assumptions(simulator):
 )
 def test_the_assumed_media_are_those_of_the_bill(simulator, file, changes, media):
     path = CHECKOUT / f"inputs/{file}.toml"
-    settings = scenario.flatten(simulator.answer("check", path, changes)["scenario"])
+    settings = resolved(simulator, path, changes)
     bill = simulator.bill(path, changes)
     assert {row["medium"] for site in bill.get("sites", [bill]) for row in site["by_tier"]} == media
     subjects = {it.subject for it in assumptions.of_hardware(settings)}
@@ -107,7 +111,7 @@ def test_a_trace_claims_no_fitted_kernels():
 def test_checkpoint_tiers_stock_and_temperatures_are_assumptions(simulator):
     design = SMALL | {"checkpoint": {"size": "1 TB", "tiers.peer.every": 2}, "thermal.inlet": 30}
     design |= {"repair": {"stock.gpu": 3, "lead_time": "1 d"}}
-    settings = scenario.flatten(simulator.answer("check", design)["scenario"])
+    settings = resolved(simulator, design)
     details = " ".join(it.detail for it in assumptions.of_campaign(settings))
     assert all(text in details for text in ("tiers.peer.rate = 25 GB/s", "stock.gpu = 3", "inlet = 30"))
     assert "persist" not in details  # which tiers replace
@@ -169,7 +173,7 @@ def test_a_design_does_not_win_by_having_only_its_lucky_replicas(runs):
 )
 def test_each_topology_is_drawn_with_its_counts(simulator, fabric, text):
     design = {"cluster.nodes": 16, "fabric": fabric}
-    settings = scenario.flatten(simulator.answer("check", design)["scenario"])
+    settings = resolved(simulator, design)
     assert text in [it.get_text() for it in plots.fabric(settings, simulator.bill(design)).axes[0].texts]
 
 
@@ -177,7 +181,7 @@ def test_an_imported_fabrics_odd_cables_are_drawn_with_their_level(simulator, tm
     design, cables = CHECKOUT / "inputs/own_files.toml", CHECKOUT / "inputs/own_files/cables.csv"
     (tmp_path / "cables.csv").write_text(cables.read_text().replace("dac", "aoc", 2))
     changes = {"fabric.file": tmp_path / "cables.csv"}
-    settings = scenario.flatten(simulator.answer("check", design, changes)["scenario"])
+    settings = resolved(simulator, design, changes)
     texts = [text.get_text() for text in plots.fabric(settings, simulator.bill(design, changes)).axes[0].texts]
     notes = [text.splitlines()[0] for text in texts if "cables" in text]
     assert notes == ["18 cables, mostly of 400 Gb/s", "15 cables of 400 Gb/s"]  # two for each of nine nodes
@@ -208,7 +212,7 @@ def test_cost_is_drawn_against_dates_where_the_start_is_known(simulator, tmp_pat
 @pytest.mark.parametrize("nodes", [1, 3])
 def test_a_small_fabric_is_drawn_with_no_more_parts_than_it_has(simulator, topology, nodes):
     design = {"cluster": {"nodes": nodes, "gpus_per_node": 2}, "fabric": {"topology": topology, "radix": 4}}
-    settings, bill = scenario.flatten(simulator.answer("check", design)["scenario"]), simulator.bill(design)
+    settings, bill = resolved(simulator, design), simulator.bill(design)
     lines = plots.fabric(settings, bill).axes[0].lines
     drawn = [len({tuple(xy) for it in lines if it.get_marker() == mark for xy in it.get_xydata()}) for mark in "os"]
     assert drawn == [nodes, bill["switches"]]
@@ -235,10 +239,10 @@ def test_times_are_read_as_the_program_reads_them(simulator, tmp_path, time):
 
 
 def test_defaults_and_standings_are_the_programs(simulator):
-    assert scenario.SITE_DEFAULTS.items() <= scenario.flatten(simulator.answer("check", SMALL)["scenario"]).items()
+    assert scenario.SITE_DEFAULTS.items() <= resolved(simulator, SMALL).items()
     catalogue = CHECKOUT / "inputs/catalogue"
-    prices = scenario.flatten({"costs": tomllib.loads((catalogue / "costs.toml").read_text())})
-    assert costs.DEFAULTS.items() <= prices.items()
+    prices = scenario.parse((catalogue / "costs.toml").read_text())
+    assert scenario.under(costs.DEFAULTS, "costs").items() <= prices.items()
     fitted = re.findall(
         r"^\[([\w-]+)\][^[]*matmul_efficiency[^\n]*# fitted", (catalogue / "gpus.toml").read_text(), re.M
     )
