@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <optional>
 #include <string>
 #include <vector>
@@ -10,10 +9,6 @@
 #include "reliability/time_law.hpp"
 
 namespace lightcone {
-
-/// What a scenario calls each PartKind.
-inline constexpr std::array<std::string_view, part_kinds> part_kind_names{
-    "gpu", "node", "nic", "transceiver", "link", "switch", "job", "site", "rack", "power", "cooling", "rail", "pod"};
 
 enum class Effect : std::uint8_t {
   outage,       // the part is down or slow until it is repaired

@@ -38,7 +38,4 @@ struct JobSpec {
 
 JobSpec read_job(const Settings& job);
 
-/// Gives the files that a [job] names their full paths and digests.
-void watch_job_files(const Settings& job);
-
 }  // namespace lightcone

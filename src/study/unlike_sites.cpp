@@ -8,7 +8,7 @@
 #include "fabric/cluster.hpp"
 #include "fabric/import/fabric_file.hpp"
 #include "lightcone/text_file.hpp"
-#include "workload/job.hpp"
+#include "workload/import/job_files.hpp"
 
 namespace lightcone {
 namespace {
