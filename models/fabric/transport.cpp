@@ -38,7 +38,8 @@ Value transport_name(const Value& value) { return value.is_table() ? value.table
 
 Transport read_transport(const Value& value) {
   const Value name = transport_name(value);
-  if (name.choice({"ideal", "roce", "infiniband", "infiniband-hdr", "infiniband-ndr", "infiniband-xdr", "tcp"}) == 0) {
+  name.catalogue_entry("transports");
+  if (name.is("ideal")) {
     if (value.is_table()) name.refuse("has no figures to override; start from a real transport, such as roce");
     return {};
   }
