@@ -134,6 +134,12 @@ def test_optics_draw_and_cost_by_their_number(bill):
     assert_holds(answer, transceivers=65_536, optics_power_w=65_536 * 18, optics_cost=65_536 * 1200)
 
 
+def test_a_copper_cable_draws_and_costs_for_both_its_ends(bill):
+    free = ideal_cluster(4) | MEDIA | fabric(media="wire", cable_length="2 m")
+    before, after = bill(free), bill(free | {"media.wire": MEDIA["media.wire"] | {"price": 90, "power": "0.5 W"}})
+    assert_holds(after, cost=before["cost"] + 4 * 2 * 90, power_w=before["power_w"] + 4 * 2 * 0.5)
+
+
 # 32 NICs on free copper to 8 leaves, and 32 fibres with 64 modules to 4 spines.
 BY_HAND = {
     **ideal_cluster(32, radix=8),

@@ -36,6 +36,15 @@ def test_decoupled_sites_each_keep_their_own_pace(lightcone):
     assert (mean["goodput"], mean["steps"]) == pytest.approx((1, 1500))
 
 
+def test_the_steps_of_decoupled_sites_count_by_their_tokens(lightcone):
+    scenario = data_parallel(4) | {"cluster.sites": 2, "sites.1": {"nodes": 12}, "job.dp": 16, "job.global_batch": 16}
+    scenario |= {"scale_across": {"sync": "decoupled", "inner_steps": 100, "payload": "0 B", "transport": "ideal"}}
+    small, large = lightcone.answer("step", scenario)["site_step_times_s"]
+    assert large > 1.1 * small
+    mean = lightcone.study(scenario).mean
+    assert mean["steps"] == pytest.approx(mean["duration_s"] * (4 / small + 12 / large) / 16)
+
+
 def test_parts_are_numbered_on_through_sites_that_differ(lightcone):
     scenario = sites(sync="decoupled", inner_steps=100, payload="0 B") | SMALL_AND_SLOW
     study = lightcone.study(scenario | faults("node/9", at=150))
