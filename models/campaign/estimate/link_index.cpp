@@ -170,7 +170,7 @@ void LinkIndex::reroute(const Router& router, Reach& reach) {
   }
   for (std::size_t ahead = prefetch_distance; const auto& [cell, adds, entry] : edits_) {
     if (ahead + prefetch_distance < edits_.size()) entries_.prefetch_head(edits_[ahead + prefetch_distance].cell);
-    if (ahead < edits_.size()) prefetch(edits_[ahead++].cell);
+    if (ahead < edits_.size()) prefetch_cell(edits_[ahead++].cell);
     const std::span<const Entry> own = std::ranges::equal_range(entries_[cell], entry.transfer, {}, &Entry::transfer);
     entries_.replace(cell, adds ? own.last(0) : own, {&entry, adds ? 1U : 0U});
     reach.cells.insert(cell);
@@ -182,12 +182,12 @@ std::vector<std::uint32_t> LinkIndex::take_stale() {
   std::vector<std::uint32_t> transfers;
   stale_.drain([&](std::uint32_t transfer) {
     transfers.push_back(transfer);
-    __builtin_prefetch(&numbering_->patterns[transfer]);
-    __builtin_prefetch(&latencies_[transfer]);
+    prefetch(&numbering_->patterns[transfer]);
+    prefetch(&latencies_[transfer]);
     spans_.prefetch_head(transfer);
   });
   for (const std::uint32_t transfer : transfers) {
-    __builtin_prefetch(&transfer_of(transfer));
+    prefetch(&transfer_of(transfer));
     spans_.prefetch_items(transfer);
   }
   return transfers;
@@ -238,7 +238,7 @@ void LinkIndex::Tally::add(float seconds, double own_weight, int times) {
   const std::int64_t units = times * std::llround(own_weight * weight_units);
   weight += units;
   lost += std::isinf(seconds) ? times : 0;
-  if (!std::isinf(seconds)) latency += units * std::llround(seconds * ticks);
+  if (!std::isinf(seconds)) latency += static_cast<__int128>(units) * std::llround(seconds * ticks);
 }
 
 const std::vector<Transfer>& LinkIndex::transfers_of(PatternId pattern) const {

@@ -56,7 +56,7 @@ class LinkIndex {
 
   /// Whoever works through cells asks for each this many turns before its own.
   static constexpr std::size_t prefetch_distance = 6;
-  void prefetch(std::uint32_t cell) const { entries_.prefetch_items(cell); }
+  void prefetch_cell(std::uint32_t cell) const { entries_.prefetch_items(cell); }
 
   /// Cells are numbered below this.
   std::uint32_t cells() const { return fabric_->links(); }
@@ -82,7 +82,7 @@ class LinkIndex {
 
   /// Of a pattern's transfers. Whole numbers make it the same whatever led to it.
   struct Tally {
-    std::int64_t latency = 0;  // times weight
+    __int128 latency = 0;  // times weight
     std::int64_t weight = 0;
     int lost = 0;
 

@@ -79,7 +79,7 @@ void Pace::update(const LinkIndex& index, const Health& health, LinkIndex::Reach
   cells_.clear();
   reach.cells.drain([&](std::uint32_t cell) { cells_.push_back(cell); });
   for (std::size_t ahead = LinkIndex::prefetch_distance; const std::uint32_t cell : cells_) {
-    if (ahead < cells_.size()) index.prefetch(cells_[ahead++]);
+    if (ahead < cells_.size()) index.prefetch_cell(cells_[ahead++]);
     const std::span<const Entry> entries = index.entries_of(cell);
     measured_.clear();
     for_each_pool(entries, [&](IdRange<LinkId> pool) { measure_pool(entries, pool, health); });

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "lightcone/lists.hpp"
+#include "lightcone/prefetch.hpp"
 
 namespace lightcone {
 
@@ -28,12 +29,10 @@ class SharedLists {
   std::size_t shared_items() const { return shared_->items(); }
 
   /// Lists lie far apart in memory, so whoever knows the next few asks for their heads, and then for their items.
-  void prefetch_head(std::size_t list) const { __builtin_prefetch(&heads_[list]); }
+  void prefetch_head(std::size_t list) const { prefetch(&heads_[list]); }
   void prefetch_items(std::size_t list) const {
-    constexpr std::size_t line = 64;
-    const std::span<const std::byte> bytes = std::as_bytes((*this)[list]);
-    for (std::size_t offset = 0; offset < std::min(bytes.size(), 16 * line); offset += line)
-      __builtin_prefetch(&bytes[offset]);
+    constexpr std::size_t most = 1024 / sizeof(T);
+    prefetch(heads_[list].items, std::min<std::size_t>(heads_[list].size, most));
   }
 
   /// Puts `items` in the place of `old`, which is a part of the list.
