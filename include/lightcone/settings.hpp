@@ -75,6 +75,8 @@ class Value {
 
   Settings table() const;
   std::vector<Value> list() const;
+  /// That, but a single value is a list of one.
+  std::vector<Value> one_or_list() const { return is_list() ? list() : std::vector{*this}; }
 
   /// Throws "FILE:LINE: KEY = VALUE: cause".
   [[noreturn]] void refuse(std::string_view cause) const;

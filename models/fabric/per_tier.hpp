@@ -11,8 +11,7 @@ namespace lightcone {
 class PerTier {
  public:
   explicit PerTier(const std::optional<Value>& value) {
-    if (!value) return;
-    entries_ = value->is_list() ? value->list() : std::vector{*value};
+    if (value) entries_ = value->one_or_list();
   }
 
   /// Nothing past the end of the list.

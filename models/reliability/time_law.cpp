@@ -21,9 +21,8 @@ TimeLaw read_time_law(const Value& value) {
   using Kind = TimeLaw::Kind;
   if (!value.is_table()) return {Kind::fixed, value.time()};
   const Settings settings = value.table();
-  TimeLaw law{
-      settings.get("distribution", "exponential").choice<Kind>({"exponential", "lognormal", "fixed", "weibull"}),
-      settings.need("mean").time()};
+  TimeLaw law{settings.get("distribution", "exponential").choice<Kind>(TimeLaw::kind_names),
+              settings.need("mean").time()};
   if (law.kind == Kind::lognormal) {
     law.median = settings.need("median").time(Zero::refused);
     if (law.median > law.mean) settings.need("median").refuse("a lognormal's median is at most its mean");

@@ -12,6 +12,7 @@ inline constexpr double most_shape = 20;
 /// How long something takes, such as a repair.
 struct TimeLaw {
   enum class Kind : std::uint8_t { exponential, lognormal, fixed, weibull };
+  static constexpr std::array<std::string_view, 4> kind_names{"exponential", "lognormal", "fixed", "weibull"};
 
   Kind kind = Kind::fixed;
   Seconds mean{};

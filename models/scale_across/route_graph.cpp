@@ -92,7 +92,7 @@ class GraphReader {
   /// The latest route.
   void lay_in_ducts(const Value& names) {
     const RouteId id{size32(graph_.routes) - 1};
-    for (const Value& name : names.is_list() ? names.list() : std::vector{names}) {
+    for (const Value& name : names.one_or_list()) {
       const auto duct = std::ranges::find(graph_.ducts, name.text(), &RouteGraph::Duct::name);
       if (duct == graph_.ducts.end()) name.refuse("there is no such duct in scale_across.ducts");
       if (std::ranges::count(duct->routes, id) > 0) name.refuse("is named twice");

@@ -49,8 +49,7 @@ Hosts from_list(const Value& list, const Fabric& fabric, std::uint32_t job_nodes
   const Cluster& cluster = fabric.cluster();
   if (fabric.swapped_nodes() > 1) list.refuse("circuit switches choose whole cubes; use packed or scattered");
   std::vector<NodeId> listed;
-  for (const Value& entry : list.is_list() ? list.list() : std::vector{list})
-    read_nodes(entry, cluster.nodes(), listed);
+  for (const Value& entry : list.one_or_list()) read_nodes(entry, cluster.nodes(), listed);
   std::vector<bool> taken(cluster.nodes());
   for (const NodeId node : listed) {
     if (taken[node.index]) list.refuse(fmt::format("names node {} twice", node.index));

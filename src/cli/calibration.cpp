@@ -12,10 +12,7 @@ namespace {
 
 constexpr double hour = 3600;
 
-std::string_view word_of(TimeLaw::Kind kind) {
-  constexpr std::array<std::string_view, 4> names{"exponential", "lognormal", "fixed", "weibull"};
-  return names.at(static_cast<std::size_t>(kind));
-}
+std::string_view word_of(TimeLaw::Kind kind) { return TimeLaw::kind_names.at(static_cast<std::size_t>(kind)); }
 
 /// JSON's strings are TOML's too, and cannot break out of a comment.
 std::string in_quotes(const std::string& text) {

@@ -101,7 +101,8 @@ std::int64_t Value::integer(std::int64_t least, std::int64_t most) const {
   const auto* written = std::get_if<std::int64_t>(&node_->value);
   const bool overflows = written == nullptr && std::abs(*number) >= 0x1p63;
   const auto whole = written != nullptr ? *written : static_cast<std::int64_t>(overflows ? 0 : *number);
-  if (overflows || whole < least || whole > most) refuse(fmt::format("must be {} to {}", least, with_commas(most)));
+  if (overflows || whole < least || whole > most)
+    refuse(fmt::format("must be {} to {}", least, most < 0 ? std::to_string(most) : with_commas(most)));
   return whole;
 }
 

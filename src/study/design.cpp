@@ -64,8 +64,9 @@ std::vector<Job> Design::place_jobs() const {
 std::vector<std::string> Design::notes() const {
   std::vector<std::string> all;
   for (const SiteGroup& group : groups) {
+    const std::optional<Value> file = group.settings.table("fabric").find("file");
     for (const std::string& note : group.fabric.topology().facts().notes)
-      all.push_back(group.settings.table("fabric").need("file").text() + ": " + note);
+      all.push_back(file ? file->text() + ": " + note : note);
     if (const auto note = group.job ? doubt_about_ranks(*group.job, group.fabric.cluster()) : std::nullopt)
       all.push_back(*note);
   }

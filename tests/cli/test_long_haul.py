@@ -143,6 +143,16 @@ def test_cuts_come_by_distance_and_modules_fail_by_their_rate(lightcone):
         assert failures[name] == pytest.approx(mean, abs=4 * (mean / 20) ** 0.5)
 
 
+def test_a_routes_name_adds_no_module_to_it(lightcone):
+    def failures(name):
+        rates = {"cuts_a_year": 0, "module_failure_rate": "1e7 FIT", "module_repair": "1 min"}
+        scenario = sites(sync="diloco", inner_steps=100_000, route=[route(0, 1, 10, name=name)], **rates)
+        scenario |= {"cluster.sites": 2, "campaign.duration": "10000 h", "checkpoint.interval": "1 d"}
+        return lightcone.study(scenario, "--replicas", 5).point["failures"]["coherent_module"]
+
+    assert failures("module") == pytest.approx(2 * 100, abs=4 * (200 / 5) ** 0.5)
+
+
 def test_a_sync_is_no_faster_than_the_gateways(lightcone):
     def time(**keys):
         long_haul = {"rate": "1 TB/s", "transport": "ideal", "payload": "1 TB"} | keys

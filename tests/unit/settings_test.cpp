@@ -34,6 +34,16 @@ TEST(Settings, AnUnknownKeyIsRefusedWithTheNearestKnownOne) {
   EXPECT_EQ(refusal_of_fabric("raddix = 8"), "test.toml:4: fabric.raddix: unknown key; did you mean radix?");
 }
 
+TEST(Settings, ATableThatNobodyReadHasNoKeyToSuggest) {
+  EXPECT_EQ(refusal_of([] { Document::parse("a = 1", "test.toml", {}).settings().finish(); }),
+            "test.toml:1: a: unknown key");
+}
+
+TEST(Settings, ARangeMayBeNegative) {
+  EXPECT_EQ(refusal_of([] { Document::parse("a = 1", "test.toml", {}).settings().need("a").integer(-9, -2); }),
+            "test.toml:1: a = 1: must be -9 to -2");
+}
+
 TEST(Settings, AMissingKeyIsNamedUnlessItIsOnlyMisspelt) {
   EXPECT_EQ(refusal_of([] { design_of("\n[cluster]"); }), "test.toml:2: cluster.nodes is missing");
   EXPECT_EQ(refusal_of([] { design_of("[cluster]\nnode = 2"); }),
