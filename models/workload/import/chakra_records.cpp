@@ -51,8 +51,8 @@ Message next_message(google::protobuf::io::CodedInputStream& stream, const Sourc
   if (size > rest.size())
     throw cut_off(fmt::format("a record of {} bytes starts here, but only {} follow", size, rest.size()));
   Message message;
-  if (!message.ParseFromArray(rest.data(), static_cast<int>(size))) throw cut_off("not a record of a Chakra trace");
-  stream.Skip(static_cast<int>(size));
+  if (!message.ParseFromArray(rest.data(), static_cast<int>(size)) || !stream.Skip(static_cast<int>(size)))
+    throw cut_off("not a record of a Chakra trace");
   return message;
 }
 
