@@ -146,7 +146,7 @@ def test_cuts_come_by_distance_and_modules_fail_by_their_rate(lightcone):
 def test_a_routes_name_adds_no_module_to_it(lightcone):
     def failures(name):
         rates = {"cuts_a_year": 0, "module_failure_rate": "1e7 FIT", "module_repair": "1 min"}
-        scenario = sites(sync="diloco", inner_steps=100_000, route=[route(0, 1, 10, name=name)], **rates)
+        scenario = sites(sync="diloco", inner_steps=100_000, routes={name: route(0, 1, 10)}, **rates)
         scenario |= {"cluster.sites": 2, "campaign.duration": "10000 h", "checkpoint.interval": "1 d"}
         return lightcone.study(scenario, "--replicas", 5).point["failures"]["coherent_module"]
 
