@@ -41,7 +41,9 @@ def test_only_the_listed_nodes_stop_the_job(lightcone, node, stops):
 
 
 @pytest.mark.parametrize(
-    ("placement", "hint"), [("0-2", "the job needs 4"), ([0, 1, 2, 2], "node 2 twice"), ("5-8", "0 to 7"), ("2--4294967291", "0 to 7")], ids=str
+    ("placement", "hint"),
+    [("0-2", "the job needs 4"), ([0, 1, 2, 2], "node 2 twice"), ("5-8", "0 to 7"), ("2--4294967291", "0 to 7")],
+    ids=str,
 )
 def test_a_bad_node_list_is_refused(lightcone, placement, hint):
     assert hint in lightcone.refusal("check", measured(4, 4) | {"job.placement": placement})
