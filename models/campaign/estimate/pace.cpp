@@ -17,12 +17,12 @@ IdVector<PatternId, float> floors_of(const Program& program, const Fabric& fabri
   const Inventory& inventory = fabric.inventory();
   IdVector<PatternId, float> floors(program.patterns().size());
   const std::vector<TierPlan>& plans = fabric.topology().facts().cable_tiers;
-  const auto level_of = [&](LinkId link) {
+  const auto is_lowest = [&](LinkId link) {
     const std::size_t tier = inventory.cables[inventory.cable_of(link)].position.tier;
-    return plans[tier].level(tier);
+    return tier < plans.size() && plans[tier].level(tier) == 0;  // scale-up optics come after the topology's tiers
   };
   for (const LinkId link : IdRange<LinkId>{{0}, fabric.links()}) {
-    if (!inventory.is_scale_up(link) && level_of(link) > 0) continue;
+    if (!inventory.is_scale_up(link) && !is_lowest(link)) continue;
     const std::span<const Entry> entries = index.entries_of(link.index);
     double share = 0;
     for (std::size_t entry = 0; entry < entries.size(); ++entry) {
