@@ -26,7 +26,7 @@ esac
 (($# == 1)) || tests=("${@:2}")
 
 # The thread sanitizer knows OpenMP's barriers only through Archer, which comes with LLVM's run-time library.
-install_missing "${packages[@]}" clang-19 libclang-rt-19-dev libomp-19-dev
+install_missing "${packages[@]}" clang-19 llvm-19 libclang-rt-19-dev libomp-19-dev
 cmake -S . -B "build/$kind" -G Ninja --log-level=WARNING -DCMAKE_BUILD_TYPE=Sanitized -DCMAKE_CXX_COMPILER=clang++-19 \
   "-DCMAKE_CXX_FLAGS=-O1 -gline-tables-only $flags"
 cmake --build "build/$kind" --parallel "$(job_count)" --target lightcone unit_tests

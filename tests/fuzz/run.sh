@@ -13,7 +13,7 @@ seconds=${1:-600}
 folder=$root/build/fuzz
 
 set_up workload
-install_missing clang-19 libclang-rt-19-dev
+install_missing clang-19 llvm-19 libclang-rt-19-dev
 cmake -S "$root/tests/fuzz" -B "$folder" -G Ninja --log-level=WARNING -DCMAKE_CXX_COMPILER=clang++-19
 cmake --build "$folder" --parallel "$(job_count)"
 PYTHONPATH=$root/tests/cli /usr/bin/python3 "$root/tests/fuzz/seeds.py" "$folder/corpus"
