@@ -106,6 +106,11 @@ FabricSpec read_fabric(const Settings& scenario, const Cluster& cluster, std::ui
   spec.nics_per_node = fabric.get("nics_per_node", cluster.gpus_per_node).count(1, cluster.gpus_per_node);
   spec.spare_rails = fabric.get("spare_rails", 0).count(0, 1);
   spec.planes = fabric.get("planes", 1).count(1, 8);
+  constexpr std::uint32_t most_networks = 2048;  // that a Position counts
+  if (spec.networks_per_site() > most_networks) {
+    fabric.need("planes").refuse(fmt::format("makes {} networks in a site, and the limit is {}",
+                                             with_commas(spec.networks_per_site()), with_commas(most_networks)));
+  }
   spec.hash_key = read_hash_key(fabric, seed);
   spec.transport = read_transport(fabric.get("transport", "roce"));
   spec.gpudirect = fabric.get("gpudirect", true).boolean();

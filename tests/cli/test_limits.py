@@ -25,6 +25,10 @@ def capped_refusal(lightcone, *arguments):
         ({"cluster.nodes": 500_001, "cluster.gpus_per_node": 8}, "4,000,000"),
         ({"cluster.nodes": 2_000_001, "cluster.sites": 2}, "4,000,000"),
         (ideal_cluster(4_000_000, radix=4), "40,000,000"),
+        (
+            {"fabric.topology": "rail-only", "cluster.gpus_per_node": 256, "fabric.spare_rails": 1, "fabric.planes": 8},
+            "2,048",
+        ),
         ({"campaign.duration": "101 y"}, "100 years"),
         ({"study.replicas": 10_000_001}, "10,000,000"),
         (sweep({key: list(range(1, 48)) for key in ("seed", "fabric.hash_draw", "job.nodes")}), "100,000"),
