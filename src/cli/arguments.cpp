@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <CLI/CLI.hpp>
+#include <boost/algorithm/string/trim.hpp>
 #include <charconv>
 
 #include "cli/commands.hpp"
@@ -191,7 +192,10 @@ void add_command(CLI::App& app, Request& request, const std::string& name, const
                  std::string_view example) {
   const auto command = std::make_shared<Command>();
   CLI::App& sub = *app.add_subcommand(name, help);
-  sub.footer(fmt::format("Example:\n  lightcone {} {}", name, example));
+  // Newer versions of CLI11 wrap a footer, and the example could then not be pasted.
+  sub.formatter_fn([line = fmt::format("lightcone {} {}", name, example)](const auto&... asked) {
+    return fmt::format("{}\n\nExample:\n  {}\n", boost::trim_right_copy(CLI::Formatter().make_help(asked...)), line);
+  });
   add_options(sub, *command);
   sub.add_flag("--json", request.json, "Print one JSON object");
   sub.callback([command, &request] { request.command = *command; });
