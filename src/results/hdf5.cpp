@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <hdf5.h>
 #include <hdf5_hl.h>
+#include <unistd.h>
 
 #include <cerrno>
 #include <cstring>
@@ -141,6 +142,8 @@ File::File(const std::filesystem::path& path, Mode mode) {
   errno = 0;
   const hid_t id = mode == Mode::read ? H5Fopen(path.c_str(), H5F_ACC_RDONLY, access)
                                       : H5Fcreate(path.c_str(), H5F_ACC_EXCL, timeless(H5P_FILE_CREATE), access);
+  // When a file will not open, HDF5 may search for plug-ins, and leave the errno of that search.
+  if (mode == Mode::read && ::access(path.c_str(), R_OK) == 0) errno = 0;
   state_ = std::make_unique<State>(State{path.string(), Handle(id), {}});
   state_->check(id);
   errno = 0;
