@@ -69,6 +69,7 @@ std::vector<TransportParameter> parameters_of(Transport& transport) {
           factor("flush_slowdown", transport.flush_slowdown, 1),
           factor("ring_ramp", transport.ring_ramp, 0),
           factor("tree_ramp", transport.tree_ramp, 0),
+          factor("reduction_ramp", transport.reduction_ramp, 0),
           factor("exchange_ramp", transport.exchange_ramp, 0),
           factor("exchange_peer_loss", transport.exchange_peer_loss, 0),
           amount("ll_host_rate", transport.ll_host_rate),

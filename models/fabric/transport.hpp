@@ -26,6 +26,9 @@ struct Transport {
     Seconds network_hop{};
   };
 
+  /// Names the generation of GPUs whose figures NCCL's estimate takes. With `fastest`, no such estimate chooses.
+  enum class Tuning : std::uint8_t { fastest, ampere, hopper, blackwell };
+
   bool ideal = true;
   double efficiency = 1;  // payload over line rate
   double scale_up_efficiency = 1;
@@ -39,6 +42,12 @@ struct Transport {
   std::string routing = "ecmp";
   std::uint32_t queue_pairs = 1;
   bool plane_failover = true;
+
+  // These decide which algorithm and protocol a collective takes.
+  Tuning tuning = Tuning::fastest;
+  Seconds plugin_latency{};
+  bool network_ll128 = true;
+  bool flush_needs_simple = false;
 
   Protocol ll;
   Protocol ll128;
@@ -65,6 +74,7 @@ struct Transport {
   Seconds pat_rank_time{};
 
   double reduction_efficiency = 1;
+  double reduction_ramp = 0;
   Seconds reduction_setup{};
   Seconds reduction_rank_time{};
 

@@ -60,7 +60,7 @@ inline Ramp ramp_of(double hops, double channels, double most) {
 /// slice has all channels, with chunks of a quarter of the usual size. They are scattered, summed and gathered.
 inline Ramp reduction_ramp(const Call& call, double network_hops) {
   const double leaders = call.shape.crosses() ? call.shape.channels : call.shape.widest;
-  return ramp_of(3 + network_hops, leaders * call.transport().most_channels / 4, call.transport().tree_ramp);
+  return ramp_of(3 + network_hops, leaders * call.transport().most_channels / 4, call.transport().reduction_ramp);
 }
 
 /// Adds the transfers of NCCL's rings. If they are `cut`, they end before the root.
