@@ -51,8 +51,13 @@ class Campaign {
   EngineCounts healthy_counts() const;
   const std::vector<std::string>& cause_names() const { return hazards_.cause_names(); }
 
-  /// Simulates one replica. All MPI ranks of `team` must call this, and its root gets the result.
-  std::optional<ReplicaResult> run_replica(const Team& team, std::uint32_t replica) const;
+  /// Returns true if this replica audits the estimate of the step or keeps an event log, as the first few do.
+  bool has_details(std::uint32_t replica) const {
+    return replica < spec_.audited_replicas || replica < spec_.event_replicas;
+  }
+  /// Simulates one replica. All MPI ranks of `team` must call this, and its root gets the result. Without `details` it
+  /// makes no audit and keeps no event log, which changes none of its other results.
+  std::optional<ReplicaResult> run_replica(const Team& team, std::uint32_t replica, bool details = true) const;
 
  private:
   class Replica;

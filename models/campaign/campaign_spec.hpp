@@ -36,6 +36,8 @@ struct CampaignSpec {
   ScaleAcross across;
   std::optional<Seconds> series_interval;
   std::uint32_t event_replicas;  // This many replicas keep an event log.
+  /// This many replicas, counted from the first, check the estimated step time against a full simulation.
+  std::uint32_t audited_replicas = 4;
 
   /// Returns the time over which rates of faults are averaged.
   Seconds horizon() const { return duration.value_or(std::chrono::years(1)); }

@@ -18,8 +18,6 @@ using campaign_event::OutageChange;
 /// A region announces each failure at least this long before it happens. It can, because no part's life depends on the
 /// job.
 constexpr Nanoseconds lookahead = std::chrono::hours(1);
-/// This many replicas, counted from the first, check the estimated step time against a full simulation.
-constexpr std::uint32_t audited_replicas = 4;
 /// Job control is logical process 0, which puts it on the root MPI rank. The regions of all site groups follow it.
 constexpr ProcessId control_process = 0;
 
@@ -30,19 +28,19 @@ constexpr ProcessId control_process = 0;
 /// control and the ledger, and does everything else.
 class Campaign::Replica {
  public:
-  Replica(const Campaign& campaign, const Team& team, std::uint32_t number)
+  Replica(const Campaign& campaign, const Team& team, std::uint32_t number, bool details)
       : campaign_(campaign),
         timetable_(campaign.timetable_),
         team_(team),
         number_(number),
         ledger_(timetable_.series_interval, campaign.workers_, campaign.site_fabrics_, campaign.cause_names().size(),
-                number < campaign.spec_.event_replicas) {
+                details && number < campaign.spec_.event_replicas) {
     for (const PlacedJob& placed_job : campaign.placed_jobs_) {
       for (RegionId region = 0; region < placed_job.group.fabric.inventory().regions; ++region)
         regions_.emplace_back(size32(exact_), region);
       exact_.emplace_back(team, placed_job.group.fabric, placed_job.job, size32(exact_));
     }
-    if (team.is_root()) start_control();
+    if (team.is_root()) start_control(details && number < campaign.spec_.audited_replicas);
   }
 
   std::optional<ReplicaResult> run() {
@@ -85,11 +83,11 @@ class Campaign::Replica {
   const FailureClocks& clocks_of(std::uint32_t group) const { return campaign_.hazards_.of(group).clocks; }
 
   /// Builds the parts that only the root has. If the sites differ, successive replicas audit the groups in turn.
-  void start_control() {
+  void start_control(bool audits) {
     const auto choice = number_ % 2 == 0 ? AuditedStep::Choice::slowest : AuditedStep::Choice::most_damaged;
     const std::vector<PlacedJob>& placed_jobs = campaign_.placed_jobs_;
     for (std::uint32_t group = 0; group < placed_jobs.size(); ++group) {
-      const bool audited = number_ < audited_replicas && number_ % placed_jobs.size() == group;
+      const bool audited = audits && number_ % placed_jobs.size() == group;
       groups_.emplace_back(campaign_.spec_, placed_jobs[group], campaign_.steps_[group], exact_[group],
                            LiveGroup::Run{number_, timetable_.planned_duration, wait_},
                            audited ? std::optional(choice) : std::nullopt);
@@ -188,8 +186,8 @@ class Campaign::Replica {
   std::optional<LongHaulOutages> outages_;
 };
 
-std::optional<ReplicaResult> Campaign::run_replica(const Team& team, std::uint32_t replica) const {
-  return Replica(*this, team, replica).run();
+std::optional<ReplicaResult> Campaign::run_replica(const Team& team, std::uint32_t replica, bool details) const {
+  return Replica(*this, team, replica, details).run();
 }
 
 }  // namespace lightcone

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "reliability/campaign_time.hpp"
+#include "reliability/first_draws.hpp"
 
 namespace lightcone {
 namespace {
@@ -71,19 +72,63 @@ std::vector<FailureClocks::Life> FailureClocks::first_lives(RegionId region, std
         hazard = std::max(hazard, first_hazard(cause, rate, ageing, until));
     }
     if (hazard == 0) continue;
-    // Nearly all parts outlive `until`. A part whose first draw is below this bound certainly does, and is skipped.
-    const double survivors =
-        std::exp(-hazard * causes_[cause].bad_lots.factor * causes_[cause].offenders.factor) * (1 - 1e-9);
-    const std::uint64_t key = mix(clocks_[cause].key, 0);
-    for (const Member& member : members(region, causes_[cause].part)) {
-      if (RandomStream(key, replica, member.key).uniform() < survivors) continue;
-      const Part part{causes_[cause].part, member.index};
+    const PartList::Expanded parts = members(region, causes_[cause].part).expand();
+    for (const std::uint32_t place : may_fail(cause, parts, replica, hazard)) {
+      const Part part{causes_[cause].part, parts.indices[place]};
       const Life life{cause, part, 0, delivery_of(part)};
       const Seconds end = life.start + draw_life(life, replica).lifetime;
       if (end >= from && end < until) lives.push_back(life);
     }
   }
   return lives;
+}
+
+/// Returns, in order, the places of the parts whose first lives may end before a sound part has had this `hazard`.
+/// Nearly all parts live longer, which their first draws show.
+std::vector<std::uint32_t> FailureClocks::may_fail(std::uint32_t cause, const PartList::Expanded& parts,
+                                                   std::uint32_t replica, double hazard) const {
+  const auto survivors = [&](double frailty) { return std::exp(-hazard * frailty) * (1 - 1e-9); };
+  const std::uint64_t key = mix(clocks_[cause].key, 0);
+  std::vector<std::uint32_t> places = first_draws_within(survivors(1), 1, key, replica, parts.keys);
+  for (const auto& [place, frailty] : frail_parts(cause, parts, replica)) {
+    if (RandomStream(key, replica, parts.keys[place]).uniform() >= survivors(frailty)) places.push_back(place);
+  }
+  std::ranges::sort(places);
+  places.erase(std::ranges::unique(places).begin(), places.end());
+  return places;
+}
+
+/// Returns the frail ones of these original parts, in order. All parts of one lot share one draw.
+std::vector<FailureClocks::FrailPart> FailureClocks::frail_parts(std::uint32_t cause, const PartList::Expanded& parts,
+                                                                 std::uint32_t replica) const {
+  const Cause& own = causes_[cause];
+  std::vector<std::uint32_t> places;
+  for (const auto& [frailty, stream] : {std::pair(own.bad_lots, lots_stream), {own.offenders, offenders_stream}}) {
+    if (frailty.share == 0) continue;
+    std::vector<std::uint64_t> lots;
+    std::vector<std::uint32_t> starts;
+    for (std::uint32_t place = 0, next_lot = 0; place < parts.keys.size(); ++place) {
+      const std::uint32_t index = parts.indices[place];
+      if (index < next_lot) continue;
+      const std::uint32_t first = index - (index % frailty.size);
+      lots.push_back(first == index ? parts.keys[place] : stable_key(fabric_, {own.part, first}));
+      starts.push_back(place);
+      next_lot = first + frailty.size;
+    }
+    starts.push_back(size32(parts.keys));
+    for (const std::uint32_t lot :
+         first_draws_within(0, frailty.share, mix(clocks_[cause].key, stream), replica, lots)) {
+      for (std::uint32_t place = starts[lot]; place < starts[lot + 1]; ++place) places.push_back(place);
+    }
+  }
+  std::ranges::sort(places);
+  places.erase(std::ranges::unique(places).begin(), places.end());
+  std::vector<FrailPart> frail;
+  for (const std::uint32_t place : places) {
+    const double frailty = frailty_of({cause, {own.part, parts.indices[place]}, 0}, replica);
+    if (frailty > 1) frail.push_back({place, frailty});
+  }
+  return frail;
 }
 
 std::size_t FailureClocks::clocks_in(RegionId region) const {
@@ -93,10 +138,12 @@ std::size_t FailureClocks::clocks_in(RegionId region) const {
 }
 
 double FailureClocks::faults_per_second(std::uint32_t cause) const {
-  double faults = 0;
-  for (std::uint32_t index = 0; index < count_parts(fabric_, causes_[cause].part); ++index)
-    faults += faults_per_second(cause, index);
-  return faults;
+  TotalRate& total = *clocks_[cause].total;
+  std::call_once(total.is_known, [&] {
+    const std::uint32_t parts = count_parts(fabric_, causes_[cause].part);
+    for (std::uint32_t index = 0; index < parts; ++index) total.faults_per_second += faults_per_second(cause, index);
+  });
+  return total.faults_per_second;
 }
 
 double FailureClocks::faults_per_second(std::uint32_t cause, std::uint32_t index) const {
@@ -162,11 +209,11 @@ double FailureClocks::highest_mean_rate(std::uint32_t cause, Seconds span) const
 }
 
 void FailureClocks::add_members(PartKind kind) {
-  std::vector<std::vector<Member>>& regions = members_[static_cast<std::size_t>(kind)];
+  std::vector<PartList>& regions = members_[static_cast<std::size_t>(kind)];
   if (!regions.empty()) return;
   regions.resize(fabric_.inventory().regions);
   for (Part part{kind, 0}; part.index < count_parts(fabric_, kind); ++part.index) {
-    regions[region_of(fabric_, part)].push_back({stable_key(fabric_, part), part.index});
+    regions[region_of(fabric_, part)].add(stable_key(fabric_, part), part.index);
   }
 }
 

@@ -2,6 +2,8 @@
 
 #pragma once
 
+#include <memory>
+#include <mutex>
 #include <span>
 #include <vector>
 
@@ -9,6 +11,7 @@
 #include "reliability/cause.hpp"
 #include "reliability/climate.hpp"
 #include "reliability/part_choice.hpp"
+#include "reliability/part_list.hpp"
 
 namespace lightcone {
 
@@ -85,21 +88,26 @@ class FailureClocks {
  private:
   static constexpr std::uint32_t first_past_number = std::uint32_t{1} << 31;
 
-  /// One part, with the key that selects its random stream.
-  struct Member {
-    std::uint64_t key;
-    std::uint32_t index;
+  /// A part of a `PartList` whose hazard is raised, by a bad lot or by a place that is a repeat offender.
+  struct FrailPart {
+    std::uint32_t place;
+    double frailty;
   };
-
+  /// The sum of all parts' rates, which is worked out when it is first asked for.
+  struct TotalRate {
+    std::once_flag is_known;
+    double faults_per_second = 0;
+  };
   /// Holds what all the parts that one cause strikes have in common.
   struct Clock {
     std::uint64_t key;
     PartChoice choice;
     std::vector<Ageing> ageing;  // There is one for each tier of cables, and a last one for parts in no tier.
     std::vector<double> rates;   // These are the distinct failure rates among the parts.
+    std::shared_ptr<TotalRate> total = std::make_shared<TotalRate>();
   };
 
-  const std::vector<Member>& members(RegionId region, PartKind kind) const {
+  const PartList& members(RegionId region, PartKind kind) const {
     return members_[static_cast<std::size_t>(kind)][region];
   }
 
@@ -111,6 +119,9 @@ class FailureClocks {
   double highest_mean_rate(std::uint32_t cause, Seconds span) const;
   const Ageing& ageing_of(std::uint32_t cause, std::uint32_t index) const;
   double frailty_of(const Life& life, std::uint32_t replica) const;
+  std::vector<FrailPart> frail_parts(std::uint32_t cause, const PartList::Expanded& parts, std::uint32_t replica) const;
+  std::vector<std::uint32_t> may_fail(std::uint32_t cause, const PartList::Expanded& parts, std::uint32_t replica,
+                                      double hazard) const;
   double first_hazard(std::uint32_t cause, double rate, const Ageing& ageing, Seconds until) const;
 
   const Fabric& fabric_;
@@ -119,7 +130,7 @@ class FailureClocks {
   Seconds horizon_;
   std::uint32_t job_gpus_per_site_;
   IdVector<NodeId, Seconds> deliveries_;
-  std::vector<std::vector<std::vector<Member>>> members_;  // This is indexed by kind of part, and then by region.
+  std::vector<std::vector<PartList>> members_;  // This is indexed by kind of part, and then by region.
 };
 
 }  // namespace lightcone

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
+#include <memory>
 
 #include "reliability/failure_clocks.hpp"
+#include "reliability/first_draws.hpp"
 
 namespace lightcone {
 
@@ -24,11 +26,12 @@ class FailureClocks::PastSearch {
         most_hazard_(clocks.highest_mean_rate(cause, span_) * time.count()) {}
 
   std::vector<PastFault> finish() && {
-    const Cause& cause = clocks_.causes_[cause_];
     for (RegionId region = 0; most_hazard_ > 0 && region < clocks_.fabric_.inventory().regions; ++region) {
-      const std::vector<Member>& members = clocks_.members(region, kind_);
-      add_usual_faults(members);
-      if (cause.bad_lots.share > 0 || cause.offenders.share > 0) add_faults_of_frail_parts(members);
+      parts_ = clocks_.members(region, kind_).expand();
+      add_usual_faults();
+      // A part of a bad lot, or in a place that keeps failing, has these faults on top of the usual ones.
+      for (const auto& [place, frailty] : clocks_.frail_parts(cause_, parts_, replica_))
+        add_faults(std::span(parts_.keys).subspan(place, 1), 1, first_frail_number, frailty - 1);
     }
     return std::move(faults_);
   }
@@ -37,36 +40,40 @@ class FailureClocks::PastSearch {
   static constexpr std::uint64_t keys_in_block = 64;
   static constexpr std::uint32_t first_frail_number = first_past_number + (first_past_number / 2);
 
-  void add_usual_faults(std::span<const Member> members) {
-    while (!members.empty()) {
-      const std::uint64_t block = members.front().key / keys_in_block;
-      const auto end =
-          std::ranges::find_if(members, [&](const Member& one) { return one.key / keys_in_block != block; });
-      add_faults({members.begin(), end}, keys_in_block, first_past_number, 1);
-      members = {end, members.end()};
+  std::uint64_t key_of(std::uint32_t number) const {
+    return mix(stream_key(clocks_.clocks_[cause_].key, "past"), number);
+  }
+
+  /// Most blocks have no fault, which their first draws show.
+  void add_usual_faults() {
+    std::vector<std::uint64_t> blocks;
+    std::vector<std::uint32_t> starts;
+    for (std::uint32_t place = 0; place < parts_.keys.size(); ++place) {
+      const std::uint64_t block = parts_.keys[place] / keys_in_block * keys_in_block;
+      if (!blocks.empty() && blocks.back() == block) continue;
+      blocks.push_back(block);
+      starts.push_back(place);
+    }
+    starts.push_back(size32(parts_.keys));
+    const double faultless = std::exp(-most_hazard_ * keys_in_block) * (1 - 1e-9);
+    for (const std::uint32_t block : first_draws_within(faultless, 1, key_of(first_past_number), replica_, blocks)) {
+      add_faults(std::span(parts_.keys).subspan(starts[block], starts[block + 1] - starts[block]), keys_in_block,
+                 first_past_number, 1);
     }
   }
 
-  /// A part of a bad lot, or in a place that keeps failing, has these faults on top of the usual ones.
-  void add_faults_of_frail_parts(std::span<const Member> members) {
-    for (const Member& member : members) {
-      const double frailty = clocks_.frailty_of({cause_, {kind_, member.index}, 0}, replica_);
-      if (frailty > 1) add_faults({&member, 1}, 1, first_frail_number, frailty - 1);
-    }
-  }
-
-  /// Adds faults at `factor` times the usual rate, to those `members` that a block of this many `keys` has. The lives
-  /// that they end are numbered from `number`.
-  void add_faults(std::span<const Member> members, std::uint64_t keys, std::uint32_t number, double factor) {
-    const std::uint64_t first_key = members.front().key / keys * keys;
-    RandomStream random(mix(stream_key(clocks_.clocks_[cause_].key, "past"), number), replica_, first_key);
+  /// Adds faults at `factor` times the usual rate, to those `members` that a block of this many `keys` has. They are
+  /// some of the keys of `parts_`. The lives that the faults end are numbered from `number`.
+  void add_faults(std::span<const std::uint64_t> members, std::uint64_t keys, std::uint32_t number, double factor) {
+    const std::uint64_t first_key = members.front() / keys * keys;
+    RandomStream random(key_of(number), replica_, first_key);
     const auto gap = [&] { return -std::log(random.uniform()) / (static_cast<double>(keys) * factor); };
     for (double hazard = 0;; ++number) {
       hazard += gap();
       if (hazard >= most_hazard_) break;
-      const auto member = std::ranges::find(members, first_key + (random() % keys), &Member::key);
+      const auto member = std::ranges::find(members, first_key + (random() % keys));
       if (member == members.end()) continue;
-      const Part part{kind_, member->index};
+      const Part part{kind_, parts_.indices[std::to_address(member) - parts_.keys.data()]};
       const double rate =
           clocks_.mean_rate(cause_, clocks_.rate_of(cause_, part.index), clocks_.ageing_of(cause_, part.index), span_);
       if (hazard < rate * time_.count() && clocks_.delivery_of(part) == Seconds{})
@@ -81,6 +88,7 @@ class FailureClocks::PastSearch {
   Seconds time_;
   Seconds span_;  // Rates are means over this much of the run.
   double most_hazard_;
+  PartList::Expanded parts_;  // These are the parts of the region that is being searched.
   std::vector<PastFault> faults_;
 };
 

@@ -13,8 +13,6 @@
 namespace lightcone {
 namespace {
 
-constexpr std::uint32_t audited_replicas = 4;
-
 double processor_seconds() { return static_cast<double>(std::clock()) / CLOCKS_PER_SEC; }
 
 void run_replicas(const char* scenario, std::uint32_t count, const std::vector<std::string>& overrides) {
@@ -30,7 +28,8 @@ void run_replicas(const char* scenario, std::uint32_t count, const std::vector<s
   std::vector<double> goodputs;
   std::vector<double> slowed;
   std::vector<std::string> steps;
-  for (std::uint32_t replica = audited_replicas; replica < audited_replicas + count; ++replica) {
+  const std::uint32_t first = design->campaign.audited_replicas;
+  for (std::uint32_t replica = first; replica < first + count; ++replica) {
     const double start = processor_seconds();
     const ReplicaResult result = campaign.run_replica(core, replica).value();
     seconds.push_back(processor_seconds() - start);
