@@ -40,6 +40,14 @@ struct WindowLog {
   std::size_t event_bytes = 0;
   /// The start of a run, in which processes send their first events, counts as a window.
   std::vector<Window> windows;
+
+  /// A model may log the work that its blocks do side by side before and after the windows, such as setting up. For
+  /// each stage of that work, this holds each block's seconds of processor time.
+  std::vector<std::vector<double>> stages;
+  /// The model's ranks would exchange up to this many bytes between the stages, as sent by each block.
+  std::vector<double> stage_bytes;
+  /// The windows took this many seconds of processor time.
+  double window_seconds = 0;
 };
 
 }  // namespace lightcone

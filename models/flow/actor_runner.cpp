@@ -98,7 +98,6 @@ void ActorRunner::anticipate(std::uint32_t index, int depth) const {
   }
   const ActorState& actor = actors_[waiters_[channel.first_waiter]];
   if (depth == 1) {
-    channel.ended.anticipate();
     prefetch(&actor);
     return;
   }

@@ -48,7 +48,7 @@ PatternId first_background_of(const Program& program) {
   for (const Channel& channel : program.channels()) {
     if (!channel.posters.empty() && program.background().contains(channel.posters[0])) return channel.patterns.first;
   }
-  return program.patterns().next_id();
+  return {size32(program.patterns())};
 }
 
 /// Keeps the busiest few of the links that are added. Ties go to the lower tier, and then to the lower link number.

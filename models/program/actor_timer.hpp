@@ -16,12 +16,16 @@ namespace lightcone {
 /// An actor in the middle of its script. Its clock runs ahead of the engine's, so that compute costs no events.
 struct TimedActor {
   TimedActor(const Program& program, ActorId actor, const NetworkOptions& options)
-      : id(actor), traced(std::ranges::binary_search(options.traced_actors, actor)), script(program.script_of(actor)) {}
+      : id(actor),
+        traced(std::ranges::binary_search(options.traced_actors, actor)),
+        script(program.script_of(actor)),
+        pace(program.pace_of(actor)) {}
 
   ActorId id;
   bool traced;
   bool done = false;
   std::span<const Instruction> script;
+  Program::Pace pace;
   ScriptCursor cursor;
   StepTime clock{};
   /// The speed of its GPUs in this epoch, as a share of their healthy speed. It is zero while one is dead.
@@ -104,7 +108,8 @@ class ActorTimer {
 
   /// Returns how long the actor's next compute takes on healthy GPUs, and notes what stragglers add to it.
   Seconds draw_work(TimedActor& actor, const Instruction& instruction) const {
-    const Seconds work = ignores_stragglers_ ? instruction.time : program_.compute_time(actor.id, actor.cursor.next);
+    if (ignores_stragglers_) return instruction.time;
+    const Seconds work = program_.compute_time(actor.id, actor.cursor.next, instruction, actor.pace);
     actor.straggling += work - instruction.time;
     return work;
   }

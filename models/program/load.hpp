@@ -25,7 +25,9 @@ struct Load {
 inline constexpr double most_hashed_flows = 1e7;
 bool has_too_many_flows(const Pattern& pattern, const FabricSpec& spec);
 
-/// Returns a warning for the user if any pattern of the program has too many flows to hash.
+/// Returns the warning for the user that a pattern has too many flows to hash.
+std::string spread_flows_warning();
+/// Returns that warning if it holds for any pattern of the program.
 std::optional<std::string> routing_warning(const Program& program, const FabricSpec& spec);
 
 /// Routes every transfer of a pattern. The pattern's id is part of the ECMP hash.

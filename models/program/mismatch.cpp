@@ -44,7 +44,7 @@ std::string describe_mismatch(const Program& program, ChannelId channel, const P
 
 std::optional<std::string> find_mismatch(const Program& program) {
   std::map<ScriptId, Posts> by_script;
-  IdVector<ChannelId, Poster> firsts(program.channels().size());
+  IdVector<ChannelId, Poster> firsts(program.outlines().size());
   for (const ActorId id : program.actors().ids()) {
     const Actor& actor = program.actors()[id];
     const auto [entry, is_new] = by_script.try_emplace(actor.script);

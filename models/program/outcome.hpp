@@ -65,6 +65,8 @@ struct Outcome {
   LinkUse links;
   /// For each traced actor, this holds the time at which each of its instructions ended.
   std::map<ActorId, std::vector<StepTime>> traces;
+  /// The flow model sets this if a pattern had too many flows to hash each one onto its path.
+  bool spread_flows = false;
 };
 
 }  // namespace lightcone

@@ -85,4 +85,22 @@ struct Phase {
 /// The phases of one operation, which run one after another.
 using Schedule = std::vector<Phase>;
 
+/// All the traffic of one channel. The phases of `operations` name their patterns by index into `patterns`.
+struct ChannelPlan {
+  std::vector<Pattern> patterns;
+  std::vector<Schedule> operations;
+};
+
+/// Moves transfers on by whole nodes, so that one plan serves many channels that differ only in where they are.
+struct Shift {
+  std::uint32_t gpus = 0;
+  std::uint32_t nics = 0;
+
+  Transfer operator()(Transfer transfer) const {
+    for (GpuId* gpu : {&transfer.from, &transfer.to}) gpu->index += gpus;
+    for (NicId* nic : {&transfer.from_nic, &transfer.to_nic}) nic->index += nics;
+    return transfer;
+  }
+};
+
 }  // namespace lightcone

@@ -31,6 +31,8 @@ class Stragglers {
   double noise(std::uint32_t actor, std::uint32_t instruction, std::uint32_t groups) const;
   double least_noise() const { return least_noise_; }
 
+  bool throttles() const { return law_.throttle_share > 0; }
+
   /// Returns the mean factor by which throttling stretches some `work` of GPUs in lockstep, after they have `done` so
   /// much. A GPU's work is cut into episodes, each of which is throttled or not independently of the others.
   double throttling(IdRange<GpuId> gpus, Seconds done, Seconds work) const;

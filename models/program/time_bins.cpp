@@ -12,22 +12,24 @@ int TimeBins::shift_for(StepTime end) {
   return static_cast<int>(std::bit_width(static_cast<std::uint64_t>(last_tick / count)));
 }
 
-void TimeBins::add(StepTime from, StepTime to, double amount, std::span<const Weight> weights) {
+void TimeBins::spread(StepTime from, StepTime to, double amount, std::span<const Weight> weights) {
   to = std::max(to, from + Picoseconds{1});
   if (to.time_since_epoch().count() >> shift_ >= count) widen_to(shift_for(to));
-  for (const Weight& weight : weights) {
-    if (weight.series >= series_.size()) series_.resize(weight.series + 1);
-    if (series_[weight.series].empty()) series_[weight.series].resize(count);
-  }
   const double each_tick = amount / static_cast<double>((to - from).count());
   const std::int64_t end = to.time_since_epoch().count();
   for (std::int64_t tick = from.time_since_epoch().count(); tick < end;) {
     const std::int64_t bin = tick >> shift_;
     const std::int64_t next = std::min(end, (bin + 1) << shift_);
     const double part = each_tick * static_cast<double>(next - tick);
-    for (const auto& [series, factor] : weights) series_[series][bin] += part * factor;
+    for (const auto& [series, factor] : weights) bins_of(series)[bin] += part * factor;
     tick = next;
   }
+}
+
+std::vector<double>& TimeBins::begin_series(std::uint32_t series) {
+  if (series >= series_.size()) series_.resize(series + 1);
+  series_[series].resize(count);
+  return series_[series];
 }
 
 void TimeBins::widen_to(int shift) {

@@ -25,7 +25,14 @@ class TimeBins {
   static int shift_for(StepTime end);
 
   /// Spreads `amount` evenly over a stretch of time, in each of the series that `weights` name.
-  void add(StepTime from, StepTime to, double amount, std::span<const Weight> weights);
+  void add(StepTime from, StepTime to, double amount, std::span<const Weight> weights) {
+    const std::int64_t bin = from.time_since_epoch().count() >> shift_;
+    if (bin >= count || to.time_since_epoch().count() >> shift_ != bin) {
+      spread(from, to, amount, weights);
+      return;
+    }
+    for (const auto& [series, factor] : weights) bins_of(series)[bin] += amount * factor;
+  }
   void widen_to(int shift);
 
   int shift() const { return shift_; }
@@ -33,6 +40,12 @@ class TimeBins {
   const std::vector<std::vector<double>>& series() const { return series_; }
 
  private:
+  void spread(StepTime from, StepTime to, double amount, std::span<const Weight> weights);
+  std::vector<double>& bins_of(std::uint32_t series) {
+    return series < series_.size() && !series_[series].empty() ? series_[series] : begin_series(series);
+  }
+  std::vector<double>& begin_series(std::uint32_t series);
+
   int shift_ = 0;
   std::vector<std::vector<double>> series_;
 };

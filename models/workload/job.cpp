@@ -15,26 +15,31 @@
 namespace lightcone {
 namespace {
 
+using CopiesAndNodes = std::vector<std::pair<std::uint32_t, std::uint32_t>>;
+
+/// Notes that a model copy runs on the nodes of these GPUs.
+void add_nodes(std::uint32_t copy, IdRange<GpuId> gpus, const Cluster& cluster, CopiesAndNodes& pairs) {
+  const NodeId last = cluster.node_of(gpus[gpus.count - 1]);
+  for (NodeId node = cluster.node_of(gpus.first); node <= last; node = node + 1) pairs.emplace_back(copy, node.index);
+}
+
 /// The pipelines over which ZeRO shards the optimizer's state hold one copy of it.
 ModelCopies model_copies_of(const TrainingSpec& spec, const RankGrid& grid, const Cluster& cluster,
                             std::uint32_t nodes) {
   const std::uint32_t sharing = std::min(
       grid.pipelines(), std::lcm(grid.size(Axis::shards) * spec.tp, grid.rank_group_gpus()) / grid.rank_group_gpus());
-  std::vector<std::pair<std::uint32_t, std::uint32_t>> pairs;
+  CopiesAndNodes pairs;
   for (std::uint32_t pipeline = 0; pipeline < grid.pipelines(); ++pipeline) {
-    for (std::uint32_t stage = 0; stage < spec.pp; ++stage) {
-      for (const GpuId gpu : grid.rank_group(0, pipeline, stage))
-        pairs.emplace_back(pipeline, cluster.node_of(gpu).index);
-    }
+    for (std::uint32_t stage = 0; stage < spec.pp; ++stage)
+      add_nodes(pipeline, grid.rank_group(0, pipeline, stage), cluster, pairs);
   }
   return {grid.pipelines(), sharing, nodes, std::move(pairs)};
 }
 
 /// Each pipeline has a run of a worker's GPUs.
 ModelCopies runs_of(std::uint32_t gpus, std::uint32_t each, std::uint32_t sharing, const Cluster& cluster) {
-  std::vector<std::pair<std::uint32_t, std::uint32_t>> pairs;
-  pairs.reserve(gpus);
-  for (std::uint32_t gpu = 0; gpu < gpus; ++gpu) pairs.emplace_back(gpu / each, gpu / cluster.gpus_per_node);
+  CopiesAndNodes pairs;
+  for (std::uint32_t copy = 0; copy < gpus / each; ++copy) add_nodes(copy, {{copy * each}, each}, cluster, pairs);
   return {gpus / each, sharing, ceil_div(gpus, cluster.gpus_per_node), std::move(pairs)};
 }
 
