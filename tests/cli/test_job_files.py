@@ -44,6 +44,11 @@ def test_a_collective_s_size_is_each_rank_s_input(lightcone, chakra, operation, 
     assert step_time(lightcone, chakra(4 * [[collective(1, operation, GB)]])) == pytest.approx(sent * GB / LINK_RATE)
 
 
+def test_an_uneven_all_to_all_waits_for_its_largest_sender(lightcone, chakra):
+    ranks = [[collective(1, "all-to-all", size * GB)] for size in (1, 1, 5, 1)]
+    assert step_time(lightcone, chakra(ranks)) == pytest.approx(0.75 * 5 * GB / LINK_RATE)
+
+
 @pytest.mark.parametrize("beside", [0.01, 0.05])
 def test_work_that_needs_no_collective_overlaps_it(lightcone, chakra, beside):
     nodes = [work(4, 0.01, [2, 3]), *TRAINING[:2], work(3, beside, [1])]

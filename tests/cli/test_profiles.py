@@ -218,3 +218,14 @@ def test_a_bad_profile_is_refused_with_its_cause(lightcone, texts, words):
     assert ".pt.trace.json" in message
     assert words in message
     assert ("cut off" in message) == ("cut off" in words)
+
+
+def test_an_uneven_all_to_all_waits_for_its_largest_receiver(lightcone):
+    def rank(number, received):
+        gpu = Recorder(FAST, rank=number)
+        args = gpu.arguments("all_to_allv", 2 * GB, [0, 1], "ep") | {"Out msg nelems": int(received) // 2}
+        gpu.kernel(10, MAIN, "ncclDevKernel_SendRecv", **args)
+        return gpu
+
+    scenario = replay(lightcone, rank(0, GB), rank(1, 3 * GB))
+    assert step_time(lightcone, scenario) == pytest.approx(3 * GB / 2 / LINK_RATE, rel=0.001)

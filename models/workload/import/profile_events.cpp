@@ -172,13 +172,17 @@ class Collector {
 
   std::uint32_t add_message(const Fields& event) {
     if (event.text(collective).empty()) return ProfileEvents::no_message;
-    const double elements = event.number(inputs).value_or(-1);
+    const double sent = event.number(inputs).value_or(-1);
+    // A rank of an uneven all-to-all is busy for the larger of what it sends and what it receives.
+    const bool is_all_to_all = holds(event.text(collective), "to_all") || holds(event.text(collective), "toall");
+    const double elements =
+        sent == 0 || (is_all_to_all && sent > 0) ? std::max(sent, event.number(outputs).value_or(0)) : sent;
     const std::optional<double> number = event.number(group);
-    profile_.messages.push_back(
-        {std::string(event.text(collective)), std::string(event.text(type)),
-         number ? fmt::format("{}", *number) : std::string(event.text(group)), std::string(event.text(description)),
-         std::string(event.text(ranks)), elements != 0 ? elements : event.number(outputs).value_or(0),
-         event.number(group_size).value_or(0), event.number(event.number(source) ? source : destination)});
+    profile_.messages.push_back({std::string(event.text(collective)), std::string(event.text(type)),
+                                 number ? fmt::format("{}", *number) : std::string(event.text(group)),
+                                 std::string(event.text(description)), std::string(event.text(ranks)), elements,
+                                 event.number(group_size).value_or(0),
+                                 event.number(event.number(source) ? source : destination)});
     if (!event.text(group).empty()) profile_.messages.back().group = event.text(group);
     return size32(profile_.messages) - 1;
   }

@@ -88,14 +88,14 @@ class Joiner {
   }
 
   /// Returns the call that the ranks of a group make as their collective number `use`. They must agree on it, except
-  /// that the sizes of an all-to-all may differ, and then their mean counts.
+  /// that the sizes of an all-to-all may differ, and then the largest counts, since all wait for its rank.
   JobTrace::Call call_of(const Members& members, std::size_t use) const {
     const Place first{members.begin()->first, members.begin()->second[use]};
     const Node& model = node_at(first);
-    Bytes inputs;
+    Bytes largest;
     for (const auto& [rank, nodes] : members) {
       const Node& node = node_at({rank, nodes[use]});
-      inputs += node.size;
+      largest = std::max(largest, node.size);
       if (node.collective == model.collective && (node.size == model.size || node.collective == Collective::all_to_all))
         continue;
       refuse({rank, nodes[use]},
@@ -103,7 +103,7 @@ class Joiner {
                          node.size.value, first.rank, ranks_[first.rank].id_name, model.id, name_of(model.collective),
                          model.size.value));
     }
-    return {0, model.collective, model.collective == Collective::all_gather ? inputs : inputs / size32(members)};
+    return {0, model.collective, model.collective == Collective::all_gather ? largest * size32(members) : largest};
   }
 
   const RankTrace::ProcessGroup* description_of(const std::string& group, std::uint32_t rank) const {
