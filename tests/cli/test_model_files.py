@@ -64,6 +64,10 @@ def with_config(lightcone, text):
     return ideal_cluster(1) | {"job": job}
 
 
+def parameters(lightcone, config):
+    return lightcone.answer("check", with_config(lightcone, json.dumps(config)))["parameters"]
+
+
 @pytest.mark.parametrize(
     ("config", "billions"),
     [
@@ -219,3 +223,24 @@ def test_a_config_gives_the_same_step_as_its_table(lightcone):
 )
 def test_what_is_not_understood_is_refused_by_its_key(lightcone, config, words):
     assert words in lightcone.refusal("check", with_config(lightcone, json.dumps(config)))
+
+
+def test_a_model_with_code_of_its_own_is_not_trusted_to_be_its_family(lightcone):
+    own = LLAMA_3_8B | {"auto_map": {"AutoModel": "modeling.Looped"}}
+    assert parameters(lightcone, own) == parameters(lightcone, LLAMA_3_8B | {"loops": 4})
+    assert '"loops" may change' in lightcone.refusal("check", with_config(lightcone, json.dumps(own | {"loops": 4})))
+
+
+@pytest.mark.parametrize(
+    ("config", "kv_width"),
+    [
+        ({"model_type": "mpt", "ffn_config": {"ffn_type": "mptglu"}}, 1024),
+        ({"model_type": "chatglm", "multi_query_attention": False}, 4096),
+        ({"model_type": "mimo"}, 1024),
+    ],
+    ids=range(3),
+)
+def test_a_familys_own_switches_count(lightcone, config, kv_width):
+    by_hand = 4096 * (32 * (2 * 4096 + 2 * kv_width + 3 * 14336) + 2 * 128256)
+    config = LLAMA_3_8B | config | {"tie_word_embeddings": False}
+    assert parameters(lightcone, config) == pytest.approx(by_hand, rel=1e-3)

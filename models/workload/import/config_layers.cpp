@@ -95,7 +95,7 @@ LayerWindows read_windows(const ModelConfig& config, std::uint32_t layers) {
       read_kinds(config, "layer_types attention_layers hybrid_layer_pattern", layers,
                  "sliding_attention chunked_attention local 1", "full_attention attention global 0");
   const Flags ruled = read_window_rule(config, layers);
-  constexpr std::string_view keys = "sliding_window sliding_window_size window_size";
+  constexpr std::string_view keys = "sliding_window sliding_window_size window_size attn_config.sliding_window_size";
   const bool slides = config.flag("use_sliding_window", true);
   // Some files write -1 for no window.
   const bool is_off = config.find(keys) != nullptr && *config.find(keys) == -1;

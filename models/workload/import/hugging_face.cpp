@@ -41,7 +41,8 @@ Attention read_usual_attention(const ModelConfig& config, const Transformer& sha
   const std::uint32_t heads = config.count("num_attention_heads n_head n_heads num_heads", 1, shape.hidden);
   const bool has_one = (config.flag("multi_query") && !config.flag("new_decoder_architecture")) ||
                        config.word("attn_config.attn_type") == "multiquery_attention";
-  const std::uint32_t kv_heads = has_one ? 1 : config.count(kv_keys, 1, widest, heads);
+  const std::uint32_t groups = has_one ? 1 : config.count(kv_keys, 1, widest, heads);
+  const std::uint32_t kv_heads = config.flag("multi_query_attention", true) ? groups : heads;
   const std::uint32_t key_dim =
       config.count("head_dim kv_channels attention_head_dim", shape.latent ? 0 : 1, widest, shape.hidden / heads);
   const std::uint32_t value_dim = config.count("v_head_dim", 0, widest, 0);
@@ -146,6 +147,7 @@ void read_attention(const ModelConfig& config, double sequence_length, Transform
 bool read_gated(const ModelConfig& config) {
   constexpr std::string_view keys = "hidden_act hidden_activation activation_function";
   const std::string activation = config.word(keys);
+  if (config.word("ffn_config.ffn_type").ends_with("glu")) return true;
   if (config.is_of_known_family()) return config.fact("gated", false);
   if (activation == "silu" || activation == "swish" || activation.ends_with("glu")) return true;
   config.refuse(keys, fmt::format("does not show whether the feed-forward network is gated, and model_type {} is no "

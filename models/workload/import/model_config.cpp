@@ -167,14 +167,23 @@ void ModelConfig::refuse(std::string_view keys, std::string_view cause) const {
   throw InputError(fmt::format("{}: {} {}", file_, name_of(keys), cause));
 }
 
+/// Transformers ignores the keys that its classes lack, but a file's `auto_map` names code that may read them.
+bool ModelConfig::changes_its_family() const {
+  const Json& text_model = text_model_of(whole_);
+  return text_model.contains("auto_map") && is_on(text_model.at("auto_map")) &&
+         heading_of(type_, families_.table("borrowed"));
+}
+
 void ModelConfig::finish() const {
-  if (is_of_known_family()) return;
+  if (is_of_known_family() && !changes_its_family()) return;
+  const std::string doubt = is_of_known_family()
+                                ? "auto_map names code of the model's own"
+                                : fmt::format("model_type {} is no family that is known", excerpt(type_));
   for (const auto& [key, value] : stated_) {
     if (value->is_null() || read_.contains(key) || heading_of(key, families_.table("harmless"))) continue;
-    throw InputError(
-        fmt::format("{}: {} may change the model's shape, and model_type {} is no family that is known; remove the key "
-                    "if it does not, or give job.model as a table",
-                    file_, excerpt(key), excerpt(type_)));
+    throw InputError(fmt::format(
+        "{}: {} may change the model's shape, and {}; remove the key if it does not, or give job.model as a table",
+        file_, excerpt(key), doubt));
   }
 }
 

@@ -46,13 +46,14 @@ class ModelConfig {
   /// Throws an InputError that reads "FILE: KEY cause".
   [[noreturn]] void refuse(std::string_view keys, std::string_view cause) const;
 
-  /// If the family is unknown, refuses the first key that was not read and is not known to be harmless.
+  /// If the model's code is unknown, refuses the first key that was not read and is not known to be harmless.
   void finish() const;
 
  private:
   void take_keys(const Json& text_model);
   void find_family();
   void refuse_unbuilt() const;
+  bool changes_its_family() const;
   std::string name_of(std::string_view keys) const;
 
   std::string file_;
