@@ -179,3 +179,21 @@ FILES = {
 def test_a_whole_file_of_another_format_is_not_said_to_be_cut_off(lightcone, imported, file_format):
     for text in [*(text for name, text in FILES.items() if name != file_format), '{"a": 1}', "[fabric]\nradix = 8\n"]:
         assert "cut off" not in lightcone.refusal("fabric", imported(text, file_format))
+
+
+@pytest.mark.parametrize("more", ["", "SwitchName=pod Switches=later\nSwitchName=top Switches=spine0,pod\n"])
+def test_a_leaf_that_waits_for_nodes_is_left_out(lightcone, imported, more):
+    text = SLURM_TREE.replace("leaf[0-1]", "leaf[0-2]") + more + "SwitchName=leaf2\nSwitchName=later\n"
+    assert counts(lightcone, imported(text, "slurm"))[:2] == (8, 5 if more else 3)
+    assert "is the file cut off?" in lightcone.refusal("fabric", imported(text.rstrip(), "slurm"))
+
+
+def test_spaces_part_the_hosts_of_slurms_yaml(lightcone, imported):
+    text = "- topology: ib\n  tree:\n    switches:\n      - switch: leaf\n        nodes: n1 m[1-2]\n"
+    assert counts(lightcone, imported(text, "slurm")) == (3, 1, 3)
+
+
+def test_simais_gpu_is_never_taken_for_another(lightcone, imported):
+    scenario = imported(SIMAI_TOPOLOGY.replace("H100", "H20"), "edge-list") | {"cluster.gpus_per_node": 2}
+    assert "h20" in lightcone.refusal("fabric", scenario)
+    assert counts(lightcone, scenario | {"cluster.gpu": "h100-sxm"})[0] == 4

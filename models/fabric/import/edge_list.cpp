@@ -24,12 +24,12 @@ struct Counts {
 };
 
 /// Returns the catalogue's name for one of SimAI's GPUs. An A800 is an A100 with slower NVLink, whose rate the file
-/// gives.
-std::optional<std::string> gpu_named(std::string_view word) {
+/// gives. Any other name is left for the catalogue to know or refuse.
+std::string gpu_named(std::string_view word) {
   static const std::map<std::string, std::string> names{
-      {"a100", "a100-80gb"}, {"a800", "a100-80gb"}, {"h100", "h100-sxm"}, {"h800", "h800"}};
+      {"a100", "a100-80gb"}, {"a800", "a100-80gb"}, {"h100", "h100-sxm"}};
   const auto found = names.find(lower_case(word));
-  return found == names.end() ? std::nullopt : std::optional(found->second);
+  return found == names.end() ? lower_case(word) : found->second;
 }
 
 class Reader {

@@ -20,7 +20,9 @@ class HostLists {
  public:
   explicit HostLists(std::size_t most_names) : left_(most_names) {}
 
-  Names expand(std::string_view list, const SlurmPlace& place) {
+  /// Slurm takes a space for a comma.
+  Names expand(std::string list, const SlurmPlace& place) {
+    std::ranges::replace_if(list, [](char letter) { return letter == ' ' || letter == '\t' || letter == '\n'; }, ',');
     try {
       Names names = expand_host_list(list, left_);
       left_ -= names.size();
@@ -92,18 +94,32 @@ void add_block(const SlurmEntry& entry, std::uint32_t number, HostLists& lists, 
 void add_switch(const SlurmEntry& entry, Survey& survey) {
   if (survey.keys.contains(switch_key(entry.name)))
     entry.place.refuse(fmt::format("switch {} is defined twice", excerpt(entry.name)));
-  if (entry.nodes.empty() && entry.switches.empty())
-    entry.place.refuse(fmt::format("switch {} has no nodes or switches below it", excerpt(entry.name)));
   survey.device(switch_key(entry.name), {entry.name, Role::network_switch, entry.place.top_line});
 }
 
-void add_links(const SlurmEntry& entry, HostLists& lists, Survey& survey) {
+bool is_empty_leaf(const SlurmEntry& entry) { return !entry.is_block && entry.nodes.empty() && entry.switches.empty(); }
+
+/// Takes out the leaves that wait for nodes to come, and returns their names.
+std::set<std::string> take_empty_leaves(Entries& entries, Survey& survey) {
+  std::set<std::string> names;
+  for (const SlurmEntry& entry : entries) {
+    if (is_empty_leaf(entry)) names.insert(entry.name);
+  }
+  std::erase_if(entries, is_empty_leaf);
+  if (!names.empty())
+    survey.notes.push_back(fmt::format("switches such as {}, {} in all, have nothing below them, and are left out",
+                                       excerpt(*names.begin()), names.size()));
+  return names;
+}
+
+void add_links(const SlurmEntry& entry, const std::set<std::string>& empty_leaves, HostLists& lists, Survey& survey) {
   const std::uint32_t upper = survey.keys.at(switch_key(entry.name));
   const std::uint32_t line = entry.place.top_line;
   for (const std::string& host : lists.expand(entry.nodes, entry.place))
     survey.add({survey.device(host, {host, Role::host, line}), upper, line});
   for (const std::string& name : lists.expand(entry.switches, entry.place)) {
     const auto lower = survey.keys.find(switch_key(name));
+    if (lower == survey.keys.end() && empty_leaves.contains(name)) continue;
     if (lower == survey.keys.end()) entry.place.refuse(fmt::format("switch {} is not defined", excerpt(name)));
     survey.add({lower->second, upper, line});
   }
@@ -113,13 +129,17 @@ void add_links(const SlurmEntry& entry, HostLists& lists, Survey& survey) {
 
 Survey read_slurm_topology(const Source& source, const IncludeReader& read_include, std::size_t most_names) {
   Survey survey{.file = source.name, .hosts_in_order = true, .counts_links = false};
-  const Entries entries =
+  Entries entries =
       is_yaml(source) ? entries_of_yaml(source, most_names, survey) : read_slurm_conf(source, read_include);
+  if (!entries.empty() && is_empty_leaf(entries.back()) && !source.text.ends_with('\n'))
+    entries.back().place.refuse(fmt::format("switch {} has nothing below it; is the file cut off? If not, end the line",
+                                            excerpt(entries.back().name)));
+  const std::set<std::string> empty_leaves = take_empty_leaves(entries, survey);
   HostLists lists(most_names);
   for (std::uint32_t number = 0; const SlurmEntry& entry : entries)
     entry.is_block ? add_block(entry, number++, lists, survey) : add_switch(entry, survey);
   for (const SlurmEntry& entry : entries) {
-    if (!entry.is_block) add_links(entry, lists, survey);
+    if (!entry.is_block) add_links(entry, empty_leaves, lists, survey);
   }
   check_for_loops(survey);
   return survey;
