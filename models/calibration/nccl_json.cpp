@@ -43,6 +43,18 @@ void add_row(const Json& result, const std::string& place, NcclRun& run) {
   run.rows.push_back(row);
 }
 
+void read_options(const Json& whole, NcclRun& run) {
+  if (whole.contains("config") && whole.at("config").value("aggregated_iterations", 1.0) > 1)
+    throw InputError(run.file,
+                     "with aggregated_iterations above 1, a time is not that of one collective; run without -m");
+  if (!whole.contains("env")) return;
+  constexpr std::string_view variable = "NCCL_ALGO=";
+  for (const Json& entry : whole.at("env")) {
+    const std::string setting = entry.is_string() ? entry.get<std::string>() : "";
+    if (setting.starts_with(variable)) run.forced_algorithm = lower_case(setting.substr(variable.size()));
+  }
+}
+
 }  // namespace
 
 NcclRun read_nccl_json(const Source& source) {
@@ -52,6 +64,7 @@ NcclRun read_nccl_json(const Source& source) {
     const Json whole = Json::parse(source.plain_text());
     if (whole.contains("args")) run.name_test(whole.at("args").at(0).get<std::string>());
     if (!run.left_out.empty()) return run;
+    read_options(whole, run);
     if (whole.contains("config")) run.count_ranks(hosts_of(whole.at("config"), source.name));
     for (std::size_t number = 0; const Json& result : whole.at("results")) {
       place = fmt::format("{}: result {}", source.name, ++number);

@@ -27,18 +27,22 @@ std::string_view before_message(std::string_view text) {
   return text.substr(0, std::min(text.find("] NCCL INFO"), text.find("] NCCL WARN")));
 }
 
+/// Lists how the names of data types start. Each fork of nccl-tests has its own spellings of the narrow ones.
 const Words& types() {
-  static const Words names = words_of(
-      "char int int8 uint8 int32 uint32 int64 uint64 half float double bfloat16 f8e4m3 f8e5m2 "
-      "fp8_e4m3 fp8_e5m2 fp8_e4m3_fnuz fp8_e5m2_fnuz");
-  return names;
+  static const Words starts =
+      words_of("char int8 uint8 int32 uint32 int64 uint64 half float double bfloat bf8 bf16 f4 f8 fp4 fp8 fp16");
+  return starts;
+}
+
+bool is_type(std::string_view word) {
+  return word == "int" || std::ranges::any_of(types(), [&](std::string_view start) { return word.starts_with(start); });
 }
 
 /// Returns true if the words are a row that is cut off within its size, count or type.
 bool is_truncated_row(const Words& words) {
   const auto starts_type = [&](std::string_view name) { return name.starts_with(words.back()); };
   return words.size() >= 2 && words.size() <= 4 && std::all_of(words.begin(), words.end() - 1, whole_number) &&
-         (whole_number(words.back()) || std::ranges::any_of(types(), starts_type));
+         (whole_number(words.back()) || is_type(words.back()) || std::ranges::any_of(types(), starts_type));
 }
 
 /// Returns what a launcher put before a table's header, such as "[1,0]<stdout>:" or "0: ". It is empty if that does not
@@ -81,6 +85,7 @@ class Reader {
       const bool has_message = text.size() < line.text.size();
       is_interrupted_ = has_message || row_line_ > 0;
       read(text, line.number);
+      if (has_message) read_message(line.text.substr(text.size()));
       if (row_line_ > 0 && !has_message && tag_.empty())
         source.refuse(row_line_, &line == &lines.back() ? ends_early : "this row ends early");
     }
@@ -96,14 +101,18 @@ class Reader {
     }
     for (const NcclRun& run : runs_) {
       if (run.rows.empty() && run.left_out.empty())
-        source.refuse(run.line, &run == &runs_.back() ? "this table has no rows; is the file cut off?"
-                                                      : "this table has no rows");
+        source.refuse(run.line, &run == &runs_.back() && !has_end_ ? "this table has no rows; is the file cut off?"
+                                                                   : "this table has no rows of a known type");
     }
   }
 
   std::vector<NcclRun> take() && { return std::move(runs_); }
 
  private:
+  void read_message(std::string_view message) {
+    if (message.find("NCCL_ALGO set by environment to") != none) algorithm_ = word_after(words_of(message), "to");
+  }
+
   void read(std::string_view text, std::uint32_t line) {
     const Words words = words_of(text, " \t#:");
     if (row_line_ > 0) {
@@ -113,6 +122,8 @@ class Reader {
     } else if (!program_in(text).empty() && !has(words, "concluded")) {
       if (!has_start_) program_ = program_in(text);
     } else if (has(words, "nThread")) {
+      if (whole_number(word_after({std::ranges::find(words, "agg"), words.end()}, "iters")) > 1U)
+        source_.refuse(line, "with agg iters above 1, a time is not that of one collective; run the test without -m");
       hosts_.clear();
       has_start_ = true;
     } else if (has(words, "Rank") && has(words, "Pid") && has(words, "on")) {
@@ -126,6 +137,8 @@ class Reader {
       unit_ = Seconds{has(words, "(us)") ? 1e-6 : 1e-3};
     } else if (has(words, "Avg") && !runs_.empty()) {
       runs_.back().lacks_its_end = false;
+      has_end_ = true;
+      algorithm_ = {};
     } else if (!runs_.empty() && runs_.back().left_out.empty()) {
       start_row(words_of(without_tags(text, tag_)), line);
     }
@@ -142,6 +155,8 @@ class Reader {
     unit_ = Seconds{has(header, "bytes") ? 1e-3 : 1e-6};
     NcclRun& run = runs_.emplace_back(NcclRun{source_.name, line});
     if (!program_.empty()) run.name_test(std::exchange(program_, {}));
+    run.forced_algorithm = lower_case(std::exchange(algorithm_, {}));
+    has_end_ = false;
     run.lacks_its_end = std::exchange(has_start_, false);
     run.count_ranks(std::exchange(hosts_, {}));
   }
@@ -149,15 +164,14 @@ class Reader {
   /// Starts a row, if the line is one. A row has a size, a count and a type, then perhaps an operator and a root, and
   /// then its figures.
   void start_row(const Words& words, std::uint32_t line) {
-    const auto type = std::ranges::find_first_of(words, types(), [&](std::string_view word, std::string_view name) {
-      return is_interrupted_ ? word.starts_with(name) : word == name;
-    });
-    if (type == words.end() || type - words.begin() < 2 || !whole_number(type[-1])) return;
-    const std::optional<std::uint64_t> size = whole_number(type[-2].substr(type[-2].rfind(':') + 1));
+    const auto count = std::ranges::adjacent_find(
+        words, [](std::string_view one, std::string_view next) { return whole_number(one) && is_type(next); });
+    if (count == words.end() || count == words.begin()) return;
+    const std::optional<std::uint64_t> size = whole_number(count[-1].substr(count[-1].rfind(':') + 1));
     if (!size) return;
     row_line_ = line;
     size_ = {static_cast<double>(*size)};
-    continue_row({type + 1, words.end()});
+    continue_row({count + 2, words.end()});
     if (row_line_ > 0 && has_root_ && figures_.empty()) figures_.push_back(-1);  // The root ran into a message.
   }
 
@@ -178,10 +192,13 @@ class Reader {
 
   const Source& source_;
   std::vector<NcclRun> runs_;
-  /// `program_`, `hosts_` and `has_start_` hold what has been read for the next table.
+  /// `program_`, `algorithm_`, `hosts_` and `has_start_` hold what has been read for the next table.
   std::string_view program_;
+  std::string_view algorithm_;
   std::map<std::uint64_t, std::string> hosts_;
   bool has_start_ = false;
+  /// This is set once the last table's closing line has been read.
+  bool has_end_ = false;
   /// The table has this many numeric columns after the size and count.
   std::size_t columns_ = 0;
   bool has_root_ = false;

@@ -38,6 +38,8 @@ struct NcclRun {
   bool lacks_its_end = false;
   /// This is the name of a test that is not built, such as sendrecv_perf. Such a run has no rows.
   std::string left_out;
+  /// This is the value of NCCL_ALGO in lower case, if the log shows one.
+  std::string forced_algorithm;
 };
 
 /// Returns true if a file has a table of nccl-tests, or is the JSON that its option -J writes.

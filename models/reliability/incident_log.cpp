@@ -9,9 +9,11 @@
 #include <deque>
 #include <map>
 #include <nlohmann/json.hpp>
+#include <utility>
 
 #include "lightcone/error.hpp"
 #include "lightcone/table.hpp"
+#include "reliability/node_events.hpp"
 #include "scenario/host_list.hpp"
 
 namespace lightcone {
@@ -46,9 +48,25 @@ std::string key_of_type(const Json& type) {
   return key;
 }
 
+/// Returns true if several words are names of one series, as n01 and n[02-04] are.
+bool are_of_one_series(const std::vector<std::string_view>& words) {
+  const auto stem_of = [](std::string_view word) { return word.substr(0, word.find_first_of("0123456789[")); };
+  return words.size() > 1 && std::ranges::all_of(words, [&](std::string_view word) {
+           return !stem_of(word).empty() && stem_of(word) != word && stem_of(word) == stem_of(words[0]);
+         });
+}
+
+/// A name may have spaces, so these part hosts only if the hosts are of one series.
 std::vector<std::string> hosts_in(std::string_view list, std::size_t most, const std::string& place) {
+  const std::size_t dash = list.find('-', (list.size() / 2) - std::min<std::size_t>(list.size() / 2, 1));
+  const bool is_range = dash != std::string_view::npos && list.find_first_of(" ;,[") == std::string_view::npos &&
+                        are_of_one_series({list.substr(0, dash), list.substr(dash + 1)});
+  if (is_range || (list.find('{') != std::string_view::npos && list.find("..") != std::string_view::npos))
+    throw InputError(place, "looks like a range of hosts; write it as Slurm does, such as n[01-10]");
+  const std::vector<std::string_view> words = words_of(list, " ;\t\r\n");
   try {
-    return expand_host_list(list, most);
+    return expand_host_list(are_of_one_series(words) ? fmt::format("{}", fmt::join(words, ",")) : std::string(list),
+                            most);
   } catch (const InputError& error) {
     throw InputError(place, error.what());
   }
@@ -106,34 +124,6 @@ bool is_open(std::string_view end) {
   return end.empty() || std::ranges::count(words_of("- open ongoing n/a na null none unknown"), lower_case(end)) > 0;
 }
 
-/// Without -p or -P, sacctmgr writes columns of fixed width, with a line of dashes under the header. This returns such
-/// a table with tabs between its cells, and any other text as it is.
-std::string with_delimiters(const Source& source) {
-  const std::vector<Line> lines = lines_of(source);
-  const auto is_ruler = [](const Line& line) { return line.text.find_first_not_of("- ") == std::string_view::npos; };
-  const auto ruler = std::ranges::find_if(lines, is_ruler);
-  if (ruler == lines.begin() || ruler == lines.end() || ruler[-1].text.find("TimeStart") == std::string_view::npos ||
-      words_of(ruler->text).size() < 3) {
-    return std::string(source.text);
-  }
-  const auto indent_of = [&](const Line& line) {
-    const std::size_t start = line.text.data() - source.text.data();
-    return start - (source.text.substr(0, start).find_last_not_of(' ') + 1);
-  };
-  std::string text;
-  for (std::uint32_t number = 1; const Line& line : lines) {
-    text.append(line.number - std::exchange(number, line.number), '\n');
-    if (is_ruler(line)) continue;
-    std::string row = std::string(indent_of(line), ' ').append(line.text);
-    for (const std::string_view dashes : words_of(ruler->text)) {
-      const std::size_t end = indent_of(*ruler) + (dashes.data() - ruler->text.data()) + dashes.size();
-      if (end < row.size() && row[end] == ' ') row[end] = '\t';
-    }
-    text += row;
-  }
-  return text + '\n';
-}
-
 enum Column : std::uint8_t { start, end, part, cause, state, cluster };
 
 /// Returns the rows that are faults. sacctmgr also lists changes to the whole cluster, which have no node, and the
@@ -151,9 +141,25 @@ std::vector<std::size_t> fault_rows(const Table& table) {
   return rows;
 }
 
+/// Slurm ends a node's event and starts another whenever its state or reason changes. Such a chain is one fault, whose
+/// cause is the first reason.
+void join_continued_events(IncidentLog& log) {
+  std::ranges::stable_sort(log.incidents, {}, &IncidentLog::Incident::start);
+  std::map<std::string, std::size_t> latest;
+  for (IncidentLog::Incident& event : std::exchange(log.incidents, {})) {
+    const auto [last, is_first] = latest.try_emplace(event.part, log.incidents.size());
+    if (!is_first && log.incidents[last->second].end == event.start) {
+      log.incidents[last->second].end = event.end;
+    } else {
+      last->second = log.incidents.size();
+      log.incidents.push_back(std::move(event));
+    }
+  }
+}
+
 IncidentLog read_rows(const Source& source, std::size_t most_incidents) {
   const Table table = Table::parse(
-      {source.name, with_delimiters(source)},
+      {source.name, node_events_as_table(source)},
       {Table::with_unit("start|start time|start date|started|failed|failed at|opened|time start"),
        Table::with_unit("end|end time|end date|ended|repaired|repaired at|resolved|resolved at|closed|time end"),
        "part|node|host|hostname|node id|device|node name|nodes|hosts|node list|host list",
@@ -187,6 +193,7 @@ IncidentLog read_rows(const Source& source, std::size_t most_incidents) {
                                !is_number && name.find('/') == std::string::npos, from, until, table.text(row, cause)});
     }
   }
+  if (has_node_events(source.text)) join_continued_events(log);
   return log;
 }
 
@@ -199,8 +206,7 @@ IncidentLog read_incident_log(const Source& source, std::size_t most_incidents) 
 }
 
 bool may_be_incident_log(const Source& source) {
-  return matches_any(source.name, {"*.csv", "*.tsv", "*.json"}) ||
-         source.text.find("TimeStart") != std::string_view::npos;
+  return matches_any(source.name, {"*.csv", "*.tsv", "*.json"}) || has_node_events(source.text);
 }
 
 }  // namespace lightcone

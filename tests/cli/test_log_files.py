@@ -34,9 +34,10 @@ def other_test(name):
         (other_test("sendrecv_perf") + nccl_log(TIMES) + other_test("alltoallv_perf"), ".log"),
         ("+ srun /opt/all_reduce_perf -b 8\n" + nccl_log(TIMES, version="2.0"), ".log"),
         (nccl_log(TIMES).replace("float", "fp8_e4m3"), ".log"),
+        (nccl_log(TIMES).replace("float", "bf16"), ".log"),
         (nccl_json(TIMES), ".json"),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_a_log_of_nccl_tests_gives_its_times(lightcone, text, suffix):
     rows = lightcone.answer(*calibrating(lightcone, text, suffix))["rows"]
@@ -48,6 +49,19 @@ def test_the_json_of_nccl_tests_gives_its_ranks(lightcone):
     assert "ran on 32 GPUs" in lightcone.refusal(*calibrating(lightcone, nccl_json(TIMES, nodes=4), ".json"))
 
 
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        (nccl_log(TIMES).replace("minBytes 8", "warmup iters: 5 iters: 20 agg iters: 4"), "agg iters"),
+        (nccl_json(TIMES).replace('"nthreads"', '"aggregated_iterations": 4, "nthreads"'), "aggregated_iterations"),
+        (nccl_log(TIMES).replace("float", "quad") + "# Avg bus bandwidth : 1\n", "no rows of a known type"),
+    ],
+    ids=range(3),
+)
+def test_a_log_that_cannot_be_fitted_gets_its_true_reason(lightcone, text, words):
+    assert words in lightcone.refusal(*calibrating(lightcone, text, ".log"))
+
+
 def faults_by_cause(lightcone, text, suffix):
     causes = lightcone.answer(*calibrating(lightcone, text, suffix, ideal_cluster(100)), "--period", "100 d")["causes"]
     return [cause["faults"] for cause in causes]
@@ -56,6 +70,16 @@ def faults_by_cause(lightcone, text, suffix):
 def test_a_host_list_is_a_fault_on_each_host(lightcone):
     text = 'start_h,end_h,nodes\n1,2,n[01-10]\n3,4,"n11,r[1-2]n[1,3]"\n'
     assert faults_by_cause(lightcone, text, ".csv") == [15]
+
+
+def test_hosts_of_one_series_need_no_commas(lightcone):
+    text = "start_h,end_h,nodes\n1,2,n1 n2 n[3-4]\n3,4,n5; n6\n5,6,rack1 node7\n7,8,gpu-8-a\n"
+    assert faults_by_cause(lightcone, text, ".csv") == [8]
+
+
+@pytest.mark.parametrize("hosts", ["n9-n10", "gpu-01-gpu-10", "n{01..10}"])
+def test_a_range_in_another_form_is_not_one_host(lightcone, hosts):
+    assert "n[01-10]" in lightcone.refusal(*calibrating(lightcone, f"start_h,end_h,node\n1,2,{hosts}\n", ".csv"))
 
 
 def test_spellings_of_one_cause_are_one(lightcone):
@@ -70,3 +94,15 @@ def test_the_node_events_of_sacctmgr_are_faults_but_for_those_that_are_not(light
     rows = [("", start, "Unknown", "", "Cluster Registered TRES"), ("n9", start, end, "IDLE~", "Powered down")]
     rows += [("n1", start, end, "DOWN", "bad memory"), ("n2", start, "Unknown", "DRAIN", "bad memory")]
     assert faults_by_cause(lightcone, node_events(rows, parsable), ".txt") == [2]
+
+
+@pytest.mark.parametrize("parsable", [True, False])
+def test_a_change_of_state_or_reason_is_no_new_fault(lightcone, parsable):
+    day = "2026-01-0{}T10:00:00".format
+    rows = [("n1", day(2), day(4), "DRAIN", '"RMA | 12'), ("n1", day(1), day(2), "DOWN*", "Not responding")]
+    rows += [("n1", day(5), day(6), "DOWN*", "Not responding")]
+    text = node_events(rows, parsable)
+    if parsable:
+        text = text.replace("TimeStart", "Time Start")
+    [cause] = lightcone.answer(*calibrating(lightcone, text, ".txt", ideal_cluster(100)))["causes"]
+    assert (cause["faults"], cause["repair"]["mean_s"]["value"]) == pytest.approx((2, (3 + 1) / 2 * 86400))
