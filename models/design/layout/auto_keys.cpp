@@ -5,10 +5,12 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <variant>
 
 #include "design/layout/batch_split.hpp"
 #include "design/step_inputs.hpp"
 #include "fabric/bill.hpp"
+#include "lightcone/random.hpp"
 #include "workload/job_limits.hpp"
 
 namespace lightcone {
@@ -164,7 +166,7 @@ JobSearch::JobSearch(const Team& team, const Document& scenario, SearchOptions o
 
 /// The step's inputs hold the clock of the arbitrary layout, which says little of what a site's cap leaves the others.
 std::string JobSearch::key() const {
-  std::string text = StepInputs(design_).text();
+  std::string text = StepInputs(design_).hex_digest();
   for (const Change& setting : auto_settings(scenario_)) text += setting.key + " ";
   text += fmt::format("{} ", design_.across.method->splits_job());
   for (const SiteGroup& group : design_.groups) {
@@ -173,7 +175,7 @@ std::string JobSearch::key() const {
     text += fmt::format("{} {} {} ", group.costs.pue, group.costs.node_power.value,
                         make_bill(group.fabric, group.costs).total.power.value);
   }
-  return text;
+  return fmt::format("{:016x}", stream_key(0, text));
 }
 
 LayoutSpace JobSearch::space_of(std::size_t group, std::uint32_t batch) const {
@@ -244,24 +246,29 @@ std::vector<JobLayout> JobSearch::find(std::size_t count, std::size_t least_coun
   return layouts;
 }
 
+const std::vector<Change>& LayoutResolver::best_of(JobSearch& search) {
+  const std::string key = search.key();
+  if (refused_.contains(key)) throw InputError(refused_.at(key));
+  if (found_.contains(key)) return found_.at(key);
+  if (auto recalled = memory_.recall ? memory_.recall(key) : std::nullopt) return found_[key] = std::move(*recalled);
+  try {
+    found_.emplace(key, search.find(1).front().settings);
+  } catch (const MalformedInput&) {
+    throw;
+  } catch (const InputError& error) {
+    refused_.emplace(key, error);
+    throw;
+  }
+  if (memory_.keep) memory_.keep(key, found_.at(key));
+  return found_.at(key);
+}
+
 std::vector<Change> LayoutResolver::resolve(const Document& scenario, Design::Measured measured) {
   const std::vector<Change> free = auto_settings(scenario);
   if (free.empty()) return {};
   if (measured == Design::Measured::here) refuse_auto_beside_measured_step(scenario);
   JobSearch search(team_, scenario, options_);
-  const std::string key = search.key();
-  if (!known_.contains(key)) {
-    try {
-      known_.emplace(key, search.find(1).front().settings);
-    } catch (const MalformedInput&) {
-      throw;
-    } catch (const InputError& error) {
-      known_.emplace(key, error);
-    }
-  }
-  if (const auto* const error = std::get_if<InputError>(&known_.at(key))) throw InputError(*error);
-
-  std::vector<Change> changes = std::get<std::vector<Change>>(known_.at(key));
+  std::vector<Change> changes = best_of(search);
   LayoutKeys searched;
   for (const Change& setting : free) searched.add(setting.path().back());
   SettingNode::List names;

@@ -4,10 +4,10 @@
 #include <deque>
 #include <map>
 #include <string>
-#include <variant>
 #include <vector>
 
 #include "design/design.hpp"
+#include "design/layout/layout_memory.hpp"
 #include "design/layout/layout_search.hpp"
 #include "lightcone/error.hpp"
 
@@ -44,7 +44,7 @@ class JobSearch {
   /// Returns the scenario's design under an arbitrary layout.
   const Design& design() const { return design_; }
 
-  /// Returns a text that is equal for scenarios that have the same layouts, with the same steps.
+  /// Returns a digest that is equal for scenarios that have the same layouts, with the same steps.
   std::string key() const;
 
   /// Returns up to `count` layouts, the fastest first. The arguments are those of `LayoutSearch::find`. Where sites
@@ -70,17 +70,24 @@ class JobSearch {
 /// Resolves the layouts of many scenarios. Those that share a healthy step share one search.
 class LayoutResolver {
  public:
-  explicit LayoutResolver(Team team, SearchOptions options = {})
-      : team_(std::move(team)), options_(std::move(options)) {}
+  explicit LayoutResolver(Team team, SearchOptions options = {}, LayoutMemory memory = {})
+      : team_(std::move(team)), options_(std::move(options)), memory_(std::move(memory)) {}
 
   /// Returns the changes that replace the "auto" keys and list them in `job.searched`, or none if there are no such
   /// keys. Throws an InputError if no layout fits. All ranks must call it together.
   std::vector<Change> resolve(const Document& scenario, Design::Measured measured = Design::Measured::here);
 
+  /// Returns the answer of each search so far, under the name that a `LayoutMemory` knows it by.
+  const std::map<std::string, std::vector<Change>>& found() const { return found_; }
+
  private:
+  const std::vector<Change>& best_of(JobSearch& search);
+
   Team team_;
   SearchOptions options_;
-  std::map<std::string, std::variant<std::vector<Change>, InputError>> known_;
+  LayoutMemory memory_;
+  std::map<std::string, std::vector<Change>> found_;
+  std::map<std::string, InputError> refused_;
 };
 
 }  // namespace lightcone

@@ -102,6 +102,8 @@ void add_options(CLI::App& app, RunCommand& run) {
       ->required()
       ->type_name("DIR");
   add_share(app, run.scenario, run.shard);
+  app.add_flag("--first-round", run.first_round, "Leave the later rounds of a decision to other jobs")
+      ->needs("--shard");
   add_number(app, "--ranks-per-replica", run.ranks_per_replica, 1U, most, "Ranks that share each replica (default 1)");
 }
 

@@ -32,6 +32,7 @@ struct RunCommand {
   std::filesystem::path output;
   std::uint32_t ranks_per_replica = 1;
   std::optional<Shard> shard;
+  bool first_round = false;
 };
 
 struct MergeCommand {

@@ -43,7 +43,7 @@ std::string to_csv(const std::vector<EventRecord>& events) {
 }  // namespace
 
 void execute(const ReplayCommand& command, const Invocation& invocation) {
-  const Plan plan = plan_to_replay(command.folder);
+  const Plan plan = plan_to_replay(command.folder, invocation.team());
   const std::uint32_t point = command.point;
   if (point >= plan.points().size()) {
     throw InputError(fmt::format("--point {}: the study's points are 0 to {}", point, plan.points().size() - 1));

@@ -4,6 +4,7 @@
 
 #include "cli/commands.hpp"
 #include "cli/summary_output.hpp"
+#include "study/layout_files.hpp"
 #include "study/study.hpp"
 
 namespace lightcone {
@@ -32,10 +33,11 @@ void execute(const RunCommand& command, const Invocation& invocation) {
     throw InputError(fmt::format("--ranks-per-replica {}: must divide the number of ranks, which is {}",
                                  command.ranks_per_replica, world.size()));
   }
-  const Plan plan(command.scenario.load(), world);
+  const Plan plan(command.scenario.load(), world, layouts_for_run(command.output, world));
   invocation.note(plan.notes());
   if (command.shard) check_shardable(plan);
-  const Shard shard = command.shard.value_or(Shard{});
+  Shard shard = command.shard.value_or(Shard{});
+  shard.only_first_round = command.first_round;
   const auto provenance = [&] {
     Provenance attributes = provenance_of(invocation);
     attributes.emplace_back("shards", std::int64_t{shard.count});

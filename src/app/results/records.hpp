@@ -94,6 +94,8 @@ struct ReplicaRecord {
   std::vector<AuditRecord> audits;
   std::vector<double> inputs;  // as drawn, in the order of the study's
   double healthy_step_s = 0;   // which its routing and inputs may change
+  /// This is set if it went without the audit or the event log that a replica of its number has.
+  bool is_brief = false;
 };
 
 }  // namespace lightcone

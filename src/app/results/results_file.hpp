@@ -94,6 +94,8 @@ class PartReader {
   std::string command() const;
   std::string folder() const;
   bool is_random() const;
+  /// Tells whether its replicas are brief. A part has only such, or none.
+  bool is_brief() const;
 
   double fact(const std::string& name) const;
   std::vector<double> metric(const std::string& name) const;

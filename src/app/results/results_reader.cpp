@@ -65,6 +65,8 @@ std::string PartReader::folder() const { return file_.attribute<std::string>("pr
 
 bool PartReader::is_random() const { return file_.attribute<std::int64_t>("provenance", "is_random") == 1; }
 
+bool PartReader::is_brief() const { return file_.attribute<std::int64_t>("provenance", "is_brief") == 1; }
+
 std::int64_t PartReader::shards() const { return file_.attribute<std::int64_t>("provenance", "shards").value_or(1); }
 
 std::string PartReader::command() const { return file_.attribute<std::string>("provenance", "command").value_or(""); }
@@ -88,7 +90,8 @@ PointHeader PartReader::header() const {
 
 std::vector<ReplicaRecord> PartReader::records(const PointHeader& columns) const {
   std::vector<ReplicaRecord> records;
-  for (const std::int64_t replica : replicas()) records.push_back({replica});
+  const bool are_brief = is_brief();
+  for (const std::int64_t replica : replicas()) records.push_back({.replica = replica, .is_brief = are_brief});
   if (records.empty()) return records;
   for (const Column& column : columns.metrics) {
     deal(file_, "replicas/" + column.name, records,

@@ -5,13 +5,24 @@
 #include <algorithm>
 
 #include "lightcone/id.hpp"
-#include "study/decision/race.hpp"
+#include "study/decision/decision.hpp"
 #include "study/rare_changes.hpp"
 
 namespace lightcone {
 namespace {
 
 constexpr std::uint32_t first_test = 20;  // the fewest replicas on which a precision is judged
+
+/// Among so few designs, it costs less to give all their details than to run those that the answer names again.
+constexpr std::size_t few_designs = 4;
+
+/// Returns a shard's slice of the tasks. It has enough for the shard's threads, and so may overlap the next slice.
+std::vector<Task> slice_of(std::vector<Task> tasks, Shard shard, std::size_t concurrency) {
+  const std::size_t size = std::max<std::size_t>(ceil_div(size32(tasks), shard.count), 2 * concurrency);
+  std::ranges::rotate(tasks, tasks.begin() + (std::ssize(tasks) * shard.index / shard.count));
+  tasks.resize(std::min(size, tasks.size()));
+  return tasks;
+}
 
 /// Until some replicas differ from the usual one, their spread says nothing of rare faults.
 bool shows_chance(std::vector<double> values) {
@@ -35,8 +46,13 @@ Backlog::Backlog(const Plan& plan, const StudyFolder& folder, Shard shard)
 
 void Backlog::next_round() {
   const Race race(plan_.spec(), plan_.has_uncertain_inputs(), entrants_->all());
-  for (std::uint32_t point = 0; point < goals_.size(); ++point) goals_[point] = {0, race.wanted()[point], true};
-  if (!race.is_in_first_round()) shard_ = {};
+  const std::uint32_t most = shard_.only_first_round ? race.first_round() : plan_.spec().replicas;
+  for (std::uint32_t point = 0; point < goals_.size(); ++point)
+    goals_[point] = {0, std::min(race.wanted()[point], most), true, goals_.size() <= few_designs};
+  is_past_first_round_ = !race.is_in_first_round() && !shard_.only_first_round;
+  if (!is_past_first_round_ || !race.is_over()) return;
+  for (const std::uint32_t point : decide(race, plan_.spec(), plan_.header().inputs).named)
+    goals_[point].details = true;
 }
 
 void Backlog::update(std::uint32_t point) {
@@ -70,17 +86,17 @@ std::vector<Task> Backlog::next_wave(const std::vector<std::uint32_t>& family, s
       const std::size_t busy = goal.is_final ? 0 : goal.tested + (concurrency * spec.routings / open);
       const std::size_t end = std::clamp<std::size_t>(busy, goal.wanted, spec.replicas);
       for (std::uint32_t replica = routing; replica < end && wave.size() < most; replica += spec.routings) {
-        if (lacks(point, replica)) wave.push_back({point, replica});
+        if (lacks(point, replica)) wave.push_back({point, replica, goal.details});
       }
     }
   }
-  return wave;
+  return is_past_first_round_ ? slice_of(std::move(wave), shard_, concurrency) : wave;
 }
 
 Backlog::Tally Backlog::tally(std::uint32_t point) const {
   Tally count;
   for (std::uint32_t replica = 0; replica < wanted(point); ++replica) {
-    if (shard_.owner_of(point, replica) != shard_.index) continue;
+    if (!owns(point, replica)) continue;
     ++count.wanted;
     if (!lacks(point, replica)) ++count.done;
   }
@@ -113,8 +129,12 @@ bool Backlog::is_precise(std::uint32_t point, std::uint32_t count) const {
   return is_within(mean_of(goodput, background_of(rare_events, "goodput", goodput, plan_.spec().routings)), precision);
 }
 
+bool Backlog::owns(std::uint32_t point, std::uint32_t replica) const {
+  return is_past_first_round_ || shard_.owner_of(point, replica) == shard_.index;
+}
+
 bool Backlog::lacks(std::uint32_t point, std::uint32_t replica) const {
-  return shard_.owner_of(point, replica) == shard_.index && !folder_.holding(point).has(replica);
+  return owns(point, replica) && !folder_.holding(point).has(replica, goals_[point].details);
 }
 
 }  // namespace lightcone

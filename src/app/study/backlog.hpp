@@ -15,6 +15,8 @@ namespace lightcone {
 struct Task {
   std::uint32_t point;
   std::uint32_t replica;
+  /// Without this, the replica makes no audit and keeps no event log.
+  bool details;
 };
 
 /// The replicas that a study wants and its folder lacks.
@@ -26,11 +28,15 @@ class Backlog {
   /// so that where a point stops does not depend on how it was run.
   std::uint32_t wanted(std::uint32_t point) const { return goals_[point].wanted; }
 
+  /// Tells whether the point's first replicas need their audits and event logs. Those would cost a decision several
+  /// times its race, so one among many designs needs them only of the designs that its answer names.
+  bool wants_details(std::uint32_t point) const { return goals_[point].details; }
+
   /// Call it once the folder has more of this point.
   void update(std::uint32_t point);
 
-  /// Moves a decision on to the first round of its race that the folder lacks, or to its end. Shards share the first
-  /// round. Any that finds that whole runs the later ones alone.
+  /// Moves a decision on to the first round of its race that the folder lacks, or to its end. Shards divide the first
+  /// round. No shard can wait for another, so all that find that round whole run whatever the later ones lack.
   void next_round();
 
   /// Returns what a decision knows of a point.
@@ -40,7 +46,8 @@ class Backlog {
   bool lacks_any(std::uint32_t point) const;
 
   /// Returns some missing replicas of a family, all of one routing, or none if it is done. To keep its `concurrency`
-  /// busy, a study with a precision may run further than it turns out to need.
+  /// busy, a study with a precision may run further than it turns out to need. In the later rounds of a decision,
+  /// shards get different slices of what is missing.
   std::vector<Task> next_wave(const std::vector<std::uint32_t>& family, std::size_t concurrency) const;
 
   struct Tally {
@@ -55,15 +62,18 @@ class Backlog {
     std::uint32_t tested = 0;  // the count at which the precision last fell short
     std::uint32_t wanted = 0;
     bool is_final = false;
+    bool details = true;
   };
 
   std::uint32_t next_test(std::uint32_t count) const;
   bool is_precise(std::uint32_t point, std::uint32_t count) const;
+  bool owns(std::uint32_t point, std::uint32_t replica) const;
   bool lacks(std::uint32_t point, std::uint32_t replica) const;
 
   const Plan& plan_;
   const StudyFolder& folder_;
   Shard shard_;
+  bool is_past_first_round_ = false;
   std::vector<Goal> goals_;
   std::optional<Entrants> entrants_;
 };

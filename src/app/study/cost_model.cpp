@@ -153,15 +153,18 @@ void CostModel::add_long_haul(const FabricFindings& all) {
                                .fabric_energy = ownership.energy / life}});
 }
 
-std::vector<std::pair<Column, double>> CostModel::facts() const {
+Watts CostModel::power() const {
   double power = 0;
   for (const Watts site : site_powers_) power += site.value;
-  std::vector<std::pair<Column, double>> facts{
-      {{"capital", "currency"}, gpu_capital_ + fabric_capital_ + stock_capital_},
-      {{"capital_gpus", "currency"}, gpu_capital_},
-      {{"capital_stock", "currency"}, stock_capital_},
-      {{"gpus_rented", "1"}, rented_gpus_},
-      {{"site_power_w", "W"}, power}};
+  return Watts{power};
+}
+
+std::vector<std::pair<Column, double>> CostModel::facts() const {
+  std::vector<std::pair<Column, double>> facts{{{"capital", "currency"}, capital()},
+                                               {{"capital_gpus", "currency"}, gpu_capital_},
+                                               {{"capital_stock", "currency"}, stock_capital_},
+                                               {{"gpus_rented", "1"}, rented_gpus_},
+                                               {{"site_power_w", "W"}, power().value}};
   for (std::size_t site = 0; site_powers_.size() > 1 && site < site_powers_.size(); ++site)
     facts.push_back({{fmt::format("power_w_site_{}", site), "W"}, site_powers_[site].value});
   return facts;

@@ -34,6 +34,9 @@ class CostModel {
  public:
   explicit CostModel(const FabricFindings& findings);
 
+  double capital() const { return gpu_capital_ + fabric_capital_ + stock_capital_; }
+  /// Returns the power of all sites.
+  Watts power() const;
   /// Returns the design's capital and power, as results store them.
   std::vector<std::pair<Column, double>> facts() const;
 

@@ -17,37 +17,43 @@
 namespace lightcone {
 namespace {
 
+/// What the results take of one point.
+struct Wanted {
+  std::uint32_t replicas = 0;
+  bool details = true;
+};
+
 /// Where a precision stops a point depends on the version of the models, so another version's study is taken as far
 /// as it got.
-std::vector<std::uint32_t> wanted_replicas(const Plan& plan, const StudyFolder& folder) {
+std::vector<Wanted> wanted_replicas(const Plan& plan, const StudyFolder& folder) {
   std::optional<Backlog> backlog;
   if (!plan.spec().precision || plan.header().models_version == current_models_version) backlog.emplace(plan, folder);
-  std::vector<std::uint32_t> counts;
+  std::vector<Wanted> counts;
   for (std::uint32_t point = 0; point < plan.points().size(); ++point) {
     const StudyFolder::Holding& holding = folder.holding(point);
     if (!holding.reason.empty()) {
-      counts.push_back(0);
+      counts.push_back({0});
     } else if (holding.merged > 0U) {
-      counts.push_back(*holding.merged);
+      counts.push_back({*holding.merged});
     } else if (backlog) {
-      counts.push_back(backlog->wanted(point));
+      counts.push_back({backlog->wanted(point), backlog->wants_details(point)});
     } else {
-      counts.push_back(std::max<std::ptrdiff_t>(
-          1, std::find(holding.done.begin(), holding.done.end(), false) - holding.done.begin()));
+      const auto first_gap = std::find(holding.done.begin(), holding.done.end(), false) - holding.done.begin();
+      counts.push_back({std::max(static_cast<std::uint32_t>(first_gap), 1U)});
     }
   }
   return counts;
 }
 
-void check_whole(const Plan& plan, const StudyFolder& folder, const std::vector<std::uint32_t>& wanted) {
+void check_whole(const Plan& plan, const StudyFolder& folder, const std::vector<Wanted>& wanted) {
   const Shard split{0, static_cast<std::uint32_t>(folder.shards())};
   std::size_t count = 0;
   std::set<std::uint32_t> shards;
   std::vector<std::string> gaps;
   for (std::uint32_t point = 0; point < plan.points().size(); ++point) {
     std::vector<std::uint32_t> missing;
-    for (std::uint32_t replica = 0; replica < wanted[point]; ++replica) {
-      if (!folder.holding(point).has(replica)) missing.push_back(replica);
+    for (std::uint32_t replica = 0; replica < wanted[point].replicas; ++replica) {
+      if (!folder.holding(point).has(replica, wanted[point].details)) missing.push_back(replica);
     }
     if (!missing.empty()) gaps.push_back(fmt::format("point {} lacks {}", point, first_few(missing, 5)));
     for (const std::uint32_t replica : missing) shards.insert(split.owner_of(point, replica));
@@ -95,18 +101,25 @@ std::string run_command(const Summary& summary, const StudyFolder& folder) {
 }
 
 /// Calls `use(point, records)` for each part, with those of its replicas that are wanted and that no other has given.
+/// Details that are not wanted are left out, so that the results do not depend on what the folder held before.
 template <class Use>
-void for_each_part(const StudyFolder& folder, const std::vector<PointEntry>& points, const PointHeader& columns,
+void for_each_part(const StudyFolder& folder, const std::vector<Wanted>& wanted, const PointHeader& columns,
                    const Use& use) {
-  for (std::uint32_t point = 0; point < points.size(); ++point) {
-    if (!points[point].reason.empty()) continue;
-    std::vector<bool> given(points[point].replicas);
+  for (std::uint32_t point = 0; point < wanted.size(); ++point) {
+    if (wanted[point].replicas == 0) continue;
+    std::vector<bool> given(wanted[point].replicas);
     for (const std::filesystem::path& part : folder.holding(point).parts) {
       std::vector<ReplicaRecord> records = PartReader(part).records(columns);
       std::erase_if(records, [&](const ReplicaRecord& record) {
-        return std::cmp_greater_equal(record.replica, given.size()) || given[record.replica];
+        return std::cmp_greater_equal(record.replica, given.size()) || given[record.replica] ||
+               (record.is_brief && wanted[point].details);
       });
-      for (const ReplicaRecord& record : records) given[record.replica] = true;
+      for (ReplicaRecord& record : records) {
+        given[record.replica] = true;
+        if (wanted[point].details) continue;
+        record.events.clear();
+        record.audits.clear();
+      }
       use(point, records);
     }
   }
@@ -115,16 +128,16 @@ void for_each_part(const StudyFolder& folder, const std::vector<PointEntry>& poi
 }  // namespace
 
 Summary merge(const Plan& plan, const StudyFolder& folder, const Adviser& adviser, Provenance provenance) {
-  const std::vector<std::uint32_t> wanted = wanted_replicas(plan, folder);
+  const std::vector<Wanted> wanted = wanted_replicas(plan, folder);
   check_whole(plan, folder, wanted);
   const std::shared_ptr<const Decision> decision = decision_of(plan, folder);
   ResultsExtent extent;
   for (std::uint32_t point = 0; point < plan.points().size(); ++point) {
     const StudyFolder::Holding& holding = folder.holding(point);
     extent.points.push_back(
-        wanted[point] == 0 && holding.reason.empty()
+        wanted[point].replicas == 0 && holding.reason.empty()
             ? dropped_entry(plan.points()[point], holding, "dropped: " + decision->points[point].dropped)
-            : entry_of(plan.points()[point], holding, wanted[point]));
+            : entry_of(plan.points()[point], holding, wanted[point].replicas));
   }
   extent.replicas.resize(std::ranges::max(each(extent.points, &PointEntry::replicas)));
   if (extent.replicas.empty() && !(decision && decision->nearest))
@@ -133,14 +146,14 @@ Summary merge(const Plan& plan, const StudyFolder& folder, const Adviser& advise
 
   const PointHeader columns = extent.columns();
   std::map<std::pair<std::uint32_t, std::int64_t>, std::vector<AuditRecord>> audits;
-  for_each_part(folder, extent.points, columns, [&](std::uint32_t point, const std::vector<ReplicaRecord>& records) {
+  for_each_part(folder, wanted, columns, [&](std::uint32_t point, const std::vector<ReplicaRecord>& records) {
     for (const ReplicaRecord& record : records) {
       extent.include(point, record);
       if (!record.audits.empty()) audits[{point, record.replica}] = record.audits;
     }
   });
   ResultsWriter writer(results_in(folder.path()), plan.header(), extent);
-  for_each_part(folder, extent.points, columns, [&](auto point, const auto& records) { writer.write(point, records); });
+  for_each_part(folder, wanted, columns, [&](auto point, const auto& records) { writer.write(point, records); });
 
   Summary summary = summarise(writer.file(), plan.header(), extent);
   summary.decision = decision;

@@ -31,6 +31,10 @@ struct Replica : MetricContext {
   std::optional<double> effective(std::optional<double> pace) const {
     return pace ? std::optional(*pace / (1 + extra_tokens)) : std::nullopt;
   }
+  /// Without uncertain inputs such a figure is the same in all replicas, and is a fact of the design instead.
+  std::optional<double> if_drawn(double figure) const {
+    return has_uncertain_inputs ? std::optional(figure) : std::nullopt;
+  }
 };
 
 struct Metric {
@@ -137,6 +141,12 @@ const std::vector<Metric>& metric_table() {
       {"gpu_hours", "h", amount, "cost", "GPU-hours held",
        "The hours of all GPUs, spares included, from their delivery on",
        [](const Replica& it) { return it.cost.gpu_hours; }},
+      {"drawn_capital", "currency", amount, "cost", "Capital, as drawn",
+       "The design's capital under this replica's uncertain inputs",
+       [](const Replica& it) { return it.if_drawn(it.costs->capital()); }},
+      {"drawn_power_w", "W", amount, "cost", "Power, as drawn",
+       "The power of all sites under this replica's uncertain inputs",
+       [](const Replica& it) { return it.if_drawn(it.costs->power().value); }},
       {"waiting_site_", "1", share, "site", "Waiting",
        "The share of this site's own GPU time in which it waits for other sites or workers",
        [](const Replica& it) { return it.result.waiting[it.site]; }},

@@ -22,6 +22,7 @@ struct MetricContext {
   /// The quality table asks for this share of further tokens.
   double extra_tokens = 0;
   bool has_deliveries = false;
+  bool has_uncertain_inputs = false;
   std::shared_ptr<const CostModel> costs;
 };
 

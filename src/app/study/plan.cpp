@@ -73,14 +73,14 @@ Document without_points(const Document& source) {
 
 }  // namespace
 
-Plan::Plan(Document source, const Team& team)
+Plan::Plan(Document source, const Team& team, const LayoutMemory& memory)
     : source_(std::move(source)),
       common_(without_points(source_)),
       spec_(read_study(source_.settings())),
       sweep_(source_),
       uncertain_(source_, sweep_.keys()),
       header_{.keys = sweep_.keys(), .inputs = uncertain_.columns(), .routings = spec_.routings} {
-  survey_points(team);
+  survey_points(team, memory);
   check_overrides();
   check_replaced_values();
   if (is_hashed_ && !source_.settings().table("study").find("routings")) take_default_routings();
@@ -114,12 +114,12 @@ Document Plan::document(std::uint32_t point, const std::vector<double>& inputs, 
   return common_.with(changes);
 }
 
-void Plan::survey_points(const Team& team) {
+void Plan::survey_points(const Team& team, const LayoutMemory& memory) {
   std::vector<Change> compared = sweep_.compared();
   std::ranges::move(uncertain_.compared(), std::back_inserter(compared));
   UnusedKeys unused(compared);
   StepAssumptions assumptions;
-  LayoutResolver layouts(team, with_progress(team));
+  LayoutResolver layouts(team, with_progress(team), memory);
   std::map<std::string, std::size_t> family_of;
   std::string first_refusal;
   for (std::uint32_t point = 0; point < sweep_.size(); ++point) {
@@ -139,6 +139,7 @@ void Plan::survey_points(const Team& team) {
     }
   }
   if (families_.empty()) throw InputError(first_refusal + ". No other design point is feasible either");
+  layouts_ = layouts.found();
   unused.refuse();
   source_.refuse_non_finite_numbers();
 }

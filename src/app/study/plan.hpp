@@ -2,9 +2,11 @@
 #pragma once
 
 #include <exception>
+#include <map>
 #include <string>
 #include <vector>
 
+#include "design/layout/layout_memory.hpp"
 #include "lightcone/team.hpp"
 #include "study/design_point.hpp"
 #include "study/measured_designs.hpp"
@@ -44,9 +46,9 @@ class Plan {
   };
 
   /// Refuses malformed input in any point, a study with no feasible one, a varied key that can change nothing, and a
-  /// comparison that a measured step cannot make. The `team` searches for the layouts of "auto" keys, and all its ranks
-  /// must call this together.
-  explicit Plan(Document source, const Team& team = Team());
+  /// comparison that a measured step cannot make. The `team` searches for the layouts of "auto" keys that the `memory`
+  /// lacks, and all its ranks must call this together.
+  explicit Plan(Document source, const Team& team = Team(), const LayoutMemory& memory = {});
 
   /// Makes the plan of a stored study, from the points that its folder has recorded. It builds no design and reads no
   /// imported file, so it can be merged under any version of the models, but not simulated.
@@ -57,6 +59,9 @@ class Plan {
   const std::vector<Point>& points() const { return points_; }
   /// Returns the notes for the user from all its designs.
   const std::vector<std::string>& notes() const { return notes_; }
+
+  /// Returns the answer of each search for a layout, under the name that a `LayoutMemory` knows it by.
+  const std::map<std::string, std::vector<Change>>& layouts() const { return layouts_; }
 
   /// Returns the feasible points in families. The points of a family share one healthy step.
   const std::vector<std::vector<std::uint32_t>>& families() const { return families_; }
@@ -77,7 +82,7 @@ class Plan {
 
  private:
   /// Checks every point, and puts the feasible ones into families.
-  void survey_points(const Team& team);
+  void survey_points(const Team& team, const LayoutMemory& memory);
   /// Checks one point and fills in its record. Returns its `Baseline::key_of`.
   std::string survey(std::uint32_t number, UnusedKeys& unused, StepAssumptions& assumptions, LayoutResolver& layouts);
   void take_default_routings();
@@ -97,6 +102,7 @@ class Plan {
   StudyHeader header_;
   std::vector<Point> points_;
   std::vector<std::string> notes_;
+  std::map<std::string, std::vector<Change>> layouts_;
   std::vector<std::vector<std::uint32_t>> families_;
   /// This is set if some point's step depends on the draw of the ECMP hash.
   bool is_hashed_ = false;

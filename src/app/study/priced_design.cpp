@@ -47,8 +47,9 @@ PricedDesign price_design(const DesignPoint& design) {
                        {{"long_haul_price", "currency"}, long_haul.price},
                        {{"long_haul_power_w", "W"}, long_haul.power.value},
                        {{"fabric_life_s", "s"}, life},
-                       {{"fabric_energy_cost_per_s", "currency/s"}, energy_cost / life}}};
-  std::ranges::move(CostModel(findings).facts(), std::back_inserter(priced.facts));
+                       {{"fabric_energy_cost_per_s", "currency/s"}, energy_cost / life}},
+                      std::make_shared<const CostModel>(findings)};
+  std::ranges::move(priced.costs->facts(), std::back_inserter(priced.facts));
   return priced;
 }
 

@@ -2,6 +2,8 @@
 
 #pragma once
 
+#include <memory>
+
 #include "results/records.hpp"
 #include "study/cost_model.hpp"
 #include "study/design_point.hpp"
@@ -13,6 +15,7 @@ struct PricedDesign {
   std::string bill;
   /// These are the totals from which the cost of a run follows.
   std::vector<std::pair<Column, double>> facts;
+  std::shared_ptr<const CostModel> costs;
 };
 
 /// Prices all that the design's sites hold, whether or not its job uses it.

@@ -24,7 +24,7 @@ Publisher::Publisher(const Plan& plan, StudyFolder& folder, std::function<Proven
 void Publisher::add(std::uint32_t point, const PointHeader& header, ReplicaRecord record) {
   for (const std::vector<double>& series : record.series) bytes_ += series.size() * sizeof(double);
   bytes_ += record.events.size() * sizeof(EventRecord);
-  Batch& batch = in_hand_[point];
+  Batch& batch = in_hand_[{point, record.is_brief}];
   batch.header = &header;
   batch.records.push_back(std::move(record));
   // After the stop signal, parts are written often, since a kill may come before this rank's other threads finish.
@@ -33,8 +33,8 @@ void Publisher::add(std::uint32_t point, const PointHeader& header, ReplicaRecor
 }
 
 void Publisher::flush() {
-  for (auto& [point, batch] : std::exchange(in_hand_, {})) {
-    folder_.publish({plan_.points()[point].name, *batch.header}, std::move(batch.records), provenance_());
+  for (auto& [key, batch] : std::exchange(in_hand_, {})) {
+    folder_.publish({plan_.points()[key.first].name, *batch.header}, std::move(batch.records), provenance_());
   }
   records_ = bytes_ = 0;
   flushed_ = Clock::now();

@@ -38,8 +38,8 @@ class Publisher {
   StudyFolder& folder_;
   std::function<Provenance()> provenance_;
   std::size_t most_records_;
-  std::map<std::uint32_t, Batch> in_hand_;         // by point
-  std::map<std::uint32_t, std::uint32_t> marked_;  // the replica that showed a point to be infeasible
+  std::map<std::pair<std::uint32_t, bool>, Batch> in_hand_;  // by point, with its brief replicas apart
+  std::map<std::uint32_t, std::uint32_t> marked_;            // the replica that showed a point to be infeasible
   std::size_t records_ = 0;
   std::size_t bytes_ = 0;
   Clock::time_point flushed_ = Clock::now();

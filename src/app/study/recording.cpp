@@ -5,8 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <memory>
-
-#include "study/priced_design.hpp"
+#include <utility>
 
 namespace lightcone {
 namespace {
@@ -23,7 +22,8 @@ std::optional<Seconds> shortest_run(const DesignPoint& design, const Campaign& c
 
 }  // namespace
 
-Recording::Recording(const DesignPoint& design, const Campaign& campaign) {
+Recording::Recording(const DesignPoint& design, const Campaign& campaign, std::shared_ptr<const CostModel> costs,
+                     bool has_uncertain_inputs) {
   const WorkerConfig& config = campaign.slowest_worker();
   const SyncPlan& sync = campaign.sync();
   const std::uint32_t sites = sync.spec().graph.sites;
@@ -31,7 +31,8 @@ Recording::Recording(const DesignPoint& design, const Campaign& campaign) {
   if (campaign.placed_jobs().front().job.model) context_.tokens_per_step = tokens_per_step(campaign.placed_jobs());
   context_.has_deliveries =
       std::ranges::any_of(design.groups, [](const SiteGroup& group) { return !group.deliveries.empty(); });
-  context_.costs = std::make_shared<const CostModel>(cost_model_of(design));
+  context_.has_uncertain_inputs = has_uncertain_inputs;
+  context_.costs = std::move(costs);
   double gpus = 0;
   for (const PlacedJob& placed_job : campaign.placed_jobs()) gpus += placed_job.job.gpus;
 

@@ -12,7 +12,9 @@ namespace lightcone {
 /// Names what a campaign gives, and turns its replicas into records.
 class Recording {
  public:
-  Recording(const DesignPoint& design, const Campaign& campaign);
+  /// With `has_uncertain_inputs`, each replica records the capital and the power that its draw gives the design.
+  Recording(const DesignPoint& design, const Campaign& campaign, std::shared_ptr<const CostModel> costs,
+            bool has_uncertain_inputs);
 
   const PointHeader& header() const { return header_; }
   ReplicaRecord record(std::uint32_t replica, ReplicaResult result) const;

@@ -10,6 +10,7 @@
 #include <tuple>
 
 #include "results/digest.hpp"
+#include "study/layout_files.hpp"
 #include "study/stored_paths.hpp"
 #include "study/study_folder.hpp"
 
@@ -157,10 +158,10 @@ Plan plan_to_merge(const fs::path& folder) {
   return records.plan();
 }
 
-Plan plan_to_replay(const fs::path& folder) {
+Plan plan_to_replay(const fs::path& folder, const Team& team) {
   const Records records(folder);
   check_models_version(folder, records.models_version());
-  return Plan(records.study());
+  return Plan(records.study(), team, layouts_in(folder, team));
 }
 
 }  // namespace lightcone

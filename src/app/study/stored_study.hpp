@@ -15,6 +15,7 @@ namespace lightcone {
 Plan plan_to_merge(const std::filesystem::path& folder);
 
 /// Returns the plan to simulate a folder's replicas again. Refuses a study of another version of the models.
-Plan plan_to_replay(const std::filesystem::path& folder);
+/// All ranks must call this together.
+Plan plan_to_replay(const std::filesystem::path& folder, const Team& team);
 
 }  // namespace lightcone

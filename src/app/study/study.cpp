@@ -9,11 +9,11 @@
 #include <map>
 #include <mutex>
 #include <numeric>
+#include <set>
 #include <utility>
 
 #include "engine/rank_pool.hpp"
 #include "engine/stop_signal.hpp"
-#include "study/priced_design.hpp"
 #include "study/progress.hpp"
 #include "study/publisher.hpp"
 #include "study/simulator.hpp"
@@ -49,6 +49,8 @@ class Run {
     const std::size_t done_before = done_;
     if (const auto& decision = plan_.spec().decision; decision && (decision->budget || decision->power)) drop_by_bill();
     for (bool has_work = true; has_work; has_work = plan_.spec().decision && next_round()) {
+      // The family that a round ends with still has its healthy step, so it goes first in the next.
+      if (open_family_ != nullptr) run_family(*open_family_);
       for (const std::vector<std::uint32_t>& family : plan_.families()) run_family(family);
     }
     if (progress_ && done_ > done_before) progress_->show(done_);
@@ -93,8 +95,8 @@ class Run {
       if (!team.is_root()) return;
       const std::uint32_t point = points[number];
       try {
-        PricedDesign priced = price_design(DesignPoint(plan_.document(point, plan_.median_inputs())));
-        const PointHeader header{.facts = std::move(priced.facts), .bill = std::move(priced.bill)};
+        const PricedDesign& priced = simulator_.price(point);
+        const PointHeader header{.facts = priced.facts, .bill = priced.bill};
         const std::scoped_lock lock(mutex);
         if (is_dropped(point, header)) publisher_.add_facts(point, header);
       } catch (const InputError&) {
@@ -125,11 +127,11 @@ class Run {
   void run_family(const std::vector<std::uint32_t>& family) {
     const std::vector<std::uint32_t> points = from_root([&] { return unfinished(family); });
     if (points.empty()) return;
-    // The last rounds of a race often need only one family, which then keeps its healthy step.
-    if (std::exchange(open_family_, &family) != &family) simulator_.close_points();
-    if (!plan_.spec().decision) headers_.clear();
+    if (std::exchange(open_family_, &family) != &family) simulator_.leave_family();
+    // A race keeps its points open from round to round, since bills, steps and rare events take time.
+    if (!plan_.spec().decision) simulator_.close_points();
     for (const std::uint32_t point : points) {
-      if (open(point, family) && !headers_.contains(point)) complete_header(point, family);
+      if (opened_.insert(point).second && open(point, family)) complete_header(point, family);
     }
     for (std::vector<Task> wave; !(wave = next_wave(family)).empty();) run(wave, family);
   }
@@ -138,7 +140,6 @@ class Run {
   void complete_header(std::uint32_t point, const std::vector<std::uint32_t>& family) {
     if (!is_dropped(point, simulator_.header(point))) {
       simulator_.add_rare_events(point, rank_pool_);
-      headers_[point] = simulator_.header(point);
     } else if (world_.is_root()) {
       publisher_.add_facts(point, simulator_.header(point));
       look(family);
@@ -155,7 +156,7 @@ class Run {
     };
     try {
       simulator_.open_point(point);
-      if (!headers_.contains(point)) simulator_.add_bill_and_step(point);
+      simulator_.add_bill_and_step(point);
       return true;
     } catch (const InputError& error) {
       attempt(error);
@@ -179,10 +180,10 @@ class Run {
     std::mutex mutex;
     std::size_t reached = 0;
     const auto run_task = [&](const Team& team, std::size_t number) {
-      const auto [point, replica] = wave[number];
+      const auto [point, replica, details] = wave[number];
       std::optional<ReplicaRecord> record;
       try {
-        record = simulator_.run(team, point, replica);
+        record = simulator_.run(team, point, replica, details);
       } catch (const InfeasibleDraw& error) {
         if (plan_.points().size() == 1) throw;
         const std::scoped_lock lock(mutex);
@@ -190,7 +191,7 @@ class Run {
       }
       if (!record) return;
       const std::scoped_lock lock(mutex);
-      publisher_.add(point, headers_.at(point), std::move(*record));
+      publisher_.add(point, simulator_.header(point), std::move(*record));
       reached = std::max(reached, number + 1);  // tasks begin in order
       if (progress_ && progress_->is_due()) progress_->show(done_ + reached);
     };
@@ -200,8 +201,8 @@ class Run {
     if (!world_.is_root()) return;
     look(family);
     refuse_damaged(folder_.damaged_files());
-    for (const auto [point, replica] : wave) {
-      if (folder_.holding(point).has(replica) || !folder_.holding(point).reason.empty()) continue;
+    for (const auto [point, replica, details] : wave) {
+      if (folder_.holding(point).has(replica, details) || !folder_.holding(point).reason.empty()) continue;
       throw std::runtime_error(fmt::format("{}: no part holds replica {}; is the folder shared by all ranks?",
                                            folder_.path().string(), replica));
     }
@@ -238,8 +239,7 @@ class Run {
   Publisher publisher_;
   std::vector<std::uint32_t> all_points_;
   const std::vector<std::uint32_t>* open_family_ = nullptr;
-  /// These are whole. A race keeps them from round to round, since bills, steps and rare events take time.
-  std::map<std::uint32_t, PointHeader> headers_;
+  std::set<std::uint32_t> opened_;
   std::optional<Backlog> backlog_;
   std::optional<Progress> progress_;
   std::map<std::uint32_t, Backlog::Tally> tallies_;  // by point

@@ -10,6 +10,7 @@
 #include "lightcone/text_file.hpp"
 #include "results/digest.hpp"
 #include "results/sequences.hpp"
+#include "study/layout_files.hpp"
 #include "study/metrics.hpp"
 
 namespace lightcone {
@@ -25,10 +26,11 @@ fs::path claim_of(const fs::path& folder) { return folder / "parts" / "owner.tom
 std::uint64_t digest_of(const PointName& point) { return stream_key(0, point.label); }
 
 /// Two jobs may group replicas differently, so the name depends on all of them.
-std::string part_name(const PointName& point, const std::vector<std::int64_t>& replicas) {
+std::string part_name(const PointName& point, const std::vector<std::int64_t>& replicas, bool are_brief) {
   std::uint64_t digest = digest_of(point);
   for (const std::int64_t replica : replicas) digest = mix(digest, replica);
-  return fmt::format("point-{}-first-{}-{:016x}-count-{}.h5", point.number, replicas.front(), digest, replicas.size());
+  return fmt::format("point-{}-first-{}-{:016x}{}-count-{}.h5", point.number, replicas.front(), digest,
+                     are_brief ? "-brief" : "", replicas.size());
 }
 
 bool holds_another_point(const fs::path& part, const PointName& point) {
@@ -93,6 +95,7 @@ void StudyFolder::open() {
   set_damaged_files_aside();
   mend_claim();
   record_decision();
+  for (const auto& [search, layout] : plan_.layouts()) store_layout(path_, search, layout);
   remove_stale_drafts(path_);
   remove_stale_drafts(path_ / "parts");
 }
@@ -128,10 +131,13 @@ void StudyFolder::take_in_part(const PartReader& part, const StudyIdentity::Numb
     return;
   }
   (replicas.empty() ? holding.fact_parts : holding.parts).push_back(file);
+  const bool are_brief = part.is_brief();
   for (const std::size_t replica : replicas) {
     most_replicas_ = std::max(most_replicas_, replica + 1);
     if (replica >= plan_.spec().replicas) continue;
     holding.done.resize(std::max(holding.done.size(), replica + 1));
+    if (!are_brief) holding.brief.erase(replica);
+    if (are_brief && !holding.done[replica]) holding.brief.insert(replica);
     holding.done[replica] = true;
   }
 }
@@ -200,7 +206,7 @@ void StudyFolder::publish(PointEntry point, std::vector<ReplicaRecord> records, 
     extent.replicas.push_back(record.replica);
     extent.include(0, record);
   }
-  const std::string name = part_name(extent.points.front().name, extent.replicas);
+  const std::string name = part_name(extent.points.front().name, extent.replicas, records.front().is_brief);
   write_part(name, std::move(extent), records, provenance);
 }
 
@@ -234,6 +240,7 @@ void StudyFolder::write_part(const std::string& name, ResultsExtent extent, cons
   Provenance attributes = provenance;
   attributes.emplace_back("folder", full_path_of(path_).string());
   attributes.emplace_back("is_random", std::int64_t{plan_.points()[extent.points.front().name.number].is_random});
+  if (!records.empty() && records.front().is_brief) attributes.emplace_back("is_brief", std::int64_t{1});
   ResultsWriter writer(path_ / "parts" / name, plan_.header(), std::move(extent));
   writer.write(0, records);
   describe_study(writer.file(), plan_);

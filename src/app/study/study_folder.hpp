@@ -35,10 +35,13 @@ class StudyFolder {
     /// These have no replicas, only the facts by which a decision dropped the point.
     std::vector<std::filesystem::path> fact_parts;
     std::vector<bool> done;               // by replica, of those that the plan asks for
+    std::set<std::uint32_t> brief;        // those of them that no part holds with their audit and event log
     std::string reason;                   // why the point is infeasible, if the plan or its healthy step has shown that
     std::optional<std::uint32_t> merged;  // its replicas in results.h5, if that was asked for as many as the plan is
 
-    bool has(std::uint32_t replica) const { return replica < done.size() && done[replica]; }
+    bool has(std::uint32_t replica, bool details = false) const {
+      return replica < done.size() && done[replica] && !(details && brief.contains(replica));
+    }
   };
 
   StudyFolder(std::filesystem::path path, const Plan& plan);

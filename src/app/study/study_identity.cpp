@@ -8,6 +8,7 @@
 #include <numeric>
 #include <optional>
 
+#include "study/layout_files.hpp"
 #include "study/stored_paths.hpp"
 
 namespace lightcone {
@@ -56,8 +57,8 @@ std::string written_points(const Document& study, const Numbers& points) {
 
 /// Returns a text that is equal for two spellings of those points, such as with and without a default. It builds every
 /// design.
-std::string resolved_points(const Document& study, const Numbers& points) {
-  const Plan plan(study.without("decision"));
+std::string resolved_points(const Document& study, const Numbers& points, const fs::path& folder) {
+  const Plan plan(study.without("decision"), Team(), layouts_in(folder, Team()));
   std::string text = draws_of(study, plan.spec().routings);
   for (const std::uint32_t number : points) {
     const Plan::Point& point = plan.points()[number];
@@ -101,8 +102,8 @@ Numbers StudyIdentity::match(const Document& theirs, const Document& ours) const
   }
   // If the plan lacks one of their points, the two lists of all points differ, and the error says where.
   if (!numbers) numbers = first_numbers(plan_.points().size());
-  const std::string resolved = resolved_points(moved, all);
-  refuse_if_unlike(resolved, resolved_points(ours, *numbers));
+  const std::string resolved = resolved_points(moved, all, folder_);
+  refuse_if_unlike(resolved, resolved_points(ours, *numbers, folder_));
   return *numbers;
 }
 

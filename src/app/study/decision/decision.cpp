@@ -74,10 +74,10 @@ Decision::Point point_of(const Race& race, std::uint32_t point) {
           field.mean(point, &Finish::cost)};
 }
 
-std::optional<std::uint32_t> nearest_of(const Field& field) {
+std::optional<std::uint32_t> nearest_of(const Field& field, std::optional<std::uint32_t> except = {}) {
   std::optional<std::pair<double, std::uint32_t>> nearest;
   for (std::uint32_t point = 0; point < field.entrants().size(); ++point) {
-    if (!field.entrants()[point].reason.empty()) continue;
+    if (point == except || !field.entrants()[point].reason.empty()) continue;
     const std::pair worst(std::ranges::max(each(breaches_of(field, point), &Breach::share)), point);
     nearest = std::min(nearest.value_or(worst), worst);
   }
@@ -114,7 +114,6 @@ std::string recommendation(const Field& field, const Decision& decision) {
 }
 
 std::string runner_up_text(const Field& field, const Decision& decision) {
-  if (!decision.runner_up) return "No other design is within the limits.";
   const double excess = field.excess(*decision.runner_up, *decision.recommended).value;
   const std::string_view objective = objective_names[static_cast<std::size_t>(decision.spec.minimise)];
   const std::string margin = std::abs(excess) <= field.tolerance()
@@ -125,13 +124,13 @@ std::string runner_up_text(const Field& field, const Decision& decision) {
                      design_text(field, *decision.runner_up), objective, margin, record.met, record.tried);
 }
 
-std::string refusal(const Field& field, const Decision& decision) {
-  if (!decision.nearest) return "No design can run.";
-  const std::uint32_t nearest = *decision.nearest;
-  const BrokenLimit limit = decision.points[nearest].limit;
-  return fmt::format("No design is within the limits. The nearest is {}: {}.{}", design_text(field, nearest),
-                     breach_text(field, nearest),
-                     decision.spec.deadline && (limit == BrokenLimit::budget || limit == BrokenLimit::power)
+/// `none` is "No design" or "No other design".
+std::string refusal(const Field& field, std::optional<std::uint32_t> nearest, std::string_view none) {
+  if (!nearest) return fmt::format("{} can run.", none);
+  const BrokenLimit limit = broken_limit(field.entrants()[*nearest], field.spec());
+  return fmt::format("{} is within the limits. The nearest is {}: {}.{}", none, design_text(field, *nearest),
+                     breach_text(field, *nearest),
+                     field.spec().deadline && (limit == BrokenLimit::budget || limit == BrokenLimit::power)
                          ? " It was not tested against the deadline."
                          : "");
 }
@@ -160,6 +159,8 @@ void add_what_ifs(Decision& decision) {
     decision.sentences.push_back(fmt::format("The choice holds over {}.", fmt::join(holding, ", and ")));
   for (const WhatIf& what_if : decision.what_ifs) {
     if (!what_if.holds) decision.sentences.push_back(what_if.text);
+    if (!what_if.untested.empty()) decision.sentences.push_back(what_if.untested);
+    if (what_if.choice) decision.named.insert(*what_if.choice);
   }
 }
 
@@ -174,14 +175,21 @@ Decision decide(const Race& race, const StudySpec& study, const std::vector<Colu
     if (field.entrants()[point].reason.empty()) decision.replicas_of_sweep += study.replicas;
   }
   decision.frontier = frontier_of(field, decision.points);
+  decision.runner_up = field.best(decision.recommended);
+  const auto nearest = decision.runner_up ? std::nullopt : nearest_of(field, decision.recommended);
+  for (const std::optional<std::uint32_t> point : {decision.recommended, decision.runner_up, nearest}) {
+    if (point) decision.named.insert(*point);
+  }
   if (decision.recommended) {
-    decision.runner_up = field.best(decision.recommended);
     decision.what_ifs = test_choice(field, *decision.recommended, inputs);
     decision.sentences = {recommendation(field, decision)};
-    if (decision.points.size() > 1) decision.sentences.push_back(runner_up_text(field, decision));
+    if (decision.points.size() > 1) {
+      decision.sentences.push_back(decision.runner_up ? runner_up_text(field, decision)
+                                                      : refusal(field, nearest, "No other design"));
+    }
   } else {
-    decision.nearest = nearest_of(field);
-    decision.sentences = {refusal(field, decision)};
+    decision.nearest = nearest;
+    decision.sentences = {refusal(field, nearest, "No design")};
   }
   if (!decision.is_settled) decision.sentences.push_back(doubt_text(decision, study.replicas));
   add_what_ifs(decision);

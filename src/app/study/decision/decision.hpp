@@ -4,6 +4,7 @@
 
 #include <cmath>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -32,6 +33,8 @@ struct Decision {
   std::optional<std::uint32_t> runner_up;
   /// If no design is recommended, this is the one that breaks its limits by the least share.
   std::optional<std::uint32_t> nearest;
+  /// These are the designs that the answer names as its choice, as the next best or as the choice in another case.
+  std::set<std::uint32_t> named;
   bool is_settled = true;
   /// No other design is both cheaper to run and sooner done than one of these. The cheapest comes first.
   std::vector<std::uint32_t> frontier;

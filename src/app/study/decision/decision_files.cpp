@@ -23,9 +23,10 @@ Json or_null(const std::optional<Number>& number) {
 }
 
 Json json_of(const WhatIf& what_if) {
-  return {{"input", what_if.input},   {"side", what_if.side},
-          {"holds", what_if.holds},   {"choice", or_null(what_if.choice)},
-          {"chance", what_if.chance}, {"text", what_if.text}};
+  return {
+      {"input", what_if.input},   {"side", what_if.side},
+      {"holds", what_if.holds},   {"choice", or_null(what_if.choice)},
+      {"chance", what_if.chance}, {"text", what_if.text + (what_if.untested.empty() ? "" : " " + what_if.untested)}};
 }
 
 }  // namespace

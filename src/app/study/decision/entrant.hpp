@@ -20,6 +20,9 @@ struct Finish {
   /// This leaves out the waits for nodes, which a slower step would not make longer.
   double working_s = NAN;
   std::vector<double> inputs;
+  /// These are the design's under those inputs, if there are any.
+  double capital = NAN;
+  double power_w = NAN;
 };
 
 /// A design point of a decision. A figure that is not known yet is NaN.

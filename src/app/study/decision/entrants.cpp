@@ -28,11 +28,17 @@ bool header_bounds_finish(const Plan& plan) {
 }
 
 void read_finishes(const PartReader& part, std::map<std::size_t, Finish>& finishes) {
-  const PointHeader columns{.metrics = {{"duration_s"}, {"finished"}, {"cost"}}, .time_budget = {{"no_nodes"}}};
+  const PointHeader columns{.metrics = {{"duration_s"}, {"finished"}, {"cost"}, {"drawn_capital"}, {"drawn_power_w"}},
+                            .time_budget = {{"no_nodes"}}};
   for (ReplicaRecord& record : part.records(columns)) {
     const double time = record.metrics[0];
-    finishes[record.replica] = {time, record.metrics[1] == 1, record.metrics[2], time * (1 - record.time_budget[0]),
-                                std::move(record.inputs)};
+    finishes[record.replica] = {time,
+                                record.metrics[1] == 1,
+                                record.metrics[2],
+                                time * (1 - record.time_budget[0]),
+                                std::move(record.inputs),
+                                record.metrics[3],
+                                record.metrics[4]};
   }
 }
 

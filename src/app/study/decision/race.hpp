@@ -28,9 +28,12 @@ class Race {
 
   /// Returns how many replicas each point needs by the end of the round that is under way, or else of the last.
   const std::vector<std::uint32_t>& wanted() const { return wanted_; }
+  /// Returns how many each design that is not dropped needs in the first round.
+  std::uint32_t first_round() const { return looks_.front(); }
   bool is_in_first_round() const { return !field_; }
+  bool is_over() const { return field_ && field_->counts() == wanted_; }
 
-  /// The rest may be called only once the entrants have all the replicas that are wanted.
+  /// The rest may be called only once the race is over.
   const Field& field() const { return *field_; }
   std::optional<std::uint32_t> favourite() const { return favourite_; }
   Status status(std::uint32_t point) const;

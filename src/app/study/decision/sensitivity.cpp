@@ -29,15 +29,14 @@ struct Case {
   std::optional<std::size_t> drawn;  // the number of the uncertain input, if it is about one
 };
 
-/// Returns true if the difference between two designs follows an input's draws, beyond noise. The input's own spread
-/// within a third of its draws would otherwise pass for noise, and hide what it does.
-bool follows_input(const Field& field, std::uint32_t rival, std::uint32_t chosen, std::size_t input, double tail) {
-  const std::vector<double> differences = field.differences(rival, chosen, field.spec().minimise);
-  if (differences.size() < 3) return false;
+/// Returns true if a figure of the first replicas follows their draws of an input, beyond noise.
+bool follows_input(const std::vector<double>& figures, std::span<const Finish> finishes, std::size_t input,
+                   double tail) {
+  if (figures.size() < 3 || std::ranges::min(figures) == std::ranges::max(figures)) return false;
   std::vector<double> draws;
-  for (const Finish& finish : field.finishes(chosen).first(differences.size())) draws.push_back(finish.inputs[input]);
-  const double correlation = boost::math::statistics::correlation_coefficient(draws, differences);
-  const auto freedom = static_cast<double>(differences.size() - 2);
+  for (const Finish& finish : finishes.first(figures.size())) draws.push_back(finish.inputs[input]);
+  const double correlation = boost::math::statistics::correlation_coefficient(draws, figures);
+  const auto freedom = static_cast<double>(figures.size() - 2);
   const double least = quantile(complement(boost::math::students_t(freedom), tail));
   return std::abs(correlation) > least / std::sqrt(freedom + (least * least));
 }
@@ -51,35 +50,110 @@ bool overtakes(const Field& field, const Field& changed, std::uint32_t rival, st
   const double tail = doubt / static_cast<double>(field.runners().size());
   const Estimate excess = changed.excess(rival, chosen, tail);
   if (excess.high < -changed.tolerance()) return true;
+  // The input's own spread within a third of its draws would pass for noise, and hide what it does.
   return excess.value < -changed.tolerance() && supposed.drawn &&
-         follows_input(field, rival, chosen, *supposed.drawn, tail);
+         follows_input(field.differences(rival, chosen, field.spec().minimise), field.finishes(chosen), *supposed.drawn,
+                       tail);
 }
 
-WhatIf try_case(const Field& field, std::uint32_t chosen, const Case& supposed) {
+/// Gives the designs the mean capital or power of a case's replicas, if the case's input bears on it. All take the
+/// same replicas, so that the other inputs favour none.
+void redraw(const Field& field, std::size_t input, double Finish::* drawn, double Entrant::* figure,
+            std::vector<Entrant>& changed) {
+  const std::vector<std::uint32_t>& runners = field.runners();
+  const std::uint32_t shared =
+      std::ranges::min(each(runners, [&](std::uint32_t point) { return field.counts()[point]; }));
+  const auto figures = [&](const Entrant& entrant) {
+    std::vector<double> all = each(entrant.finishes, drawn);
+    all.resize(shared);
+    return all;
+  };
+  const auto follows = [&](std::uint32_t point) {
+    return follows_input(figures(field.entrants()[point]), field.finishes(point), input,
+                         doubt / 2 / static_cast<double>(runners.size()));
+  };
+  if (std::ranges::none_of(runners, follows)) return;
+  for (const std::uint32_t point : runners) {
+    if (const double mean = average(figures(changed[point])); !std::isnan(mean)) changed[point].*figure = mean;
+  }
+}
+
+std::vector<Entrant> entrants_in(const Case& supposed, const Field& field) {
   std::vector<Entrant> entrants = field.entrants();
   for (Entrant& entrant : entrants) {
     for (Finish& finish : entrant.finishes) supposed.change(entrant, finish);
   }
-  const Field changed(field.spec(), entrants, field.counts());
-  const OnTimeRecord& record = changed.record(chosen);
-  const bool is_late = !changed.seems_on_time(chosen) && record.odds_of_as_bad(field.spec().confidence) <= doubt;
-  std::optional<std::uint32_t> choice = is_late ? changed.best() : chosen;
+  if (!supposed.drawn) return entrants;
+  redraw(field, *supposed.drawn, &Finish::capital, &Entrant::capital, entrants);
+  redraw(field, *supposed.drawn, &Finish::power_w, &Entrant::power_w, entrants);
+  return entrants;
+}
+
+/// A design that was dropped has no replicas to test a case on. This names those that might then be within the limits
+/// and better, if the case changes their capital and power by the same share as those of the chosen design.
+std::string untested_in(const Case& supposed, const Field& field, std::uint32_t chosen, const Entrant& changed) {
+  const DecisionSpec& spec = field.spec();
+  const Entrant& unchanged = field.entrants()[chosen];
+  const bool has_shorter_steps = !supposed.drawn && supposed.side == "low";
+  const auto might_win = [&](Entrant entrant) {
+    if (unchanged.capital > 0) entrant.capital *= changed.capital / unchanged.capital;
+    if (unchanged.power_w > 0) entrant.power_w *= changed.power_w / unchanged.power_w;
+    if (has_shorter_steps && entrant.expected_error > 0) entrant.shortest_run_s *= 1 - entrant.expected_error;
+    if (broken_limit(entrant, spec) != BrokenLimit::none) return false;
+    if (spec.minimise == Objective::capital) return entrant.capital < changed.capital;
+    return spec.minimise == Objective::cost || !has_shorter_steps;
+  };
+  std::vector<std::uint32_t> points;
+  for (std::uint32_t point = 0; point < field.entrants().size(); ++point) {
+    if (field.counts()[point] == 0 && might_win(field.entrants()[point])) points.push_back(point);
+  }
+  if (points.empty()) return "";
+  return fmt::format("If {}, {} {} might be within the limits too, and {} not tested.", supposed.condition,
+                     points.size() > 1 ? "points" : "point", first_few(points, 10), points.size() > 1 ? "were" : "was");
+}
+
+/// Says which limit the chosen design breaks in a case. The text is empty if it breaks none, beyond noise.
+std::string downfall(const Entrant& entrant, const OnTimeRecord& record, const DecisionSpec& spec) {
+  const BrokenLimit limit = broken_limit(entrant, spec);
+  if (limit == BrokenLimit::budget)
+    return fmt::format("its capital of about {} is over the budget", amount_text(entrant.capital));
+  if (limit == BrokenLimit::power)
+    return fmt::format("its power of about {} is over the limit", to_text(Watts{entrant.power_w}));
+  const bool is_late = record.chance() < spec.confidence && record.odds_of_as_bad(spec.confidence) <= doubt;
+  return is_late ? "its chance falls to " + percent_text(record.chance()) : "";
+}
+
+WhatIf try_case(const Field& field, std::uint32_t chosen, const Case& supposed) {
+  const std::vector<Entrant> entrants = entrants_in(supposed, field);
+  const OnTimeRecord record = Field(field.spec(), entrants, field.counts()).record(chosen);
+  const std::string fall = downfall(entrants[chosen], record, field.spec());
+  std::vector<std::uint32_t> counts = field.counts();
+  for (const std::uint32_t point : field.runners()) {
+    if (broken_limit(entrants[point], field.spec()) != BrokenLimit::none) counts[point] = 0;
+  }
+  const Field changed(field.spec(), entrants, std::move(counts));
+  std::optional<std::uint32_t> choice = fall.empty() ? chosen : changed.best();
   for (const std::uint32_t rival : changed.runners()) {
-    if (!is_late && overtakes(field, changed, rival, chosen, supposed) && changed.excess(rival, *choice).value < 0)
+    if (fall.empty() && overtakes(field, changed, rival, chosen, supposed) && changed.excess(rival, *choice).value < 0)
       choice = rival;
   }
 
   std::string outcome = "the choice holds";
-  if (is_late) {
-    outcome = fmt::format("its chance falls to {}, and {}", percent_text(record.chance()),
-                          choice ? design_text(field, *choice) + " is the choice" : "no design is on time");
+  if (!fall.empty()) {
+    outcome = fmt::format("{}, and {}", fall,
+                          choice ? design_text(field, *choice) + " is the choice" : "no design is within the limits");
   } else if (choice != chosen) {
     outcome = fmt::format("{} is on time, with {} less {}", design_text(field, *choice),
                           percent_text(-changed.excess(*choice, chosen).value),
                           objective_names[static_cast<std::size_t>(field.spec().minimise)]);
   }
-  return {supposed.input, supposed.side,   choice == chosen,
-          choice,         record.chance(), fmt::format("If {}, {}.", supposed.condition, outcome)};
+  return {supposed.input,
+          supposed.side,
+          choice == chosen,
+          choice,
+          record.chance(),
+          fmt::format("If {}, {}.", supposed.condition, outcome),
+          untested_in(supposed, field, chosen, entrants[chosen])};
 }
 
 std::string value_text(double value, const std::string& units) {
@@ -136,20 +210,6 @@ std::vector<Case> cases_of_step(const Field& field, std::uint32_t chosen) {
   return cases;
 }
 
-/// The designs that were dropped by their healthy step have no replicas to test a shorter step on.
-void add_dropped_designs(const Field& field, WhatIf& shorter_steps) {
-  std::vector<std::uint32_t> points;
-  for (std::uint32_t point = 0; const Entrant& entrant : field.entrants()) {
-    if (broken_limit(entrant, field.spec()) == BrokenLimit::deadline &&
-        entrant.shortest_run_s * (1 - entrant.expected_error) <= field.spec().deadline->count())
-      points.push_back(point);
-    ++point;
-  }
-  if (points.empty()) return;
-  shorter_steps.text += fmt::format(" That leaves out {} {}, dropped as too slow, which might then be on time.",
-                                    points.size() > 1 ? "points" : "point", first_few(points, 10));
-}
-
 }  // namespace
 
 std::vector<WhatIf> test_choice(const Field& field, std::uint32_t chosen, const std::vector<Column>& inputs) {
@@ -158,10 +218,7 @@ std::vector<WhatIf> test_choice(const Field& field, std::uint32_t chosen, const 
     for (const Case& supposed : cases_of_input(field.finishes(chosen), number, inputs[number]))
       what_ifs.push_back(try_case(field, chosen, supposed));
   }
-  for (const Case& supposed : cases_of_step(field, chosen)) {
-    what_ifs.push_back(try_case(field, chosen, supposed));
-    if (supposed.side == "low") add_dropped_designs(field, what_ifs.back());
-  }
+  for (const Case& supposed : cases_of_step(field, chosen)) what_ifs.push_back(try_case(field, chosen, supposed));
   return what_ifs;
 }
 

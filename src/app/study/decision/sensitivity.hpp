@@ -18,6 +18,8 @@ struct WhatIf {
   std::optional<std::uint32_t> choice;  // the design to take in that case, if any would do
   double chance;                        // that of the recommended design in that case
   std::string text;
+  /// This names any dropped designs that might be within the limits in that case, and is otherwise empty.
+  std::string untested;
 };
 
 /// Uses only the replicas that the race has run.
