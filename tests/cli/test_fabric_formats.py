@@ -197,3 +197,11 @@ def test_simais_gpu_is_never_taken_for_another(lightcone, imported):
     scenario = imported(SIMAI_TOPOLOGY.replace("H100", "H20"), "edge-list") | {"cluster.gpus_per_node": 2}
     assert "h20" in lightcone.refusal("fabric", scenario)
     assert counts(lightcone, scenario | {"cluster.gpu": "h100-sxm"})[0] == 4
+
+
+@pytest.mark.parametrize(("description", "nodes"), [("ubuntu", 4), ("n{0}:mlx5_{1}", 2), ("n{0}/mlx5_{1}", 2)])
+def test_other_descriptions_of_adapters_give_their_hosts(lightcone, imported, description, nodes):
+    text = 'Switch 8 "S-1" # "leaf"\n' + "".join(f'[{n + 1}] "H-{n}"[1] # 4xNDR\n' for n in range(4))
+    for n in range(4):
+        text += f'Ca 1 "H-{n}" # "{description.format(*divmod(n, 2))}"\n[1] "S-1"[{n + 1}] # 4xNDR\n'
+    assert counts(lightcone, imported(text, "ibnetdiscover")) == (nodes, 1, 4)

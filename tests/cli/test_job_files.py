@@ -223,6 +223,11 @@ def test_a_simai_workload_without_all_gpus_fills_the_cluster(lightcone):
     assert step_time(lightcone, simai(lightcone, text, 8)) == pytest.approx(0.001 + ring_time(8))
 
 
+def test_simai_s_micro_policy_runs_only_the_collectives_of_weight_gradients(lightcone):
+    text = f"MICRO\n1\ntest -1 1000000 NONE 0 1000000 NONE 0 1000000 ALLREDUCE {GB} 1000000\n"
+    assert step_time(lightcone, simai(lightcone, text, 8)) == pytest.approx(ring_time(8))
+
+
 def test_what_simai_s_generator_writes_is_read(lightcone):
     text = simai_workload([f"0 BROADCAST {GB} 0 NONE 0 0 NONE 0"], tp=2, gpus=2).replace(
         " ep:", " expert_parallel_npu_group:"

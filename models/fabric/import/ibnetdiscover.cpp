@@ -34,7 +34,7 @@ struct Description {
     static const std::vector<std::string> adapters{"mlx[0-9]_*", "HCA-*",     "hfi1_*",
                                                    "qib[0-9]*",  "ibp[0-9]*", "ibs[0-9]*"};
     static const std::vector<std::string> placeholders{"localhost", "localhost.*", "(none)", "unknown", "@", "NVIDIA"};
-    const std::vector<std::string_view> words = words_of(text);
+    const std::vector<std::string_view> words = words_of(text, " \t/:");
     const std::string first(words.empty() ? "" : words[0]);
     const std::string second(words.size() > 1 ? words[1] : "");
     const bool has_product = matches_any(second, products);
@@ -50,16 +50,21 @@ struct Description {
 };
 
 /// Returns the host names that several hosts must share, since two adapters have the same name and port under them.
+/// A bare name that all adapters have is shared too.
 std::set<std::string> find_shared_names(const IbPorts& found) {
   std::set<std::tuple<std::string, std::string, std::uint64_t>> seen;
   std::set<std::string> shared;
+  std::map<std::string, std::set<std::string>> adapters_by_description;
   for (const auto& [key, port] : found.ports) {
     const IbPorts::Node& node = found.nodes.at(key.first);
     if (node.is_switch) continue;
     const Description description(node.description);
+    if (!description.host.empty()) adapters_by_description[node.description].insert(key.first);
     if (!description.adapter.empty() && !seen.emplace(description.host, description.adapter, key.second).second)
       shared.insert(description.host);
   }
+  if (adapters_by_description.size() == 1 && adapters_by_description.begin()->second.size() > 1)
+    shared.insert(Description(adapters_by_description.begin()->first).host);
   return shared;
 }
 

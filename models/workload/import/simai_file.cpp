@@ -43,12 +43,15 @@ std::map<std::string, double> read_keys(const Source& source, const Line& line,
   return values;
 }
 
+std::string policy_of(const Line& line) { return lower_case(line.text.substr(0, line.text.find_first_of(" \t:"))); }
+
 SimaiWorkload read_policy(const Source& source, const Line& line) {
   const std::vector<std::string_view> words = words_of(line.text, " \t:");
-  const std::string policy = words.empty() ? "" : lower_case(words[0]);
-  if (policy != "hybrid_transformer_fwd_in_bckwd" && policy != "hybrid_transformer" && policy != "data") {
+  const std::string policy = policy_of(line);
+  if (policy != "hybrid_transformer_fwd_in_bckwd" && policy != "hybrid_transformer" && policy != "data" &&
+      policy != "micro") {
     source.refuse(line.number, fmt::format("unknown policy {}; use HYBRID_TRANSFORMER_FWD_IN_BCKWD, "
-                                           "HYBRID_TRANSFORMER or DATA",
+                                           "HYBRID_TRANSFORMER, DATA or MICRO",
                                            excerpt(policy)));
   }
   std::map<std::string, double> values = read_keys(source, line, words);
@@ -120,6 +123,13 @@ SimaiWorkload read_simai_workload(const Source& source) {
     source.refuse(lines.back().number,
                   fmt::format("{} rows end here, but line {} says {}{}", workload.rows.size(), lines[1].number, count,
                               workload.rows.size() < count ? "; is the file cut off?" : ""));
+  }
+  // This policy runs the collectives of the weight gradients, and nothing else.
+  if (policy_of(lines[0]) == "micro") {
+    for (SimaiWorkload::Row& row : workload.rows) {
+      row.forward = row.input_gradient = {};
+      row.weight_gradient.time = row.update = {};
+    }
   }
   return workload;
 }
