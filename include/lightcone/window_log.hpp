@@ -44,8 +44,10 @@ struct WindowLog {
   /// A model may log the work that its blocks do side by side before and after the windows, such as setting up. For
   /// each stage of that work, this holds each block's seconds of processor time.
   std::vector<std::vector<double>> stages;
-  /// The model's ranks would exchange up to this many bytes between the stages, as sent by each block.
-  std::vector<double> stage_bytes;
+  /// Between those stages, each block sends this many bytes to other blocks.
+  std::vector<double> sent_bytes;
+  /// Each gathering between the stages gives every rank this many bytes.
+  std::vector<double> gathered_bytes;
   /// The windows took this many seconds of processor time.
   double window_seconds = 0;
 };

@@ -92,7 +92,7 @@ struct ChannelPlan {
 };
 
 /// Moves transfers on by whole nodes, so that one plan serves many channels that differ only in where they are.
-struct Shift {
+struct NodeShift {
   std::uint32_t gpus = 0;
   std::uint32_t nics = 0;
 

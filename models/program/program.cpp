@@ -7,7 +7,7 @@
 
 namespace lightcone {
 
-void Patterns::add(const Pattern& pattern, Shift shift) {
+void Patterns::add(const Pattern& pattern, NodeShift shift) {
   if (shift.gpus == 0) {
     all_.push_back(&pattern);
     return;
@@ -29,7 +29,7 @@ PlanId Program::defer_plan(std::function<ChannelPlan()> make) {
   return id;
 }
 
-ChannelId Program::add_channel_from(PlanId plan, Shift shift, std::uint8_t priority) {
+ChannelId Program::add_channel_from(PlanId plan, NodeShift shift, std::uint8_t priority) {
   whole_.forget();
   const ChannelId id = outlines_.next_id();
   outlines_.push_back({.plan = plan, .shift = shift, .priority = priority});
@@ -53,7 +53,6 @@ ScriptId Program::add_script(Script script) {
     use.waits |= instruction.waits();
     if (!instruction.posts()) continue;
     ++use.posts;
-    use.accounts.resize(std::max<std::size_t>(use.accounts.size(), instruction.operation + 1));
     use.accounts[instruction.operation] = std::max(use.accounts[instruction.operation], instruction.account);
   }
   scripts_.push_back(std::move(script));

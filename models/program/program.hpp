@@ -11,6 +11,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <memory>
 #include <span>
 #include <vector>
@@ -58,7 +59,7 @@ struct Channel {
 /// What every rank knows of a channel.
 struct ChannelOutline {
   PlanId plan;
-  Shift shift;
+  NodeShift shift;
   std::uint32_t posters = 0;
   /// These two are as in a Channel.
   std::uint32_t uses = 0;
@@ -69,8 +70,8 @@ struct ChannelOutline {
 struct SlotUse {
   std::uint32_t posts = 0;
   bool waits = false;
-  /// For each operation up to the last that it posts, this holds the account of the post.
-  std::vector<std::uint8_t> accounts;
+  /// This maps each operation that it posts to the account of the post.
+  std::map<std::uint32_t, std::uint8_t> accounts;
 
   bool is_member() const { return posts > 0 || waits; }
 };
@@ -87,7 +88,7 @@ class Patterns {
   };
 
   /// The pattern must outlive this list, unless it is shifted.
-  void add(const Pattern& pattern, Shift shift);
+  void add(const Pattern& pattern, NodeShift shift);
 
   const Pattern& operator[](PatternId id) const { return *all_[id]; }
   std::size_t size() const { return all_.size(); }
@@ -114,7 +115,7 @@ class Program {
   /// Adds a plan that `make` gives when it is first needed, on any thread. `make` must own all that it reads.
   PlanId defer_plan(std::function<ChannelPlan()> make);
   /// Adds a channel that follows a plan. A plan that is shifted must have no meshes.
-  ChannelId add_channel_from(PlanId plan, Shift shift = {}, std::uint8_t priority = 0);
+  ChannelId add_channel_from(PlanId plan, NodeShift shift = {}, std::uint8_t priority = 0);
   /// Adds a channel with a plan of its own.
   ChannelId add_channel(std::vector<Pattern> patterns, std::vector<Schedule> operations, std::uint8_t priority = 0);
   ScriptId add_script(Script script);
