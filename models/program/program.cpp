@@ -7,7 +7,7 @@
 
 namespace lightcone {
 
-void Patterns::add(const Pattern& pattern, NodeShift shift) {
+void PatternList::add(const Pattern& pattern, NodeShift shift) {
   if (shift.gpus == 0) {
     all_.push_back(&pattern);
     return;

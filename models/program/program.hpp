@@ -77,7 +77,7 @@ struct SlotUse {
 };
 
 /// All the patterns of a program, numbered channel by channel.
-class Patterns {
+class PatternList {
  public:
   struct Iterator {
     const Pattern* const* place;
@@ -145,7 +145,7 @@ class Program {
 
   /// The first call of any of these three spells out every channel, at a cost in time and memory that grows with the
   /// whole job. What they return is valid until something is added to the program.
-  const Patterns& patterns() const { return whole().patterns; }
+  const PatternList& patterns() const { return whole().patterns; }
   const IdVector<ChannelId, Channel>& channels() const { return whole().channels; }
   ChannelId channel_of(PatternId pattern) const { return whole().pattern_channels[pattern]; }
 
@@ -179,7 +179,7 @@ class Program {
   };
 
   struct Whole {
-    Patterns patterns;
+    PatternList patterns;
     IdVector<PatternId, ChannelId> pattern_channels;
     IdVector<ChannelId, Channel> channels;
   };
