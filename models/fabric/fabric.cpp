@@ -1,21 +1,24 @@
 #include "fabric/fabric.hpp"
 
+#include <memory>
+#include <utility>
+
+#include "fabric/optics.hpp"
+
 namespace lightcone {
 
-RegionId Fabric::region_of(LinkId link) const {
-  if (inventory_.is_scale_up(link)) return region_of(inventory_.gpu_of(link));
-  return inventory_.cables[inventory_.cable_of(link)].region;
-}
-
-Rate Fabric::payload_rate(LinkId link) const {
-  if (inventory_.is_scale_up(link)) return cluster().scale_up_link_rate() * spec_.transport.scale_up_efficiency;
-  return tier_of(inventory_.cable_of(link)).payload_rate;
-}
+Fabric::Fabric(FabricSpec spec)
+    : spec_(std::move(spec)),
+      inventory_(std::make_shared<const Inventory>(build_inventory(spec_))),
+      gpus_per_node_(spec_.cluster.gpus_per_node),
+      nics_per_node_(spec_.all_nics_per_node()),
+      nics_per_site_(spec_.nics_per_site()),
+      rails_(spec_.rails()) {}
 
 FailureRate Fabric::failure_rate_of(TransceiverId id) const {
-  const std::span<const CableId> cables = inventory_.cables_of(id);
+  const auto [kind, upper, cables] = inventory_->transceivers.source()[id];
   const Medium& medium = tier_of(cables.front()).medium;
-  switch (inventory_.transceivers[id].kind) {
+  switch (kind) {
     case Transceiver::Kind::engine: return medium.failure_rate * size32(cables);
     case Transceiver::Kind::laser: return medium.laser.failure_rate;
     default:
@@ -26,7 +29,7 @@ FailureRate Fabric::failure_rate_of(TransceiverId id) const {
 }
 
 IdRange<CableId> Fabric::bundle_of(CableId cable) const {
-  const std::uint32_t own = cable.index % inventory_.cables_per_network;
+  const std::uint32_t own = cable.index % inventory_->cables_per_network;
   const IdRange<CableId> bundle = spec_.topology->bundle_of({own});
   return {{cable.index - own + bundle.first.index}, bundle.count};
 }

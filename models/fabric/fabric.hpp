@@ -1,14 +1,16 @@
 #pragma once
 
+#include "fabric/divisor.hpp"
 #include "fabric/fabric_spec.hpp"
 #include "fabric/inventory.hpp"
 
 namespace lightcone {
 
-/// A cluster and its network, as built. It never changes: what is broken is in a Health.
+/// A cluster and its network, as built. It never changes: what is broken is in a Health. Copies share
+/// their inventory.
 class Fabric {
  public:
-  explicit Fabric(FabricSpec spec) : spec_(std::move(spec)), inventory_(build_inventory(spec_)) {}
+  explicit Fabric(FabricSpec spec);
 
   /// Returns a copy whose scale-up domains have `gpus` GPUs. It is meant for planning collectives.
   Fabric with_domains_of(std::uint32_t gpus) const {
@@ -22,22 +24,22 @@ class Fabric {
 
   const FabricSpec& spec() const { return spec_; }
   const Cluster& cluster() const { return spec_.cluster; }
-  const Inventory& inventory() const { return inventory_; }
+  const Inventory& inventory() const { return *inventory_; }
   const Topology& topology() const { return *spec_.topology; }
 
   /// Returns a node's NICs. If it has a spare, that comes last.
   IdRange<NicId> nics_of(NodeId node) const {
     return {{node.index * spec_.all_nics_per_node()}, spec_.all_nics_per_node()};
   }
-  NodeId node_of(NicId nic) const { return {nic.index / spec_.all_nics_per_node()}; }
+  NodeId node_of(NicId nic) const { return {nic.index / nics_per_node_}; }
   /// Returns a NIC's place among those of its node.
-  std::uint32_t place_of(NicId nic) const { return nic.index % spec_.all_nics_per_node(); }
-  std::uint32_t rail_of(NicId nic) const { return nic.index % spec_.nics_per_site() % spec_.rails(); }
+  std::uint32_t place_of(NicId nic) const { return nic.index % nics_per_node_; }
+  std::uint32_t rail_of(NicId nic) const { return nic.index % nics_per_site_ % rails_; }
+  std::uint32_t site_of(NicId nic) const { return nic.index / nics_per_site_; }
 
   /// Returns the NIC beside a GPU. Neighbouring GPUs share one if there are fewer NICs than GPUs.
   NicId nic_of(GpuId gpu) const {
-    const std::uint32_t per_node = cluster().gpus_per_node;
-    return nics_of(cluster().node_of(gpu))[gpu.index % per_node * spec_.nics_per_node / per_node];
+    return nics_of({gpu.index / gpus_per_node_})[gpu.index % gpus_per_node_ * spec_.nics_per_node / gpus_per_node_];
   }
 
   /// Returns the first GPU beside a NIC, which must not be a spare.
@@ -53,27 +55,37 @@ class Fabric {
     return std::max(topology().facts().swapped_ports / spec_.all_nics_per_node(), 1U);
   }
 
-  const CableTier& tier_of(CableId cable) const { return spec_.tiers[inventory_.cables[cable].position.tier]; }
+  const CableTier& tier_of(CableId cable) const { return spec_.tiers[inventory_->tier_of(cable)]; }
   /// Returns the cable's link bundle: the cables with which adaptive routing may pool it.
   IdRange<CableId> bundle_of(CableId cable) const;
   FailureRate failure_rate_of(TransceiverId id) const;
 
   /// Returns the number of link ids, which may include some that are never used.
   std::uint32_t links() const {
-    return (2 * size32(inventory_.cables)) + (cluster().gpus() * inventory_.scale_up_links_per_gpu());
+    return (2 * size32(inventory_->cables)) + (cluster().gpus() * inventory_->scale_up_links_per_gpu());
   }
   std::uint32_t scale_up_links() const {
-    return cluster().gpus() * (inventory_.mesh_gpus > 0 ? inventory_.mesh_gpus - 1 : 2);
+    return cluster().gpus() * (inventory_->mesh_gpus > 0 ? inventory_->mesh_gpus - 1 : 2);
   }
-  RegionId region_of(GpuId gpu) const { return inventory_.node_regions[cluster().node_of(gpu)]; }
-  RegionId region_of(LinkId link) const;
+  RegionId region_of(GpuId gpu) const { return inventory_->node_regions[{gpu.index / gpus_per_node_}]; }
+  RegionId region_of(LinkId link) const {
+    if (inventory_->is_scale_up(link)) return region_of(inventory_->gpu_of(link));
+    return inventory_->region_of(inventory_->cable_of(link));
+  }
 
   /// Returns the payload rate of a link when it is healthy.
-  Rate payload_rate(LinkId link) const;
+  Rate payload_rate(LinkId link) const {
+    if (inventory_->is_scale_up(link)) return cluster().scale_up_link_rate() * spec_.transport.scale_up_efficiency;
+    return tier_of(inventory_->cable_of(link)).payload_rate;
+  }
 
  private:
   FabricSpec spec_;
-  Inventory inventory_;
+  std::shared_ptr<const Inventory> inventory_;
+  Divisor gpus_per_node_;
+  Divisor nics_per_node_;  // with the spare
+  Divisor nics_per_site_;
+  Divisor rails_;
 };
 
 }  // namespace lightcone

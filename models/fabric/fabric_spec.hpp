@@ -81,7 +81,7 @@ struct FabricSpec {
     return planes > 1 && !plane_failover ? live < cables : live == 0;
   }
 
-  /// Returns the latency of a cable, given its tier and its number in the topology's blueprint.
+  /// Returns the latency of a cable, given its tier and its number in its network.
   Seconds latency_of(std::size_t tier, std::uint32_t cable) const {
     const std::vector<Seconds>& offsets = topology->facts().delay_offsets;
     return tiers[tier].latency + (physical_latency && !offsets.empty() ? offsets[cable] : Seconds{});

@@ -1,70 +1,73 @@
 #pragma once
 
+#include <memory>
+#include <span>
 #include <vector>
 
-#include "fabric/ids.hpp"
+#include "fabric/cable_list.hpp"
+#include "fabric/hardware.hpp"
 #include "lightcone/lists.hpp"
 
 namespace lightcone {
 
-/// Says where a cable or switch sits. If two designs both have the part, it has the same position in both.
-struct Position {
-  std::uint32_t index = 0;  // counts the parts of this tier in this network
-  std::uint16_t site = 0;
-  std::uint16_t network : 11 = 0;  // counts the networks of this site
-  std::uint16_t tier : 5 = 0;
+class NetworkCopies;
+class Optics;
+
+/// The base of the inventory's tables. A table holds no parts: its `Source` works each one out from its id.
+template <class IdType, class Source>
+class PartTable {
+ public:
+  PartTable() = default;
+  PartTable(std::shared_ptr<const Source> source, std::uint32_t size) : source_(std::move(source)), size_(size) {}
+
+  std::size_t size() const { return size_; }
+  bool empty() const { return size_ == 0; }
+  IdRange<IdType> ids() const { return {{0}, size_}; }
+  const Source& source() const { return *source_; }
+
+ private:
+  std::shared_ptr<const Source> source_;
+  std::uint32_t size_ = 0;
 };
 
-/// What one end of a cable is plugged into.
-struct End {
-  enum Kind : std::uint32_t { nic, network_switch, scale_up_port, other_host };
+/// Each field of a cable comes from a function that is declared pure, so the compiler drops those that go unused.
+class CableTable : public PartTable<CableId, NetworkCopies> {
+ public:
+  using PartTable::PartTable;
+  Cable operator[](CableId id) const { return {position_of(id), region_of(id), lower_end(id), upper_end(id)}; }
 
-  Kind kind : 2;
-  std::uint32_t index : 30;  // the index of a NIC, a switch or a GPU
+  [[gnu::pure]] std::uint32_t tier_of(CableId id) const noexcept;
+  [[gnu::pure]] RegionId region_of(CableId id) const noexcept;
 
-  friend bool operator==(End, End) = default;
+ private:
+  [[gnu::pure]] Position position_of(CableId id) const noexcept;
+  [[gnu::pure]] End lower_end(CableId id) const noexcept;
+  [[gnu::pure]] End upper_end(CableId id) const noexcept;
 };
 
-struct Cable {
-  Position position;
-  RegionId region;
-  End lower;
-  End upper;
+class SwitchTable : public PartTable<SwitchId, NetworkCopies> {
+ public:
+  using PartTable::PartTable;
+  Switch operator[](SwitchId id) const;
 };
 
-struct Switch {
-  Position position;
-  RegionId region;
-  /// These are the cables that lead from this switch up to another tier.
-  IdRange<CableId> uplinks;
+class TransceiverTable : public PartTable<TransceiverId, Optics> {
+ public:
+  using PartTable::PartTable;
+  Transceiver operator[](TransceiverId id) const;
 };
 
-/// A piece of optics at one end of one or more cables. If it fails, all those cables go down.
-struct Transceiver {
-  enum class Kind : std::uint8_t { module, engine, laser };
-
-  Kind kind;
-  /// This is set if it sits at the upper end of its first cable.
-  bool upper;
-};
-
-/// Up is from a cable's lower end to its upper end.
-enum class Direction : std::uint8_t { up, down };
-
-/// Returns the link for one direction of a cable. Links are numbered in this order: all `cables` going up, all going
-/// down, and then the scale-up ports.
-constexpr LinkId link_of(CableId cable, Direction direction, std::uint32_t cables) {
-  return {cable.index + (direction == Direction::down ? cables : 0)};
-}
-
-/// Lists every part of the fabric, over all sites. Cables and switches are numbered network by network. If scale-up has
-/// cables of its own, they come last, and all of a GPU's scale-up cables together make up its two scale-up links.
+/// Describes every part of the fabric, over all sites. Cables and switches are numbered network by network. If scale-up
+/// has cables of its own, they come last, and all of a GPU's scale-up cables together make up its two scale-up links.
+///
+/// Parts follow from their ids by arithmetic, so an inventory takes only a few bytes for each node.
 struct Inventory {
   std::uint32_t regions = 0;
+  std::uint32_t nics = 0;
   IdVector<NodeId, RegionId> node_regions;
-  IdVector<CableId, Cable> cables;
-  IdVector<SwitchId, Switch> switches;
-  IdVector<TransceiverId, Transceiver> transceivers;
+  CableTable cables;
+  SwitchTable switches;
+  TransceiverTable transceivers;
   std::vector<SwitchId> leaves;
   std::uint32_t cables_per_network = 0;
   IdRange<CableId> scale_up_cables;
@@ -72,22 +75,25 @@ struct Inventory {
   /// A scale-up mesh joins this many GPUs. It is 0 where scale-up is switched.
   std::uint32_t mesh_gpus = 0;
 
-  Lists<CableId> nic_cables;
-  Lists<CableId> switch_cables;
-  Lists<CableId> transceiver_cables;
-
-  std::span<const CableId> cables_of(NicId nic) const { return nic_cables[nic.index]; }
-  std::span<const CableId> cables_of(SwitchId id) const { return switch_cables[id.index]; }
-  std::span<const CableId> cables_of(TransceiverId id) const { return transceiver_cables[id.index]; }
+  /// A NIC's cables come plane by plane.
+  CableList cables_of(NicId nic) const;
+  /// The cables of which the switch is the lower end come first.
+  CableList cables_of(SwitchId id) const;
+  CableList cables_of(TransceiverId id) const;
   IdRange<CableId> cables_of(GpuId gpu) const {
     return {scale_up_cables[gpu.index * scale_up_cables_per_gpu], scale_up_cables_per_gpu};
   }
 
   /// Returns the NIC, switch or scale-up port that a transceiver is plugged into.
-  End holder_of(TransceiverId id) const {
-    const Cable& cable = cables[cables_of(id).front()];
-    return transceivers[id].upper ? cable.upper : cable.lower;
-  }
+  End holder_of(TransceiverId id) const;
+
+  std::uint32_t tier_of(CableId cable) const { return cables.tier_of(cable); }
+  RegionId region_of(CableId cable) const { return cables.region_of(cable); }
+  std::uint32_t cables_in_tier(std::size_t tier) const;
+
+  /// These two return what belongs to a region, in the order of the ids. The cables include those of scale-up.
+  std::vector<IdRange<NodeId>> region_nodes(RegionId region) const;
+  std::vector<IdRange<CableId>> region_cables(RegionId region) const;
 
   LinkId link(CableId cable, Direction direction) const {
     if (scale_up_cables.contains(cable)) return scale_up_link({cables[cable].lower.index}, direction);
@@ -107,7 +113,10 @@ struct Inventory {
     return {(2 * size32(cables)) + (from.index * mesh_gpus) + to_place};
   }
   /// Returns the GPU of a scale-up link, which in a mesh is the one that sends.
-  GpuId gpu_of(LinkId id) const { return {(id.index - (2 * size32(cables))) / scale_up_links_per_gpu()}; }
+  GpuId gpu_of(LinkId id) const {
+    const std::uint32_t own = id.index - (2 * size32(cables));
+    return {mesh_gpus > 0 ? own / mesh_gpus : own / 2};
+  }
   /// Every link of a mesh counts as going up.
   Direction direction_of(LinkId id) const {
     const bool down = is_scale_up(id) ? mesh_gpus == 0 && id.index % 2 == 1 : id.index >= cables.size();

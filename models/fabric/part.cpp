@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "fabric/optics.hpp"
+
 namespace lightcone {
 namespace {
 
@@ -58,15 +60,17 @@ Location location_of(const Fabric& fabric, Part part) {
     case PartKind::node: return in_node(fabric, part.index, 1);
     case PartKind::nic: return in_node(fabric, part.index, fabric.spec().all_nics_per_node());
     case PartKind::transceiver: {
-      const Transceiver& transceiver = inventory.transceivers[{part.index}];
-      Location found = location_of(fabric, {PartKind::link, inventory.cables_of(TransceiverId{part.index})[0].index});
+      const Optics::Fitting transceiver = inventory.transceivers.source()[{part.index}];
+      Location found = location_of(fabric, {PartKind::link, transceiver.cables.front().index});
       const std::uint32_t role = (transceiver.kind == Transceiver::Kind::laser ? 2 : 0) + (transceiver.upper ? 1 : 0);
       found.position.index = (4 * found.position.index) + role;
       return found;
     }
     case PartKind::link: return {inventory.cables[{part.index}].position, inventory.cables[{part.index}].region};
-    case PartKind::network_switch:
-      return {inventory.switches[{part.index}].position, inventory.switches[{part.index}].region};
+    case PartKind::network_switch: {
+      const Switch one = inventory.switches[{part.index}];
+      return {one.position, one.region};
+    }
     case PartKind::scale_up_switch: {
       Location found = location_of(fabric, {PartKind::gpu, domain_struck_by(fabric, part).first.index});
       found.position.index = part.index % per_site(fabric, part.kind);
@@ -107,10 +111,11 @@ Footprint of_rail(const Fabric& fabric, std::uint32_t index) {
 
 Footprint of_pod(const Fabric& fabric, RegionId region) {
   const Inventory& inventory = fabric.inventory();
-  const std::uint32_t site_cables = inventory.cables_per_network * fabric.spec().networks_per_site();
   Footprint footprint;
-  for (const CableId cable : IdRange<CableId>{{region / per_site(fabric, PartKind::pod) * site_cables}, site_cables}) {
-    if (inventory.cables[cable].region == region) footprint.cables.push_back(cable);
+  for (const IdRange<CableId> cables : inventory.region_cables(region)) {
+    for (const CableId cable : cables) {
+      if (!inventory.scale_up_cables.contains(cable)) footprint.cables.push_back(cable);
+    }
   }
   return footprint;
 }
@@ -120,7 +125,7 @@ Footprint of_pod(const Fabric& fabric, RegionId region) {
 Footprint footprint_of(const Fabric& fabric, const Impairment& impairment) {
   const Inventory& inventory = fabric.inventory();
   const std::uint32_t index = impairment.part.index;
-  const auto of = [](std::span<const CableId> cables) { return Footprint{{}, {cables.begin(), cables.end()}}; };
+  const auto of = [](const CableList& cables) { return Footprint{{}, {cables.begin(), cables.end()}}; };
   switch (impairment.part.kind) {
     case PartKind::gpu: return {{{index}, 1}, {}};
     case PartKind::node: return of_nodes(fabric, {{index}, 1}, impairment.capacity);
@@ -161,12 +166,42 @@ std::uint32_t count_parts(const Fabric& fabric, PartKind kind) {
   switch (kind) {
     case PartKind::gpu: return fabric.cluster().gpus();
     case PartKind::node: return fabric.cluster().nodes();
-    case PartKind::nic: return fabric.inventory().nic_cables.size();
+    case PartKind::nic: return fabric.inventory().nics;
     case PartKind::transceiver: return size32(fabric.inventory().transceivers);
     case PartKind::link: return size32(fabric.inventory().cables);
     case PartKind::network_switch: return size32(fabric.inventory().switches);
     default: return fabric.cluster().sites * per_site(fabric, kind);
   }
+}
+
+std::vector<AlikeParts> alike_parts(const Fabric& fabric, PartKind kind) {
+  const Inventory& inventory = fabric.inventory();
+  const NetworkCopies& copies = inventory.cables.source();
+  const Wiring& wiring = copies.wiring();
+  std::vector<AlikeParts> sets;
+  const auto add = [&](std::uint32_t set, std::uint32_t sample, std::uint32_t count) {
+    sets.resize(std::max<std::size_t>(sets.size(), set + 1));
+    if (sets[set].count == 0) sets[set].sample = {kind, sample};
+    sets[set].count += count;
+  };
+  if (kind == PartKind::transceiver) {
+    for (const auto& [sample, count] : inventory.transceivers.source().alike()) add(size32(sets), sample.index, count);
+  } else if (kind == PartKind::link) {
+    for (std::uint32_t first = 0, alike = 0; first < wiring.cables(); first += alike) {
+      alike = wiring.cables_alike(first);
+      add(wiring.position_of(first).tier, first, alike * copies.networks());
+    }
+    add(size32(sets), inventory.scale_up_cables.first.index, inventory.scale_up_cables.count);
+  } else if (kind == PartKind::network_switch) {
+    for (std::uint32_t first = 0, alike = 0; first < wiring.switches(); first += alike) {
+      alike = wiring.switches_alike(first);
+      add(wiring.switch_at(first).position.tier, first, alike * copies.networks());
+    }
+  } else {
+    add(0, 0, count_parts(fabric, kind));
+  }
+  std::erase_if(sets, [](const AlikeParts& set) { return set.count == 0; });
+  return sets;
 }
 
 RegionId region_of(const Fabric& fabric, Part part) { return location_of(fabric, part).region; }

@@ -78,6 +78,17 @@ Footprint footprint_of(const Fabric& fabric, const Impairment& impairment);
 IdRange<GpuId> domain_struck_by(const Fabric& fabric, Part part);
 
 std::uint32_t count_parts(const Fabric& fabric, PartKind kind);
+
+/// Stands for `count` parts that are like `sample` in all but their place.
+struct AlikeParts {
+  Part sample;
+  std::uint32_t count;
+};
+
+/// Sorts all parts of a kind into a few sets, so that sums over them need not visit each. Cables and switches are alike
+/// if they are of one tier. Transceivers must also be of one kind, and carry as many cables.
+std::vector<AlikeParts> alike_parts(const Fabric& fabric, PartKind kind);
+
 RegionId region_of(const Fabric& fabric, Part part);
 std::uint32_t site_of(const Fabric& fabric, Part part);
 

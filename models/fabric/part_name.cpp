@@ -7,6 +7,8 @@
 #include <charconv>
 #include <optional>
 
+#include "fabric/optics.hpp"
+
 namespace lightcone {
 namespace {
 
@@ -54,8 +56,8 @@ Part cable_or_end(const Inventory& inventory, NameReader& reader, CableId cable)
     const auto end = reader.take(laser ? "laser" : "transceiver", 2);
     if (!end) continue;
     const End holder = *end == 1 ? inventory.cables[cable].upper : inventory.cables[cable].lower;
-    for (const TransceiverId id : inventory.transceivers.ids()) {
-      const std::span<const CableId> cables = inventory.cables_of(id);
+    for (const TransceiverId id : inventory.transceivers.source().near(cable, *end == 1)) {
+      const CableList cables = inventory.cables_of(id);
       const bool at_end = cables[0] == cable
                               ? inventory.transceivers[id].upper == (*end == 1)
                               : std::ranges::count(cables, cable) > 0 && inventory.holder_of(id) == holder;
@@ -71,7 +73,7 @@ Part switch_or_link(const Inventory& inventory, NameReader& reader, SwitchId id)
   const IdRange<CableId> uplinks = inventory.switches[id].uplinks;
   if (const auto uplink = reader.take("uplink", uplinks.count))
     return cable_or_end(inventory, reader, uplinks[*uplink]);
-  const std::span<const CableId> cables = inventory.cables_of(id);
+  const CableList cables = inventory.cables_of(id);
   if (const auto link = reader.take("link", size32(cables))) return cable_or_end(inventory, reader, cables[*link]);
   return {PartKind::network_switch, id.index};
 }
@@ -79,9 +81,7 @@ Part switch_or_link(const Inventory& inventory, NameReader& reader, SwitchId id)
 std::string name_of_cable(const Fabric& fabric, CableId id) {
   const Inventory& inventory = fabric.inventory();
   const std::uint32_t holder = inventory.cables[id].lower.index;
-  const auto place_among = [&](std::span<const CableId> cables) {
-    return std::ranges::find(cables, id) - cables.begin();
-  };
+  const auto place_among = [&](const CableList& cables) { return std::ranges::find(cables, id) - cables.begin(); };
   if (inventory.cables[id].lower.kind == End::scale_up_port) {
     return fmt::format("{}/link/{}", name_of(fabric, {PartKind::gpu, holder}),
                        id - inventory.cables_of(GpuId{holder}).first);
@@ -120,7 +120,7 @@ std::optional<Part> take_part(const Fabric& fabric, NameReader& reader) {
     return link ? cable_or_end(inventory, reader, inventory.cables_of(id)[*link]) : Part{PartKind::gpu, id.index};
   }
   if (const auto nic = reader.take("nic", fabric.spec().all_nics_per_node())) {
-    const std::span<const CableId> cables = inventory.cables_of(fabric.nics_of({*node})[*nic]);
+    const CableList cables = inventory.cables_of(fabric.nics_of({*node})[*nic]);
     return cable_or_end(inventory, reader, cables[reader.take("link", size32(cables)).value_or(0)]);
   }
   return Part{PartKind::node, *node};

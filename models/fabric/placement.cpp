@@ -33,6 +33,7 @@ void Placement::move(const Move& one) {
 
 double Placement::speed_of(IdRange<GpuId> homes, const Health& health) const {
   double speed = 1;
+  if (!health.has_impaired_gpus()) return speed;
   for (const GpuId gpu : homes) speed = std::min(speed, health.speed(host_of(gpu)));
   return speed;
 }

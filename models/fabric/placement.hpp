@@ -45,12 +45,12 @@ class Placement {
   double speed_of(IdRange<GpuId> homes, const Health& health) const;
 
  private:
-  std::uint32_t moved(std::uint32_t index, std::uint32_t per_node) const {
+  std::uint32_t moved(std::uint32_t index, const Divisor& per_node) const {
     return (hosts_[{index / per_node}].index * per_node) + (index % per_node);
   }
 
-  std::uint32_t gpus_per_node_;
-  std::uint32_t nics_per_node_;
+  Divisor gpus_per_node_;
+  Divisor nics_per_node_;
   IdVector<NodeId, NodeId> usual_hosts_;
   IdVector<NodeId, NodeId> hosts_;
   IdVector<NodeId, NodeId> homes_;  // the last that came to each

@@ -4,26 +4,6 @@
 #include <stdexcept>
 
 namespace lightcone {
-namespace {
-
-/// Returns the position of the next part of a tier. Parts must be added tier by tier.
-template <class Part>
-Position next_position(const std::vector<Part>& parts, std::uint32_t tier) {
-  const bool follows = !parts.empty() && parts.back().position.tier == tier;
-  return {follows ? parts.back().position.index + 1 : 0, 0, 0, static_cast<std::uint16_t>(tier)};
-}
-
-}  // namespace
-
-RegionId Blueprint::regions() const { return std::ranges::max(port_regions) + 1; }
-
-void Blueprint::add_cable(std::uint32_t tier, RegionId region, End lower, End upper) {
-  cables.push_back({next_position(cables, tier), region, lower, upper});
-}
-
-void Blueprint::add_switch(std::uint32_t tier, RegionId region, IdRange<CableId> uplinks) {
-  switches.push_back({next_position(switches, tier), region, uplinks});
-}
 
 std::string level_name(std::uint32_t level) {
   return level == 0 ? "leaf" : level == 1 ? "spine" : level == 2 ? "core" : "core " + std::to_string(level - 1);

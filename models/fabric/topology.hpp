@@ -2,6 +2,7 @@
 
 #include <array>
 #include <map>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -16,23 +17,10 @@
 namespace lightcone {
 
 struct Network;
+class Wiring;
 
 /// All networks together may have at most this many cables.
 inline constexpr std::uint32_t most_cables = 40'000'000;
-
-/// Lists the parts of one network, numbered from 0. A cable's end at a NIC has the index of a port of the network.
-struct Blueprint {
-  std::vector<Cable> cables;
-  std::vector<Switch> switches;
-  /// Gives the region of each port. Every region has at least one port.
-  std::vector<RegionId> port_regions;
-  /// Pairs each port that has no cable of its own with the cables that it shares.
-  std::vector<std::pair<std::uint32_t, CableId>> borrowed_cables;
-
-  RegionId regions() const;
-  void add_cable(std::uint32_t tier, RegionId region, End lower, End upper);
-  void add_switch(std::uint32_t tier, RegionId region, IdRange<CableId> uplinks = {});
-};
 
 struct SwitchTier {
   std::string name;
@@ -115,7 +103,7 @@ struct TopologyFacts {
   std::map<std::string, std::string> part_names;
   /// Maps the name of a director switch, in lower case, to the names of its chips, such as switch/3.
   std::map<std::string, std::vector<std::string>> chassis;
-  /// Gives, for each cable of the blueprint, by how much its delay exceeds its tier's mean. It is empty if none does.
+  /// Gives, for each cable of the network, by how much its delay exceeds its tier's mean. It is empty if none does.
   std::vector<Seconds> delay_offsets;
   /// These tell the user how the file was interpreted.
   std::vector<std::string> notes;
@@ -183,7 +171,8 @@ class Topology {
   virtual ~Topology() = default;
 
   const TopologyFacts& facts() const { return facts_; }
-  virtual Blueprint blueprint() const = 0;
+  /// Returns the parts of the network, and how they are joined.
+  virtual std::shared_ptr<const Wiring> wiring() const = 0;
 
   /// Describes the shortest paths from port 0 to each other usable port.
   virtual std::vector<Reach> reaches() const = 0;
@@ -193,6 +182,9 @@ class Topology {
 
   /// Puts a trip on the one path that `chooser` would pick in a healthy network. Returns false if that path is dead.
   virtual bool pick(const Network& network, const Trip& trip, Chooser chooser, Route& route) const = 0;
+
+  /// Returns true if `pick` gives a trip the same path whatever the chooser. It may say no where that is so.
+  virtual bool has_one_path(const Trip& /*trip*/) const { return false; }
 
   /// Puts a trip on one healthy path. Returns false if there is none.
   virtual bool pick_any(const Network& network, const Trip& trip, std::uint64_t hash, Route& route) const = 0;
@@ -212,6 +204,11 @@ class Topology {
 
   /// Returns a port's place on a tour of the network in which neighbours are close together. Rings follow this tour.
   virtual std::uint32_t tour_position(std::uint32_t port) const { return port; }
+
+  /// Returns a measure of how far apart two ports are, by which the nearest spare is chosen.
+  virtual std::uint32_t distance(std::uint32_t from, std::uint32_t to) const {
+    return from < to ? to - from : from - to;
+  }
 
   /// Returns a port's place along each of the `axes`.
   virtual std::array<std::uint32_t, 3> coordinates_of(std::uint32_t /*port*/) const { return {}; }

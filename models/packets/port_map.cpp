@@ -15,7 +15,7 @@ Picoseconds in_ticks(Seconds latency) { return std::max<Picoseconds>(to_ticks<Pi
 
 PortMap::PortMap(const Fabric& fabric)
     : fabric_(fabric),
-      nics_(fabric.inventory().nic_cables.size()),
+      nics_(fabric.inventory().nics),
       device_ports_(nics_ + fabric.inventory().switches.size()),
       device_processes_(device_ports_.size()),
       link_ports_(2 * fabric.inventory().cables.size(), none) {
@@ -43,13 +43,13 @@ PortMap::PortMap(const Fabric& fabric)
 /// A top switch serves all regions, so the top switches are spread over the regions that their cables lead to.
 RegionId PortMap::region_of_switch(SwitchId id) const {
   const Inventory& inventory = fabric_.inventory();
-  const std::span<const CableId> cables = inventory.cables_of(id);
+  const CableList cables = inventory.cables_of(id);
   const End self{End::network_switch, id.index};
   if (cables.empty() || inventory.cables[cables.front()].lower == self) return inventory.switches[id].region;
   return inventory.cables[cables[id.index % cables.size()]].region;
 }
 
-void PortMap::add_ports(DeviceId device, std::span<const CableId> cables) {
+void PortMap::add_ports(DeviceId device, const CableList& cables) {
   const Inventory& inventory = fabric_.inventory();
   const PortId first = ports();
   for (const CableId cable : cables) {

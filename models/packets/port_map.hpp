@@ -54,7 +54,7 @@ class PortMap {
  private:
   DeviceId device_at(End end) const { return end.kind == End::nic ? end.index : nics_ + end.index; }
   RegionId region_of_switch(SwitchId id) const;
-  void add_ports(DeviceId device, std::span<const CableId> cables);
+  void add_ports(DeviceId device, const CableList& cables);
 
   const Fabric& fabric_;
   std::uint32_t nics_;

@@ -93,7 +93,7 @@ class MeshSpreader {
 
   /// Returns true if a NIC splits its traffic unevenly over its planes, since some of its ports are slow.
   bool favours_planes(NicId nic) const {
-    const std::span<const CableId> cables = inventory_.cables_of(nic);
+    const CableList cables = inventory_.cables_of(nic);
     const auto differs = [&](CableId cable) { return router_.health.speed(cable) != router_.health.speed(cables[0]); };
     return balances_planes(fabric_.spec()) && std::ranges::any_of(cables, differs);
   }
@@ -211,7 +211,7 @@ class MeshSpreader {
   }
 
   void add_nic(GpuId gpu, Direction direction, double amount) {
-    const std::span<const CableId> planes = inventory_.cables_of(host_nic(gpu));
+    const CableList planes = inventory_.cables_of(host_nic(gpu));
     for (const CableId cable : planes) sum_.add({inventory_.link(cable, direction), 1}, amount / size32(planes));
   }
 

@@ -18,7 +18,7 @@ void add_network_fault(const Fabric& fabric, Part part, double faults, ExpectedF
   if (part.kind == PartKind::link) expected.by_tier[inventory.cables[{part.index}].position.tier] += faults;
   if (part.kind == PartKind::network_switch) expected.by_tier[tier_of_switch(fabric, {part.index})] += faults;
   if (part.kind != PartKind::transceiver) return;
-  const std::span<const CableId> cables = inventory.cables_of(TransceiverId{part.index});
+  const CableList cables = inventory.cables_of(TransceiverId{part.index});
   expected.by_tier[inventory.cables[cables[0]].position.tier] += faults;
   // A failed laser adds no cost, because lasers are a small part of the medium's price and have none of their own.
   if (inventory.transceivers[{part.index}].kind == Transceiver::Kind::laser) return;

@@ -10,7 +10,8 @@ namespace {
 
 std::vector<int> switches_by_tier(const Fabric& fabric) {
   std::vector<int> counts(fabric.spec().tiers.size());
-  for (const Switch& one : fabric.inventory().switches) ++counts.at(one.position.tier);
+  for (const SwitchId id : fabric.inventory().switches.ids())
+    ++counts.at(fabric.inventory().switches[id].position.tier);
   return counts;
 }
 
@@ -92,7 +93,7 @@ TEST(ClosRoutes, AdaptiveRoutingLoadsAHealthyTierEvenly) {
 /// The most transfers that share a link, when every NIC sends to its like a fixed number of nodes further on.
 double worst_collision_of_shifts(const Fabric& fabric) {
   const Health health(fabric);
-  const std::uint32_t nics = fabric.inventory().nic_cables.size();
+  const std::uint32_t nics = fabric.inventory().nics;
   double worst = 0;
   for (std::uint32_t nodes = 1; nodes < fabric.cluster().nodes(); ++nodes) {
     Shares sums;

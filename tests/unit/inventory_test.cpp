@@ -61,10 +61,9 @@ TEST_P(Parts, EveryCableEndIsPluggedIntoOnePortOfItsOwnNetwork) {
       ++ends[id.index];
       EXPECT_TRUE((cable.lower == holder || cable.upper == holder) && cable.position.site == site_of(fabric, part));
     };
-    ASSERT_EQ(inventory.nic_cables.size(),
-              fabric.cluster().nodes() * (fabric.spec().nics_per_node + fabric.spec().spare_rails));
+    ASSERT_EQ(inventory.nics, fabric.cluster().nodes() * (fabric.spec().nics_per_node + fabric.spec().spare_rails));
     const std::size_t each = cables_of_a_nic(GetParam(), design);
-    for (const NicId nic : IdRange<NicId>{{0}, inventory.nic_cables.size()}) {
+    for (const NicId nic : IdRange<NicId>{{0}, inventory.nics}) {
       ASSERT_EQ(inventory.cables_of(nic).size(), each);
       for (const CableId id : inventory.cables_of(nic)) plug(id, {End::nic, nic.index}, {PartKind::nic, nic.index});
     }
@@ -82,7 +81,9 @@ TEST_P(Parts, EveryCableEndIsPluggedIntoOnePortOfItsOwnNetwork) {
     const FabricSpec& spec = fabric.spec();
     const std::uint32_t lacking = (spec.rails() - (spec.nics_per_site() % spec.rails())) % spec.rails();
     const auto is_loose = [](const Cable& cable) { return cable.lower.kind == End::other_host; };
-    EXPECT_EQ(std::ranges::count_if(inventory.cables, is_loose), lacking * spec.planes * spec.cluster.sites);
+    std::uint32_t loose = 0;
+    for (const CableId id : inventory.cables.ids()) loose += is_loose(inventory.cables[id]) ? 1 : 0;
+    EXPECT_EQ(loose, lacking * spec.planes * spec.cluster.sites);
     for (const CableId id : inventory.cables.ids())
       ASSERT_EQ(ends[id.index], inventory.scale_up_cables.contains(id) || is_loose(inventory.cables[id]) ? 1 : 2);
   });

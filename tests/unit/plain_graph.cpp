@@ -8,7 +8,7 @@
 namespace lightcone {
 
 PlainGraph::PlainGraph(const DesignPoint& design, const Placement& placement)
-    : inventory_(design.fabric.inventory()), hops_(inventory_.nic_cables.size() + inventory_.switches.size()) {
+    : inventory_(design.fabric.inventory()), hops_(inventory_.nics + inventory_.switches.size()) {
   const bool circuits = inventory_.leaves.empty();
   for (const CableId id : inventory_.cables.ids()) {
     const Cable& cable = inventory_.cables[id];

@@ -29,10 +29,8 @@ class PlainGraph {
 
   std::size_t size() const { return hops_.size(); }
   const std::vector<Hop>& hops_from(Vertex vertex) const { return hops_[vertex]; }
-  Vertex vertex_of(End end) const {
-    return end.kind == End::nic ? end.index : inventory_.nic_cables.size() + end.index;
-  }
-  bool forwards(Vertex vertex) const { return inventory_.leaves.empty() || vertex >= inventory_.nic_cables.size(); }
+  Vertex vertex_of(End end) const { return end.kind == End::nic ? end.index : inventory_.nics + end.index; }
+  bool forwards(Vertex vertex) const { return inventory_.leaves.empty() || vertex >= inventory_.nics; }
   bool is_alive(const Hop& hop, const Health& health) const;
 
   /// The hops that carry some of these shares.

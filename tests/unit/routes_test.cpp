@@ -117,7 +117,8 @@ bool has_an_even_top(const Fabric& fabric) {
   if (tiers.size() == 1) return true;
   std::vector<std::uint32_t> up(tiers.size());
   std::uint32_t top_cables = 0;
-  for (const Switch& one : fabric.inventory().switches) {
+  for (const SwitchId id : fabric.inventory().switches.ids()) {
+    const Switch one = fabric.inventory().switches[id];
     if (one.position.site > 0 || one.position.network > 0) break;
     up[one.position.tier] = one.uplinks.count;
     if (one.position.tier + 2U == tiers.size()) top_cables += one.uplinks.count;
@@ -144,7 +145,7 @@ std::set<Vertex> waypoints_of(const Trial& trial, const Way& way, std::uint32_t 
   std::set<RegionId> groups;
   for (const Hop& hop : hops) {
     if (hop.plane != plane || !trial.graph.forwards(hop.to)) continue;
-    const Switch& one = inventory.switches[{hop.to - inventory.nic_cables.size()}];
+    const Switch& one = inventory.switches[{hop.to - inventory.nics}];
     if (one.position.tier > 0) continue;
     leaves.insert(hop.to);
     groups.insert(one.region);

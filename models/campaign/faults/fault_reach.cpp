@@ -25,7 +25,7 @@ std::vector<NodeId> nodes_lost_with(const Fabric& fabric, Part part) {
   if (!is_network(part.kind)) return nodes_of(fabric.cluster(), footprint.gpus);
   std::ranges::sort(footprint.cables);
   const auto is_lost = [&](NicId nic) {
-    const std::span<const CableId> cables = fabric.inventory().cables_of(nic);
+    const CableList cables = fabric.inventory().cables_of(nic);
     const auto is_live = [&](CableId own) { return !std::ranges::binary_search(footprint.cables, own); };
     return fabric.spec().is_nic_lost(std::ranges::count_if(cables, is_live), cables.size());
   };

@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "fabric/blueprint.hpp"
 #include "fabric/import/survey.hpp"
 #include "fabric/topology.hpp"
 

@@ -1,8 +1,9 @@
 #include "fabric/topologies/clos.hpp"
 
-#include <map>
+#include <algorithm>
 
 #include "fabric/bisection.hpp"
+#include "fabric/topologies/clos_wiring.hpp"
 #include "fabric/topology_kind.hpp"
 
 namespace lightcone {
@@ -11,14 +12,17 @@ namespace {
 /// Returns the rate across the cut into halves that crowds the uplinks of some leaf or pod the most.
 Rate bisection_of(const ClosShape& shape, const SwitchPorts& ports) {
   Rate bisection = ports.rate(0) * shape.nics / 2;
-  std::map<std::uint32_t, double> block_nics;
-  for (std::uint32_t nic = 0; nic < shape.nics; ++nic) ++block_nics[shape.leaf_of(nic)];
+  if (shape.levels.empty()) return bisection;
+  const std::uint32_t down = shape.levels[0].down;
+  std::vector<double> block_nics(shape.levels[0].blocks);
+  for (std::uint32_t leaf = 0; leaf < block_nics.size(); ++leaf)
+    block_nics[leaf] = std::min(down, (shape.nics / shape.rails) - (leaf / shape.rails * down));
   for (std::size_t level = 0; level < shape.levels.size(); ++level) {
     const Rate uplinks = ports.rate(level + 1) * shape.levels[level].uplinks();
-    std::map<std::uint32_t, double> parent_nics;
-    for (const auto& [block, nics] : block_nics) {
-      bisection = std::min(bisection, bisection_through(uplinks, nics, shape.nics));
-      parent_nics[shape.parent(level, block)] += nics;
+    std::vector<double> parent_nics(shape.parent(level, size32(block_nics) - 1) + 1);
+    for (std::uint32_t block = 0; block < block_nics.size(); ++block) {
+      bisection = std::min(bisection, bisection_through(uplinks, block_nics[block], shape.nics));
+      parent_nics[shape.parent(level, block)] += block_nics[block];
     }
     block_nics = std::move(parent_nics);
   }
@@ -27,7 +31,7 @@ Rate bisection_of(const ClosShape& shape, const SwitchPorts& ports) {
 
 }  // namespace
 
-Clos::Clos(ClosShape shape, const SwitchPorts& ports) : shape_(std::move(shape)), first_cables_{0, shape_.nics} {
+Clos::Clos(ClosShape shape, const SwitchPorts& ports) : shape_(std::move(shape)), first_cables_(shape_.first_cables()) {
   facts_.usable_ports = shape_.nics;
   facts_.routes_up_and_down = true;
   facts_.bisection = bisection_of(shape_, ports);
@@ -42,36 +46,10 @@ Clos::Clos(ClosShape shape, const SwitchPorts& ports) : shape_(std::move(shape))
     // The leaves of one group, one for each rail, take their ports in turn.
     facts_.blocks.push_back({static_cast<std::uint32_t>(std::min(block_ports * (index == 0 ? shape_.rails : 1), 1e9)),
                              ports.rate(index + 1) * level.uplinks() / (ports.rate(0) * block_ports)});
-    first_cables_.push_back(first_cables_.back() + (level.blocks * level.uplinks()));
   }
 }
 
-Blueprint Clos::blueprint() const {
-  Blueprint blueprint;
-  for (std::uint32_t port = 0; port < shape_.nics; ++port) {
-    blueprint.port_regions.push_back(region_of(0, shape_.leaf_of(port)));
-    blueprint.add_cable(0, blueprint.port_regions.back(), {End::nic, port},
-                        {End::network_switch, shape_.leaf_of(port)});
-  }
-  for (std::uint32_t tier = 0; tier < shape_.levels.size(); ++tier) {
-    const ClosShape::Level& level = shape_.levels[tier];
-    const std::uint32_t first_above = size32(blueprint.switches) + (level.blocks * level.width);
-    for (std::uint32_t index = 0; index < level.blocks * level.width; ++index) {
-      const std::uint32_t block = index / level.width;
-      const End lower{End::network_switch, size32(blueprint.switches)};
-      blueprint.add_switch(tier, region_of(tier, block), {{size32(blueprint.cables)}, level.up});
-      for (std::uint32_t uplink = 0; uplink < level.up; ++uplink) {
-        const std::uint32_t place = (index % level.width * level.up) + uplink;
-        const std::uint32_t upper = tier + 1 == shape_.levels.size()
-                                        ? place / shape_.parallel
-                                        : (shape_.parent(tier, block) * level.uplinks()) + place;
-        blueprint.add_cable(tier + 1, region_of(tier, block), lower, {End::network_switch, first_above + upper});
-      }
-    }
-  }
-  for (std::uint32_t index = 0; index < shape_.top_switches(); ++index) blueprint.add_switch(shape_.tiers() - 1, 0);
-  return blueprint;
-}
+std::shared_ptr<const Wiring> Clos::wiring() const { return wire_clos(shape_); }
 
 std::vector<Reach> Clos::reaches() const {
   std::vector<double> paths{1};
@@ -109,13 +87,6 @@ std::uint32_t Clos::levels_between(std::uint32_t from, std::uint32_t to) const {
     to = shape_.parent(level, to);
   }
   return level;
-}
-
-/// A block above the pods goes with its first pod.
-RegionId Clos::region_of(std::uint32_t level, std::uint32_t block) const {
-  if (level == 0) return shape_.levels.size() > 1 ? shape_.parent(0, block) : block / shape_.rails;
-  for (; level > 1; --level) block *= shape_.levels[level].down;
-  return block;
 }
 
 std::pair<std::uint32_t, std::uint32_t> Clos::twins(std::size_t level, std::uint32_t position) const {

@@ -4,13 +4,12 @@
 
 namespace lightcone {
 
-/// A fat-tree or rail-optimized Clos. Cables and switches are numbered by tier and block.
+/// A fat-tree or rail-optimized Clos.
 class Clos final : public Topology {
  public:
   Clos(ClosShape shape, const SwitchPorts& ports);
 
-  /// Regions are pods, or leaf groups where there are two tiers. A cable belongs to the region at its lower end.
-  Blueprint blueprint() const override;
+  std::shared_ptr<const Wiring> wiring() const override;
   std::vector<Reach> reaches() const override;
 
   bool spread(const Network& network, const Trip& trip, Route& route) const override;
@@ -36,7 +35,6 @@ class Clos final : public Topology {
 
   Climb climb(const Network& network, const Trip& trip) const;
   std::uint32_t levels_between(std::uint32_t from, std::uint32_t to) const;
-  RegionId region_of(std::uint32_t level, std::uint32_t block) const;
 
   /// Returns the range of a block's uplink positions that are twins of `position`. Twins are parallel cables: they
   /// leave the same switch and reach the same switch.

@@ -30,6 +30,12 @@ std::uint32_t fewest_tiers(const Settings& fabric, const SwitchPorts& ports, con
 
 }  // namespace
 
+std::vector<std::uint32_t> ClosShape::first_cables() const {
+  std::vector<std::uint32_t> firsts{0, nics};
+  for (const Level& level : levels) firsts.push_back(firsts.back() + (level.blocks * level.uplinks()));
+  return firsts;
+}
+
 Settings::Key tiers_key() { return {"tiers", kinds::whole(1, most_tiers)}; }
 
 ClosShape fit_clos(const Settings& fabric, const SwitchPorts& ports, const Hosts& hosts, bool rail_optimized) {

@@ -33,6 +33,9 @@ struct ClosShape {
   std::uint32_t tiers() const { return size32(levels) + 1; }
   std::uint32_t top_switches() const { return levels.empty() ? 1 : ceil_div(levels.back().uplinks(), parallel); }
 
+  /// Returns the first cable of each tier, and then the number of cables.
+  std::vector<std::uint32_t> first_cables() const;
+
   std::uint32_t leaf_of(std::uint32_t nic) const {
     return levels.empty() ? 0 : (nic / rails / levels[0].down * rails) + (nic % rails);
   }

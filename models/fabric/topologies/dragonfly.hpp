@@ -1,5 +1,6 @@
 #pragma once
 
+#include "fabric/blueprint.hpp"
 #include "fabric/topologies/graph_topology.hpp"
 #include "fabric/topologies/switch_ports.hpp"
 
@@ -14,7 +15,8 @@ class DragonflyPlus final : public GraphTopology {
  public:
   DragonflyPlus(const Settings& fabric, const SwitchPorts& ports, const Hosts& hosts);
 
-  Blueprint blueprint() const override;
+  std::shared_ptr<const Wiring> wiring() const override { return tabulate(blueprint()); }
+  Blueprint blueprint() const;
   /// A link bundle is a leaf's uplinks, or the cables between two groups.
   IdRange<CableId> bundle_of(CableId cable) const override;
 

@@ -16,8 +16,8 @@ class FileTopology::AllPairs {
       : graph_(graph),
         network_(network),
         route_(route),
-        loads_(2 * graph.blueprint_.cables.size()),
-        states_(graph.blueprint_.switches.size()) {}
+        loads_(2 * std::size_t{graph.wiring_->cables()}),
+        states_(graph.wiring_->switches()) {}
 
   bool spread(std::span<const PortShare> demands) {
     if (!sort_into_groups(demands)) return false;

@@ -52,18 +52,17 @@ class HopWeights {
 }  // namespace
 
 FileTopology::FileTopology(SitePlan plan)
-    : blueprint_(std::move(plan.blueprint)),
-      ports_(size32(plan.owners)),
+    : ports_(size32(plan.owners)),
       owners_(std::move(plan.owners)),
       places_(ports_),
-      bundles_(find_bundles(blueprint_.cables)),
-      batches_(ceil_div(size32(blueprint_.switches), batch_leaves)) {
+      bundles_(find_bundles(plan.blueprint.cables)),
+      batches_(ceil_div(size32(plan.blueprint.switches), batch_leaves)) {
   facts_ = std::move(plan.facts);
-  const HopWeights weights(blueprint_.cables, facts_.cable_tiers);
+  const HopWeights weights(plan.blueprint.cables, facts_.cable_tiers);
   std::vector<std::pair<std::uint32_t, Hop>> to_switches;
   std::vector<std::pair<std::uint32_t, Hop>> to_ports;
-  for (std::uint32_t index = 0; index < blueprint_.cables.size(); ++index) {
-    const Cable& cable = blueprint_.cables[index];
+  for (std::uint32_t index = 0; index < plan.blueprint.cables.size(); ++index) {
+    const Cable& cable = plan.blueprint.cables[index];
     if (cable.lower.kind == End::other_host) continue;
     const Vertex lower = cable.lower.index + (cable.lower.kind == End::nic ? 0 : ports_);
     const Vertex upper = cable.upper.index + ports_;
@@ -74,12 +73,13 @@ FileTopology::FileTopology(SitePlan plan)
     to_switches.emplace_back(lower, hop_to(upper, Direction::up));
     (lower < ports_ ? to_ports : to_switches).emplace_back(upper, hop_to(lower, Direction::down));
   }
-  to_switches_ = {ports_ + blueprint_.switches.size(), to_switches};
-  to_ports_ = {ports_ + blueprint_.switches.size(), to_ports};
+  to_switches_ = {ports_ + plan.blueprint.switches.size(), to_switches};
+  to_ports_ = {ports_ + plan.blueprint.switches.size(), to_ports};
   for (std::uint32_t vertex = ports_, place = 0; vertex < to_ports_.size(); ++vertex) {
     for (const Hop& hop : to_ports_[vertex]) places_[hop.to] = place++;
   }
   for (std::uint32_t port = 0; port < ports_; ++port) places_[port] = places_[owners_[port]];
+  wiring_ = tabulate(std::move(plan.blueprint));
 }
 
 void FileTopology::minimal_hops(const Network& /*network*/, Vertex from, Vertex to, Hops& hops) const {
@@ -110,14 +110,14 @@ FileTopology::LeafDistances FileTopology::distances_from(std::span<const Hop> po
     const std::uint32_t leaf = hop.to - ports_;
     Batch& batch = batches_[leaf / batch_leaves];
     std::call_once(batch.once, [&] { batch.distances = measure(leaf - (leaf % batch_leaves)); });
-    to_target.rows.push_back(&batch.distances[leaf % batch_leaves * blueprint_.switches.size()]);
+    to_target.rows.push_back(&batch.distances[leaf % batch_leaves * std::size_t{wiring_->switches()}]);
   }
   return to_target;
 }
 
 /// Returns the distances of all switches from 64 leaves. It runs their breadth-first searches at once, with a bit each.
 std::vector<FileTopology::Distance> FileTopology::measure(std::uint32_t first_leaf) const {
-  const std::size_t switches = blueprint_.switches.size();
+  const std::size_t switches = wiring_->switches();
   std::vector<Distance> distances(batch_leaves * switches, unreachable);
   std::vector<std::uint64_t> seen(switches);
   std::vector<std::uint64_t> front(switches);

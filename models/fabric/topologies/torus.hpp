@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "fabric/blueprint.hpp"
 #include "fabric/cluster.hpp"
 #include "fabric/per_tier.hpp"
 #include "fabric/topologies/graph_topology.hpp"
@@ -20,7 +21,8 @@ class Torus final : public GraphTopology {
 
   Torus(const Settings& fabric, const Cluster& cluster, const PerTier& rates, std::optional<std::uint64_t> job_gpus);
 
-  Blueprint blueprint() const override;
+  std::shared_ptr<const Wiring> wiring() const override { return tabulate(blueprint()); }
+  Blueprint blueprint() const;
 
   /// Makes one pass over the torus for each source, or a single pass where symmetry allows.
   bool spread_all_pairs(const Network& network, std::span<const PortShare> demands, Route& route) const override;

@@ -51,7 +51,7 @@ void CubeSwaps::put_in_place(const Impairment& fault, std::vector<Impairment>& f
     const End end = inventory.cables[cable].lower;
     const std::optional<GpuId> own = in_place(end.index);
     if (!own) continue;
-    const std::span<const CableId> of_nic = inventory.cables_of(NicId{end.index});
+    const CableList of_nic = inventory.cables_of(NicId{end.index});
     const CableId twin = end.kind == End::nic
                              ? inventory.cables_of(NicId{own->index})[std::ranges::find(of_nic, cable) - of_nic.begin()]
                              : inventory.cables_of(*own)[cable - inventory.cables_of(GpuId{end.index}).first];

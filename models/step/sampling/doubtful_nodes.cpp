@@ -44,7 +44,7 @@ DoubtfulNodes::DoubtfulNodes(const Fabric& fabric)
       is_dead_(inventory_.cables.size()),
       dead_cables_(fabric.cluster().nodes()),
       damage_(fabric.cluster().nodes()),
-      is_cut_off_(vertex_kind_ == End::nic ? inventory_.nic_cables.size() : inventory_.switches.size()),
+      is_cut_off_(vertex_kind_ == End::nic ? inventory_.nics : inventory_.switches.size()),
       reached_by_(is_cut_off_.size()) {}
 
 void DoubtfulNodes::update(CableId cable, const Health& health, std::vector<NodeId>& changed) {

@@ -35,7 +35,7 @@ class Isolation {
   bool is_cut_off(NodeId node) const {
     std::uint32_t lost = 0;
     for (const NicId nic : fabric_.nics_of(node)) {
-      const std::span<const CableId> cables = inventory_.cables_of(nic);
+      const CableList cables = inventory_.cables_of(nic);
       const std::size_t left = std::ranges::count_if(cables, [&](CableId id) { return leads_on(id); });
       if (cut_off_rule_ == CutOffRule::strict && left < cables.size()) return true;
       lost += fabric_.spec().is_nic_lost(left, cables.size()) ? 1 : 0;

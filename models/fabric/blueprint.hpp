@@ -1,0 +1,28 @@
+#pragma once
+
+#include <memory>
+#include <utility>
+#include <vector>
+
+#include "fabric/wiring.hpp"
+
+namespace lightcone {
+
+/// Lists the parts of one network, numbered from 0. A cable's end at a NIC has the index of a port of the network.
+struct Blueprint {
+  std::vector<Cable> cables;
+  std::vector<Switch> switches;
+  /// Gives the region of each port. Every region has at least one port.
+  std::vector<RegionId> port_regions;
+  /// Pairs each port that has no cable of its own with the cables that it shares.
+  std::vector<std::pair<std::uint32_t, CableId>> borrowed_cables;
+
+  RegionId regions() const;
+  void add_cable(std::uint32_t tier, RegionId region, End lower, End upper);
+  void add_switch(std::uint32_t tier, RegionId region, IdRange<CableId> uplinks = {});
+};
+
+/// Returns a wiring that looks its parts up in tables. It serves networks whose parts follow no rule.
+std::shared_ptr<const Wiring> tabulate(Blueprint blueprint);
+
+}  // namespace lightcone
