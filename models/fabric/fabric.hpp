@@ -1,5 +1,9 @@
 #pragma once
 
+#include <algorithm>
+#include <memory>
+#include <utility>
+
 #include "fabric/divisor.hpp"
 #include "fabric/fabric_spec.hpp"
 #include "fabric/inventory.hpp"
@@ -16,6 +20,14 @@ class Fabric {
   Fabric with_domains_of(std::uint32_t gpus) const {
     Fabric copy = *this;
     copy.spec_.cluster.scale_up_gpus = gpus;
+    return copy;
+  }
+
+  /// Returns a copy in which each node seems to lie where its entry of `hosts` does. It is meant for planning
+  /// collectives.
+  Fabric with_nodes_at(IdVector<NodeId, NodeId> hosts) const {
+    Fabric copy = *this;
+    copy.hosts_ = std::make_shared<const IdVector<NodeId, NodeId>>(std::move(hosts));
     return copy;
   }
 
@@ -40,6 +52,12 @@ class Fabric {
   /// Returns the NIC beside a GPU. Neighbouring GPUs share one if there are fewer NICs than GPUs.
   NicId nic_of(GpuId gpu) const {
     return nics_of({gpu.index / gpus_per_node_})[gpu.index % gpus_per_node_ * spec_.nics_per_node / gpus_per_node_];
+  }
+
+  /// Returns the port of the first plane at which a GPU seems to lie.
+  std::uint32_t planned_port_of(GpuId gpu) const {
+    const NicId nic = nic_of(gpu);
+    return spec_.port_of(hosts_ ? nics_of((*hosts_)[node_of(nic)])[place_of(nic)] : nic, 0).index;
   }
 
   /// Returns the first GPU beside a NIC, which must not be a spare.
@@ -82,6 +100,7 @@ class Fabric {
  private:
   FabricSpec spec_;
   std::shared_ptr<const Inventory> inventory_;
+  std::shared_ptr<const IdVector<NodeId, NodeId>> hosts_;  // It is null unless nodes seem to lie elsewhere.
   Divisor gpus_per_node_;
   Divisor nics_per_node_;  // with the spare
   Divisor nics_per_site_;
