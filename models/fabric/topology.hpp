@@ -183,8 +183,9 @@ class Topology {
   /// Puts a trip on the one path that `chooser` would pick in a healthy network. Returns false if that path is dead.
   virtual bool pick(const Network& network, const Trip& trip, Chooser chooser, Route& route) const = 0;
 
-  /// Returns true if `pick` gives a trip the same path whatever the chooser. It may say no where that is so.
-  virtual bool has_one_path(const Trip& /*trip*/) const { return false; }
+  /// Puts a trip on its path if a healthy network has just one shortest path for it, and that is alive. All its flows
+  /// would pick that path, so this saves hashing them. A topology may always return false.
+  virtual bool pick_only(const Network& /*network*/, const Trip& /*trip*/, Route& /*route*/) const { return false; }
 
   /// Puts a trip on one healthy path. Returns false if there is none.
   virtual bool pick_any(const Network& network, const Trip& trip, std::uint64_t hash, Route& route) const = 0;
