@@ -20,7 +20,7 @@ constexpr std::size_t most_cache_entries = 1 << 15;
 /// Returns when each of a channel's patterns ran. Only whole operations were recorded, so an operation's time is
 /// divided among its phases in proportion to their uncontended times. Consecutive phases of one pattern form one
 /// interval.
-std::vector<std::vector<BusyInterval>> busy_intervals_of(const Channel& channel, const std::vector<Use>& uses,
+std::vector<std::vector<BusyInterval>> busy_intervals_of(const Channel& channel, std::span<const Use> uses,
                                                          const IdVector<PatternId, float>& floors) {
   const auto weight = [&](const Phase& phase) { return phase.all_bytes().value * floors[phase.pattern]; };
   std::vector<std::vector<BusyInterval>> intervals(channel.patterns.count);

@@ -128,6 +128,7 @@ std::size_t LinkIndex::reroute(const Router& router, Affected& affected) {
     replace_entries(group, load.spans, affected);
     routed_spans += load.routed_spans;
   });
+  entries_.finish_edits();
   return routed_spans;
 }
 
@@ -162,7 +163,7 @@ void LinkIndex::replace_entries(std::uint32_t group, std::span<const LinkSpan> n
     if (std::ranges::equal(old, new_entries_, same)) continue;
     if (!old.empty()) affected.vacated.emplace_back(pattern, bundle);
     affected.bundles.insert(bundle);
-    entries_.replace(bundle, old, new_entries_);
+    entries_.replace_soon(bundle, old, new_entries_);
   }
   if (!std::ranges::equal(bundles_[group], new_bundles_)) bundles_.replace(group, bundles_[group], new_bundles_);
 }

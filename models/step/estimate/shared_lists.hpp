@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <memory>
+#include <numeric>
 #include <span>
 #include <vector>
 
@@ -29,16 +30,52 @@ class SharedLists {
   void replace(std::size_t list, std::span<const T> old, std::span<const T> items) {
     const std::span<const T> all = (*this)[list];
     const std::ptrdiff_t offset = old.data() - all.data();
-    places_.resize(shared_->size());
-    if (places_[list] == 0) {
-      own_.emplace_back().reserve(all.size() + items.size());
-      own_.back().assign(all.begin(), all.end());
-      places_[list] = size32(own_);
+    const bool is_shared = places_.empty() || places_[list] == 0;
+    std::vector<T>& own = own_version(list);
+    if (is_shared) {
+      own.reserve(all.size() + items.size());
+      own.assign(all.begin(), all.end());
     }
-    std::vector<T>& own = own_[places_[list] - 1];
     const auto common = static_cast<std::ptrdiff_t>(std::min(old.size(), items.size()));
     const auto rest = std::copy_n(items.begin(), common, own.begin() + offset);
     own.insert(own.erase(rest, rest + (std::ssize(old) - common)), items.begin() + common, items.end());
+  }
+
+  /// Does the same, but may leave a long list as it is until `finish_edits`, which then moves its items only once. The
+  /// parts of one list must come in their order.
+  void replace_soon(std::size_t list, std::span<const T> old, std::span<const T> items) {
+    constexpr std::size_t long_list = 64;
+    const std::span<const T> all = (*this)[list];
+    if (all.size() < long_list || old.size() == items.size()) {
+      replace(list, old, items);
+      return;
+    }
+    edits_.push_back(
+        {list, static_cast<std::size_t>(old.data() - all.data()), old.size(), new_items_.size(), items.size()});
+    new_items_.insert(new_items_.end(), items.begin(), items.end());
+  }
+
+  void finish_edits() {
+    std::ranges::stable_sort(edits_, {}, &Edit::list);
+    for (auto edit = edits_.begin(); edit != edits_.end();) {
+      const std::size_t list = edit->list;
+      const std::span<const T> all = (*this)[list];
+      std::vector<T> edited;
+      const auto append = [&](std::span<const T> items) { edited.insert(edited.end(), items.begin(), items.end()); };
+      const auto last = std::find_if(edit, edits_.end(), [&](const Edit& other) { return other.list != list; });
+      edited.reserve(std::accumulate(
+          edit, last, all.size(), [](std::size_t size, const Edit& one) { return size + one.count - one.old_count; }));
+      std::size_t done = 0;
+      for (; edit != last; ++edit) {
+        append(all.subspan(done, edit->old_first - done));
+        append(std::span(new_items_).subspan(edit->first, edit->count));
+        done = edit->old_first + edit->old_count;
+      }
+      append(all.subspan(done));
+      own_version(list) = std::move(edited);
+    }
+    edits_.clear();
+    new_items_.clear();
   }
 
   /// Moves the edited lists into shared storage, so that copies need not copy them.
@@ -49,10 +86,31 @@ class SharedLists {
   }
 
  private:
+  /// An edit that waits. It puts some of `new_items_` in the place of some of a list's items.
+  struct Edit {
+    std::size_t list;
+    std::size_t old_first;
+    std::size_t old_count;
+    std::size_t first;
+    std::size_t count;
+  };
+
+  /// Returns this copy's own version of a list, which is empty if it is new.
+  std::vector<T>& own_version(std::size_t list) {
+    places_.resize(shared_->size());
+    if (places_[list] == 0) {
+      own_.emplace_back();
+      places_[list] = size32(own_);
+    }
+    return own_[places_[list] - 1];
+  }
+
   std::shared_ptr<const Lists<T>> shared_;
   /// This holds each edited list's place in `own_`, counted from 1, and 0 for the others. The first edit fills it.
   std::vector<std::uint32_t> places_;
   std::vector<std::vector<T>> own_;
+  std::vector<Edit> edits_;
+  std::vector<T> new_items_;
 };
 
 }  // namespace lightcone
