@@ -11,7 +11,7 @@ namespace {
 /// A state is near an anchor if their quick times differ by at most this share of the healthy step.
 constexpr double near_share = 0.003;
 /// Once the quick timer has been checked on this many far states, up to `widest` times that share counts as near, if
-/// its errors on them allow.
+/// its errors on them allow. Errors larger than the distance itself narrow it at once, by up to the same factor.
 constexpr std::uint32_t fewest_checks = 4;
 constexpr double widest = 4;
 /// This share of the available evaluations, and at least this many, are kept for states that are far from every anchor.
@@ -62,18 +62,36 @@ SiteTimes CorrectedStep::shifted(const Anchor& anchor, const SiteTimes& quick) {
   return times;
 }
 
-double CorrectedStep::available_at(Seconds now) const {
+SiteTimes CorrectedStep::interpolated(const Anchor& from, const Anchor& to, const SiteTimes& quick) {
+  SiteTimes times = shifted(from, quick);
+  const SiteTimes others = shifted(to, quick);
+  for (std::size_t index = 0; index < quick.size(); ++index) {
+    const Seconds whole = to.quick[index] - from.quick[index];
+    if (whole == Seconds{} || std::isinf(quick[index].count())) continue;
+    times[index] += (others[index] - times[index]) * std::clamp((quick[index] - from.quick[index]) / whole, 0.0, 1.0);
+  }
+  return times;
+}
+
+double CorrectedStep::expected_error() const {
+  return std::clamp(worst_error_, checks_ < fewest_checks ? 1 : 1 / widest, widest);
+}
+
+bool CorrectedStep::can_ask(Seconds now, bool far) const {
   const double evaluations = budget_.evaluations;
-  return std::min(evaluations, first_evaluations + (evaluations * (first_share + (now / budget_.time))));
+  const double available =
+      std::min(evaluations, first_evaluations + (evaluations * (first_share + (now / budget_.time))));
+  const double left = available - spent_;
+  return left > std::max(reserve, reserved_share * available) || (far && left >= 1);
 }
 
 SiteTimes CorrectedStep::correct(const SiteChange& change, const SiteTimes& quick) {
   if (std::isinf(std::ranges::min(quick).count())) return quick;
   auto& [healthy, latest, slow_gpus, last_quick] = sites_[change.site];
   const Anchor& nearer = distance(quick, latest.quick) < distance(quick, healthy.quick) ? latest : healthy;
+  const Seconds gap = distance(quick, nearer.quick);
   const Seconds tolerance = near_share * std::ranges::max(healthy.fine);
-  const Seconds reach = tolerance / (checks_ < fewest_checks ? 1 : std::clamp(worst_error_, 1 / widest, 1.0));
-  const bool is_near = distance(quick, nearer.quick) <= reach;
+  const bool is_near = gap * expected_error() <= tolerance;
   const bool is_near_slow_gpus = !is_near && distance(quick, slow_gpus.quick) <= tolerance;
   const bool far = !is_near && !is_near_slow_gpus;
 
@@ -85,24 +103,24 @@ SiteTimes CorrectedStep::correct(const SiteChange& change, const SiteTimes& quic
   last_quick = quick;
   // A state in which a site shard has lost a path says nothing about that site shard in other states.
   const bool may_anchor = !has_lost_path(quick);
-  const double available = available_at(change.at);
-  const double left = available - spent_;
-  if (left > std::max(reserve, reserved_share * available) || (far && left >= 1 && !trusted)) {
+  const bool is_doubtful = far && !trusted;
+  if (can_ask(change.at, is_doubtful) || (is_doubtful && !budget_.is_a_limit && gap * worst_error_ > tolerance)) {
     ++spent_;
     SiteTimes fine = finer_(change.site);
-    if (may_anchor) {
-      if (const Seconds step = distance(quick, nearer.quick); step > tolerance && !by_compute) {
-        ++checks_;
-        worst_error_ = std::max(worst_error_, distance(fine, shifted(nearer, quick)) / step);
-      }
-      slow_gpus = healthy;
-      latest = {quick, fine};
+    if (!may_anchor) return fine;
+    if (gap > tolerance && !by_compute) {
+      ++checks_;
+      worst_error_ = std::max(worst_error_, distance(fine, shifted(nearer, quick)) / gap);
     }
+    slow_gpus = healthy;
+    latest = {quick, fine};
     return fine;
   }
 
-  SiteTimes corrected = shifted(is_near_slow_gpus ? slow_gpus : nearer, quick);
-  if (far && by_compute && may_anchor) slow_gpus = {quick, corrected};
+  if (is_near_slow_gpus) return shifted(slow_gpus, quick);
+  if (is_near || !by_compute) return interpolated(healthy, latest, quick);
+  SiteTimes corrected = shifted(nearer, quick);
+  if (may_anchor) slow_gpus = {quick, corrected};
   return corrected;
 }
 

@@ -8,8 +8,8 @@
 
 namespace lightcone {
 
-/// An anchor is a state that both timers have timed. The time of another state is the finer time of the nearest anchor,
-/// plus the difference that the quick timer finds between the two states.
+/// An anchor is a state that both timers have timed. The time of another state is its quick time, plus what the quick
+/// timer missed at the anchors around it.
 ///
 /// Each site has two anchors: the healthy state, and the last state that the finer timer was asked for. That timer is
 /// asked for every new state while the budget is plentiful, and after that only for states far from both anchors.
@@ -22,6 +22,8 @@ class CorrectedStep final : public StepTimer {
   struct Budget {
     std::uint32_t evaluations;
     Seconds time;
+    /// If this is false, the finer timer is also asked beyond the budget, wherever the quick one is known to fail.
+    bool is_a_limit = true;
   };
 
   /// This timer passes each change on to `quick`. `healthy` has the healthy step time of every site shard.
@@ -46,8 +48,12 @@ class CorrectedStep final : public StepTimer {
 
   /// Returns an anchor's fine times, plus the difference between `quick` and its own quick times.
   static SiteTimes shifted(const Anchor& anchor, const SiteTimes& quick);
-  /// Returns how many evaluations have become available so far, spent or not.
-  double available_at(Seconds now) const;
+  /// Does the same with a blend of two anchors, by where `quick` lies between theirs.
+  static SiteTimes interpolated(const Anchor& from, const Anchor& to, const SiteTimes& quick);
+  /// Returns the share of the distance from an anchor by which the quick timer is expected to be wrong.
+  double expected_error() const;
+  /// Returns true if the finer timer is to be asked now, for a state that is `far` from all anchors or not.
+  bool can_ask(Seconds now, bool far) const;
   /// Returns the corrected times of the site that has changed, given its `quick` ones.
   SiteTimes correct(const SiteChange& change, const SiteTimes& quick);
 

@@ -103,10 +103,20 @@ Seconds CriticalPath::end_of(std::uint32_t site_shard) {
   return state.end.emplace(evaluate_together(site_shard, count));
 }
 
-SelectedPipelines CriticalPath::select_pipelines(std::vector<std::uint32_t> site_shards) const {
-  SelectedPipelines selection{std::move(site_shards), {}, slowness_, healthy_->leads};
+SelectedPipelines CriticalPath::select_pipelines(std::vector<std::uint32_t> site_shards, bool all) const {
+  SelectedPipelines selection{std::move(site_shards), {}, {}, slowness_, healthy_->leads};
+  if (all) {
+    for (const PipelineId pipeline : graph_->pipelines.ids()) {
+      if (std::ranges::count(selection.site_shards, graph_->pipelines[pipeline].site_shard) > 0)
+        selection.pipelines.push_back(pipeline);
+    }
+    return selection;
+  }
   for (const std::uint32_t site_shard : selection.site_shards) {
-    std::ranges::copy(graph_->site_shards[site_shard].representatives, std::back_inserter(selection.pipelines));
+    for (const PipelineId pipeline : graph_->site_shards[site_shard].representatives) {
+      selection.representatives.push_back(pipeline);
+      selection.pipelines.push_back(pipeline);
+    }
     for (const PipelineId pipeline : site_shards_[site_shard].selected) {
       if (std::ranges::count(selection.pipelines, pipeline) == 0) selection.pipelines.push_back(pipeline);
     }

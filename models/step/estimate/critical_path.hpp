@@ -33,9 +33,9 @@ class CriticalPath {
   std::size_t visits() const { return visits_; }
 
   const StepGraph& graph() const { return *graph_; }
-  /// Selects the pipelines for a partial step: each site shard's representatives, and those that were the most delayed
-  /// in the last call of `end_of` for it.
-  SelectedPipelines select_pipelines(std::vector<std::uint32_t> site_shards) const;
+  /// Selects the pipelines for a partial step. Unless it is to have `all`, they are each site shard's representatives,
+  /// and those that were the most delayed in the last call of `end_of` for it.
+  SelectedPipelines select_pipelines(std::vector<std::uint32_t> site_shards, bool all) const;
 
  private:
   /// The times of each collective, in seconds from the start of the step.

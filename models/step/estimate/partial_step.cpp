@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <queue>
+#include <ranges>
 
 #include "program/fluid.hpp"
 #include "program/load.hpp"
@@ -24,9 +25,8 @@ class PartialStep {
         tasks_[collective].operation = graph.collectives[collective].operation;
         add_dependency(graph.collectives[collective].previous, collective, 0);
       }
-      for (const PipelineId pipeline : graph.site_shards[site_shard].representatives)
-        add_pipeline(pipeline, selection, true);
     }
+    for (const PipelineId pipeline : selection.representatives) add_pipeline(pipeline, selection, true);
     for (const PipelineId pipeline : selection.pipelines) add_pipeline(pipeline, selection, false);
     dependents_ = Lists(tasks_.size(), edges_);
   }
@@ -90,7 +90,7 @@ class PartialStep {
     const auto task_of = [first = size32(tasks_) - 1](std::uint32_t vertex) {
       return vertex == 0 ? 0 : first + vertex;
     };
-    for (const Vertex& vertex : std::span(graph_.pipelines[pipeline].vertices).subspan(1)) {
+    for (const Vertex& vertex : graph_.pipelines[pipeline].vertices | std::views::drop(1)) {
       const std::uint32_t task = size32(tasks_);
       tasks_.push_back({vertex.operation, is_representative ? std::optional(vertex.duration) : std::nullopt});
       add_dependency(task_of(vertex.after), task,

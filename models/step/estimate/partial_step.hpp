@@ -8,10 +8,12 @@
 
 namespace lightcone {
 
-/// What a partial step simulates: all collectives of some site shards that share a fabric, and a few pipelines of each.
+/// What a partial step simulates: all collectives of some site shards that share a fabric, and some pipelines of each.
 struct SelectedPipelines {
   std::vector<std::uint32_t> site_shards;
   std::vector<PipelineId> pipelines;
+  /// These representatives stand for the other pipelines. There are none if all pipelines are selected.
+  std::vector<PipelineId> representatives;
   /// Each actor's compute takes this many times as long as in the healthy step.
   const IdVector<ActorId, double>& slowness;
   /// In the healthy step, the representatives arrived at each collective this many seconds before the last pipeline.

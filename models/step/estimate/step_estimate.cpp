@@ -20,6 +20,19 @@ std::vector<std::uint32_t> site_shards_in(std::uint32_t site, const Cluster& clu
   return site_shards;
 }
 
+/// Returns true if a partial step has all pipelines, and is then as good as a full step. That is so if they are no more
+/// than it might select anyway, or if they are few, and take at most twice as long as reading the link index.
+bool simulates_all_pipelines(const StepGraph& graph, const LinkIndex& index, const Cluster& cluster) {
+  constexpr std::size_t usually_selected = 5;
+  constexpr std::size_t most_in_a_site = 64;
+  constexpr std::size_t entries_per_vertex = 30;
+  if (graph.pipelines.size() <= usually_selected * cluster.workers()) return true;
+  if (graph.pipelines.size() > most_in_a_site * cluster.sites) return false;
+  std::size_t vertices = 0;
+  for (const StepGraph::PipelineGraph& pipeline : graph.pipelines) vertices += pipeline.vertices.size();
+  return entries_per_vertex * vertices <= 2 * index.entries();
+}
+
 }  // namespace
 
 StepEstimate::StepEstimate(const Team& team, const Fabric& fabric, const Job& job, const Outcome& healthy)
@@ -105,7 +118,8 @@ void StepEstimate::apply(const SiteChange& whole) {
 Seconds StepEstimate::work() const { return link_work_ + (per_vertex * static_cast<double>(critical_path_->visits())); }
 
 std::vector<Seconds> StepEstimate::simulate_together(std::vector<std::uint32_t> site_shards) const {
-  const SelectedPipelines selection = critical_path_->select_pipelines(std::move(site_shards));
+  const bool all = simulates_all_pipelines(critical_path_->graph(), *index_, state_.router().fabric.cluster());
+  const SelectedPipelines selection = critical_path_->select_pipelines(std::move(site_shards), all);
   ReducedProblem problem(*program_, critical_path_->graph(), selection.site_shards, selection.pipelines, *index_,
                          state_.router());
   return simulate_partial_step(critical_path_->graph(), selection, problem);

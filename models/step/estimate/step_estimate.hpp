@@ -12,8 +12,9 @@
 // 3. This file turns the new byte times and latencies into a delay for each operation. `critical_path` carries those
 //    delays, and the speeds of slow GPUs, through the step's dependencies, which `step_graph` holds.
 // 4. The first guess mostly assumes that operations overlap as they did in the healthy step. On request, `partial_step`
-//    drops that assumption. It simulates the most delayed pipelines and the collectives between pipelines as flows,
-//    whose rates come from the small max-min problem of `reduced_problem`. `CorrectedStep` decides when to ask for it.
+//    drops that assumption. It simulates the collectives between pipelines as flows, with all pipelines if they are
+//    few, and otherwise the most delayed. The rates come from the small max-min problem of `reduced_problem`.
+//    `CorrectedStep` decides when to ask for it.
 //
 // `index_set` and `shared_lists` are containers that make this fast. Which states are timed at all is decided in
 // step/sampling.
