@@ -57,7 +57,7 @@ run_until_warned() {
   wait "$run"
 }
 
-parts_in() { ls -- "$1/parts" 2>/dev/null || true; }
+parts_in() { ls -R -- "$1/parts" 2>/dev/null || true; }
 
 requeue() {
   # The last task of an array has the array's own id, and requeueing that would restart every task.

@@ -2,13 +2,14 @@
 
 import json
 import signal
+from contextlib import ExitStack
 
 import pytest
 
 from driver import HANG_SECONDS, Layout
 from folders import results_in
 from hosts import wait_until
-from scenarios import cause, data_parallel, measured, sweep, uncertain
+from scenarios import BATTERED, cause, data_parallel, measured, sweep, uncertain
 
 DAY = 86400
 
@@ -97,6 +98,33 @@ def test_shards_share_the_first_round_and_the_last_finishes_the_race(lightcone, 
     assert results_in(folder) == unbroken[1]
 
 
+def test_shards_that_run_at_once_share_the_later_rounds(lightcone, unbroken):
+    folder = lightcone.fresh_path()
+    for shard in "0/2", "1/2", "1/2":
+        assert lightcone.answer("run", PURCHASE, "-o", folder, "--shard", shard, "--first-round")["replicas"] == 48
+    assert "missing" in lightcone.execute(lightcone.command("merge", folder)).stderr
+    with ExitStack() as stack:
+        commands = [lightcone.command("run", PURCHASE, "-o", folder, "--shard", f"{shard}/3") for shard in range(3)]
+        for process in [stack.enter_context(lightcone.running(command)) for command in commands]:
+            process.communicate(timeout=HANG_SECONDS)
+            assert process.returncode == 0
+    lightcone.succeed("merge", folder)
+    assert results_in(folder) == unbroken[1]
+
+
+def test_only_the_designs_that_the_answer_names_are_audited_whatever_the_folder_held(lightcone):
+    plain = BATTERED | {"campaign.tokens": 2e9, "study.replicas": 8, "output.event_replicas": 2}
+    plain |= sweep({"costs.gpu_price": [50_000, 40_000, 10_000, 20_000, 30_000]})
+    swept, raced = lightcone.study(plain), lightcone.study(plain | {"decision": {}})
+    assert all(point["audits"] for point in swept.points)
+    named = [point["audits"] if number in (2, 3) else [] for number, point in enumerate(swept.points)]
+    assert [point["audits"] for point in raced.points] == named
+    assert set(raced.datasets()["events/point"]) == {2, 3}
+    of_sweep, of_race = swept.fingerprint(), raced.fingerprint()
+    assert lightcone.study(plain, folder=raced.folder).fingerprint() == of_sweep
+    assert lightcone.study(plain | {"decision": {}}, folder=swept.folder).fingerprint() == of_race
+
+
 def test_a_decision_on_a_finished_sweep_runs_nothing_and_the_merge_keeps_it(lightcone, unbroken):
     folder = lightcone.study(SWEEP).folder
     parts = set(folder.glob("parts/*.h5"))
@@ -168,6 +196,25 @@ def test_the_input_that_would_change_the_choice_is_named(lightcone):
     changes = [(it["input"], it["side"], it["choice"]) for it in decision["changes"] if not it["holds"]]
     assert (decision["recommended"], changes) == (0, [("costs.energy_price", "low", 1)])
     assert "holds over costs.fibre_price" in decision["text"]
+
+
+def test_an_uncertain_price_is_tested_against_the_budget(lightcone):
+    """The fabric is the same in all offers. At the median price of 20,000, 9 GPUs are within the budget and 10 are not."""
+    offers = [{"name": f"{gpus} GPUs", "cluster.nodes": gpus, "job.step_time": f"{8 / gpus} s"} for gpus in (8, 9, 10)]
+    scenario = TWO_OFFERS | {"study.variant": offers, "decision.minimise": "time"}
+    budget = lightcone.study(scenario | {"costs.gpu_price": 21_000}).points[1]["capital"]
+    inputs = uncertain({"costs.gpu_price": [15_000, 25_000], "costs.energy_price": [0.05, 0.15]})
+    decision = decide(lightcone, scenario | inputs | {"decision.budget": budget})["decision"]
+    changes = [(it["input"], it["side"], it["choice"]) for it in decision["changes"] if not it["holds"]]
+    assert (decision["recommended"], changes) == (1, [("costs.gpu_price", "high", 0)])
+    assert "is over the budget, and point 0" in decision["text"]
+    assert "point 2 might be within the limits too" in decision["text"]
+
+
+def test_the_only_design_within_the_limits_comes_with_the_nearest_other(lightcone):
+    text = decide(lightcone, TWO_OFFERS | {"decision.deadline": "900 s"})["decision"]["text"]
+    assert "No other design is within the limits. The nearest is point 0" in text
+    assert "11.1% over the deadline" in text
 
 
 @pytest.mark.parametrize(("slack", "holds"), [(0.5, False), (1.5, True)])

@@ -114,6 +114,23 @@ def test_each_design_point_gets_and_stores_its_own_layout(lightcone):
     lightcone.succeed("replay", study.folder, "--point", 1, "--replica", 0)
 
 
+def test_a_study_reads_its_layouts_from_its_folder_unless_they_are_damaged(lightcone):
+    scenario = SMALL | sweep({"fabric.link_rate": ["400 Gb/s", "5 Gb/s"]})
+    study = lightcone.study(scenario)
+    files = sorted(study.folder.glob("parts/layouts/*"))
+    texts = [file.read_text() for file in files]
+    # This is what a run leaves that was killed before its first replica, but with the two answers swapped.
+    swapped = lightcone.fresh_path()
+    (swapped / "parts/layouts").mkdir(parents=True)
+    for file, text in zip(files, reversed(texts), strict=True):
+        (swapped / "parts/layouts" / file.name).write_text(text)
+    points = lightcone.study(scenario, folder=swapped, layout=Layout(2, 1)).points
+    assert [point["layout"] for point in points] == [point["layout"] for point in reversed(study.points)]
+    files[0].write_text(texts[0].replace("tp = ", "tp = 1"))
+    assert lightcone.study(scenario, folder=study.folder).points == study.points
+    assert [file.read_text() for file in files] == texts
+
+
 def test_a_variant_may_search_from_a_measured_layout(lightcone):
     layout = {"job.tp": 8, "job.pp": 4, "job.dp": 1}
     variants = [{"name": "measured"}, {"name": "searched", "job": {"tp": "auto", "pp": "auto", "dp": "auto"}}]

@@ -8,9 +8,15 @@ import pytest
 from driver import CHECKOUT, INPUTS, to_toml
 from folders import parts_in, results_in
 from hosts import UnavailableError, wait_until
-from scenarios import LONG_STUDY
+from scenarios import LONG_STUDY, sweep
 from slurm import JOBSCRIPTS, private_slurm
 
+# It takes hundreds of replicas, in many rounds, to show so high a chance.
+LONG_RACE = (
+    LONG_STUDY
+    | {"campaign.steps": 10_000_000, "study.replicas": 400, "decision": {"deadline": "150 d", "confidence": 0.97}}
+    | sweep({"recovery.restart": ["1 min", "2 min", "3 min", "4 min", "5 min"]})
+)
 SMALL = ("--ntasks-per-node=1", "--cpus-per-task=1")
 
 
@@ -78,6 +84,24 @@ def test_an_array_is_merged_after_its_last_task_has_been_requeued(slurm, scenari
     assert (slurm.field(f"{array}_0", "State"), slurm.field(merge, "State")) == ("COMPLETED", "PENDING")
     slurm.restart(f"{array}_1")
     assert_finishes(slurm, merge, out, expected)
+
+
+def test_two_arrays_share_a_decision_and_a_warning_in_its_later_rounds_loses_nothing(slurm, lightcone, out):
+    race = lightcone.save(to_toml(LONG_RACE), ".toml")
+    first, later, merge = submit(slurm, "--shards=3", "--hold", *SMALL, race, out)
+    slurm.output("scontrol", "release", first)
+    for task in range(3):
+        assert slurm.outcome(f"{first}_{task}") == 0, slurm.log(f"{first}_{task}")
+    first_round = parts_in(out)
+    assert not any(out.glob("parts/*-first-8-*"))
+    slurm.output("scontrol", "release", f"{later}_0")
+    wait_until(lambda: len(parts_in(out)) > len(first_round))
+    slurm.warn(f"{later}_0")
+    slurm.await_requeue(f"{later}_0")
+    slurm.restart(f"{later}_0")
+    slurm.output("scontrol", "release", f"{later}_1,{merge}")
+    assert_finishes(slurm, merge, out, results_in(lightcone.study(LONG_RACE).folder))
+    assert [slurm.outcome(f"{later}_{task}") for task in range(2)] == [0, 0]
 
 
 def test_the_merge_fails_without_a_shard_and_submitting_again_mends_that(slurm, scenario, out, expected):
