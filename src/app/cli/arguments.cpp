@@ -137,7 +137,9 @@ void add_options(CLI::App& app, CheckCommand& check) {
   add_share(app, check.scenario, check.shard);
   add_text(app, "-o,--output", check.output, "Also refuse what a run into this folder would; nothing is written")
       ->type_name("DIR");
-  app.add_flag("--measure", check.measure, "Time a healthy step and some replicas, for a closer estimate");
+  CLI::Option* const measure =
+      app.add_flag("--measure", check.measure, "Measure for up to a minute more, for a closer estimate");
+  app.add_flag("--no-estimate", check.no_estimate, "Only check the scenario, and simulate nothing")->excludes(measure);
 }
 
 void add_options(CLI::App& app, PacketFiles& files) {

@@ -99,6 +99,7 @@ struct CheckCommand {
   ScenarioSource scenario;
   std::optional<Shard> shard;
   bool measure = false;
+  bool no_estimate = false;
   std::optional<std::filesystem::path> output;
 };
 
