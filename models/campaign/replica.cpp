@@ -93,7 +93,7 @@ class Campaign::Replica {
                            audited ? std::optional(choice) : std::nullopt);
     }
     plan_own_workers();
-    control_.emplace(workers_, groups_, campaign_.sync_, ledger_);
+    control_.emplace(workers_, groups_, campaign_.sync_, ledger_, campaign_.spec_.follows_every_change);
     for (std::uint32_t group = 0; group < placed_jobs.size(); ++group) {
       trackers_.emplace_back(campaign_.spec_, placed_jobs[group].group, group, campaign_.hazards_.of(group), number_,
                              *control_, ledger_);
@@ -112,6 +112,7 @@ class Campaign::Replica {
       }
       worker.config.healthy_step =
           std::ranges::max(worker.site_shards, {}, &SiteShard::healthy_step).healthy_step + wait_.healthy();
+      worker.stop_rate = least_stop_rate(worker, campaign_.placed_jobs_, campaign_.hazards_);
     }
   }
 

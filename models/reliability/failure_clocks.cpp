@@ -40,9 +40,8 @@ FailureClocks::FailureClocks(const Fabric& fabric, std::vector<Cause> causes, co
     }
     clock.ageing.push_back(climate.ageing(energy, fabric.spec(), std::nullopt));
 
-    if (cause.rate) clock.rates = {cause.scale * cause.rate->value};
-    for (std::uint32_t index = 0; !cause.rate && index < count_parts(fabric, cause.part); ++index) {
-      const double rate = cause.scale * medium_rate_of({cause.part, index});
+    for (const AlikeParts& parts : alike_parts(fabric, cause.part)) {
+      const double rate = cause.scale * (cause.rate ? cause.rate->value : medium_rate_of(parts.sample));
       if (std::ranges::count(clock.rates, rate) == 0) clock.rates.push_back(rate);
     }
   }
@@ -138,12 +137,10 @@ std::size_t FailureClocks::clocks_in(RegionId region) const {
 }
 
 double FailureClocks::faults_per_second(std::uint32_t cause) const {
-  TotalRate& total = *clocks_[cause].total;
-  std::call_once(total.is_known, [&] {
-    const std::uint32_t parts = count_parts(fabric_, causes_[cause].part);
-    for (std::uint32_t index = 0; index < parts; ++index) total.faults_per_second += faults_per_second(cause, index);
-  });
-  return total.faults_per_second;
+  double faults = 0;
+  for (const auto& [sample, count] : alike_parts(fabric_, causes_[cause].part))
+    faults += count * faults_per_second(cause, sample.index);
+  return faults;
 }
 
 double FailureClocks::faults_per_second(std::uint32_t cause, std::uint32_t index) const {

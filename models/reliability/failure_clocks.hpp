@@ -2,8 +2,6 @@
 
 #pragma once
 
-#include <memory>
-#include <mutex>
 #include <span>
 #include <vector>
 
@@ -93,18 +91,12 @@ class FailureClocks {
     std::uint32_t place;
     double frailty;
   };
-  /// The sum of all parts' rates, which is worked out when it is first asked for.
-  struct TotalRate {
-    std::once_flag is_known;
-    double faults_per_second = 0;
-  };
   /// Holds what all the parts that one cause strikes have in common.
   struct Clock {
     std::uint64_t key;
     PartChoice choice;
     std::vector<Ageing> ageing;  // There is one for each tier of cables, and a last one for parts in no tier.
     std::vector<double> rates;   // These are the distinct failure rates among the parts.
-    std::shared_ptr<TotalRate> total = std::make_shared<TotalRate>();
   };
 
   const PartList& members(RegionId region, PartKind kind) const {

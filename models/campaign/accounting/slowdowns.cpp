@@ -26,6 +26,12 @@ BlameShares Slowdowns::shares() const {
   return BlameShares(parts);
 }
 
+Seconds Slowdowns::by_moves() const {
+  Seconds sum{};
+  for (const Slowdown& slowdown : slowdowns_) sum += slowdown.by_moves ? slowdown.time : Seconds{};
+  return sum;
+}
+
 void Slowdowns::add(Seconds change, Culprit culprit, bool by_moves) {
   auto own = std::ranges::find_if(slowdowns_, [&](const Slowdown& slowdown) {
     return slowdown.culprit.cause == culprit.cause && slowdown.by_moves == by_moves;

@@ -24,6 +24,8 @@ class Slowdowns {
   void note_moves(Seconds change, std::span<const Culprit> displacing, Blame otherwise);
 
   BlameShares shares() const;
+  /// Returns the time that all causes add by keeping work away.
+  Seconds by_moves() const;
 
  private:
   struct Slowdown {

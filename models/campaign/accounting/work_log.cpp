@@ -7,17 +7,28 @@
 
 namespace lightcone {
 
+namespace {
+
+/// An interval that exceeds whole steps by this share of one ends with them.
+constexpr double rounding = 1e-6;
+
+}  // namespace
+
 double WorkLog::next_checkpoint(const TrainingPace& pace) const {
   if (const std::optional<double> every = config_.checkpoint_steps)
     return *every * std::max(std::floor(interval_began_ / *every) + 1, std::ceil(steps_ / *every));
-  constexpr double rounding = 1e-6;
   const double ahead = std::max(0.0, (config_.checkpoint.interval - trained_) / pace.period());
   return std::max({std::ceil(steps_ + ahead - rounding), std::ceil(steps_), interval_began_ + 1});
 }
 
-void WorkLog::begin_interval() {
-  interval_began_ = steps_;
-  trained_ = {};
+double WorkLog::steps_between_checkpoints(const TrainingPace& pace) const {
+  return config_.checkpoint_steps.value_or(
+      std::max(1.0, std::ceil((config_.checkpoint.interval / pace.period()) - rounding)));
+}
+
+void WorkLog::begin_interval_at(double step, Seconds period) {
+  interval_began_ = step;
+  trained_ = (steps_ - step) * period;
 }
 
 void WorkLog::train(CampaignTime from, CampaignTime to, const TrainingPace& pace, double steps) {

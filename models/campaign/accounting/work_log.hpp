@@ -44,8 +44,11 @@ class WorkLog {
   /// Returns the step after which the next checkpoint is due. At this pace, it is the first to end after a whole
   /// checkpoint interval of training. If the configuration fixes the steps of checkpoints, it is the next of those.
   double next_checkpoint(const TrainingPace& pace) const;
-  /// Starts a new checkpoint interval at the current step.
-  void begin_interval();
+  /// Returns the steps from one checkpoint to the next, while the pace stays the same.
+  double steps_between_checkpoints(const TrainingPace& pace) const;
+  /// Starts a new checkpoint interval at the current step, or at an earlier one since which each has taken `period`.
+  void begin_interval() { begin_interval_at(steps_, {}); }
+  void begin_interval_at(double step, Seconds period);
 
   /// Records that the worker trained between two times at this pace, and so reached a total of `steps`.
   void train(CampaignTime from, CampaignTime to, const TrainingPace& pace, double steps);

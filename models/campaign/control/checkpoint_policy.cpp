@@ -26,6 +26,18 @@ Seconds CheckpointPolicy::pause_at(Seconds training_time) const {
   return sum;
 }
 
+CheckpointPolicy CheckpointPolicy::for_share(double share) const {
+  CheckpointPolicy shrunk = *this;
+  shrunk.snapshot = std::max(snapshot, copy_time / share);
+  for (CheckpointTier& tier : shrunk.tiers) {
+    if (tier.node_time / share <= tier.load) continue;
+    const double factor = tier.node_time / share / tier.load;
+    for (Seconds* time : {&tier.write, &tier.idle_write, &tier.load, &tier.delay}) *time *= factor;
+  }
+  shrunk.set_interval(interval);
+  return shrunk;
+}
+
 void CheckpointPolicy::set_interval(Seconds training_time) {
   interval = training_time;
   pause = pause_at(training_time);
@@ -71,12 +83,14 @@ CheckpointPolicy CheckpointSpec::resolve(const Writers& writers) const {
   if (!policy.size && !tiers_.empty())
     settings_.refuse("tiers need a size, since a measured job has no model to give one");
   const Bytes size = policy.size.value_or(Bytes{});
-  policy.pause = policy.snapshot = pause_.value_or(std::max(least_pause_, size / writers.gpus / snapshot_rate_));
+  if (!pause_) policy.copy_time = size / writers.gpus / snapshot_rate_;
+  policy.pause = policy.snapshot = pause_.value_or(std::max(least_pause_, policy.copy_time));
   policy.node_share = size / writers.nodes;
   policy.priority = priority_;
   for (const Tier& tier : tiers_) {
     const Seconds time = size / (tier.of_site ? writers.sites : writers.nodes) / tier.rate;
-    policy.tiers.push_back({time, time, tier.survives, tier.every, true, time, {}, tier.place});
+    policy.tiers.push_back(
+        {time, time, tier.survives, tier.every, true, time, {}, tier.place, tier.of_site ? Seconds{} : time});
   }
   if (tiers_.empty()) policy.tiers.push_back({persist_, {}, Damage::all, 1, false, persist_});
   return policy;

@@ -34,6 +34,8 @@ struct CheckpointTier {
   Seconds delay{};
   /// If it has a place, its writes and loads go there through the NICs and the fabric.
   std::optional<TierPlace> place;
+  /// One node needs this long for its share of a load, at its own rate of the tier or else at that of its NICs.
+  Seconds node_time{};
 
   /// Returns the number of checkpoints from one that the tier takes to the next, if they come every `cycle`.
   double takes_one_in(Seconds cycle) const;
@@ -52,7 +54,11 @@ struct CheckpointPolicy {
   Bytes node_share;
   /// The priority class of the tiers' traffic. The step's is 0, and is served first.
   std::uint8_t priority = 0;
+  /// Each GPU takes this long to copy its share, which may be less than `snapshot`. It is zero if the pause is stated.
+  Seconds copy_time{};
 
+  /// Returns the policy of a job that has only this share of its GPUs, each of which then holds more of the state.
+  CheckpointPolicy for_share(double share) const;
   /// Returns what `pause` would be at this interval. A tier that skips checkpoints delays fewer steps.
   Seconds pause_at(Seconds training_time) const;
   void set_interval(Seconds training_time);

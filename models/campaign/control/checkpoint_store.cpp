@@ -2,6 +2,7 @@
 #include "campaign/control/checkpoint_store.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <tuple>
 
 namespace lightcone {
@@ -13,17 +14,28 @@ auto first_beyond(const std::vector<StateVersion>& held, StateVersion limit) {
 
 }  // namespace
 
-void CheckpointStore::write(CampaignTime now, StateVersion version) {
-  finish_writing(now);
-  ++written_;
-  for (std::size_t index = 0; index < tiers_.size(); ++index) {
-    const CheckpointTier& tier = policy_.tiers[index];
-    if (written_ % tier.every != 0 || (tier.one_at_a_time && !tiers_[index].writing.empty())) continue;
-    // The delay of the steps is booked with the pause, so the write has already had that much time.
-    const Seconds left = std::max(Seconds{}, tier.write - (policy_.pause - policy_.snapshot));
-    tiers_[index].writing.push_back({version, after(now, left)});
+void CheckpointStore::write(const CheckpointSeries& series, std::uint64_t rounds) {
+  for (std::size_t index = 0; index < tiers_.size(); ++index) write_to(index, series, rounds);
+  written_ += series.count;
+  finish_writing(series.end);
+}
+
+void CheckpointStore::write_to(std::size_t index, const CheckpointSeries& series, std::uint64_t rounds) {
+  const CheckpointTier& tier = policy_.tiers[index];
+  // The delay of the steps is booked with the pause, so the write has already had that much time.
+  const Seconds left = std::max(Seconds{}, tier.write - (policy_.pause - policy_.snapshot));
+  for (std::uint64_t place = tier.every - 1 - (written_ % tier.every); place < series.count; place += tier.every) {
+    const auto to_come = static_cast<double>(series.count - 1 - place);
+    const CampaignTime now = series.end - to_ticks<Nanoseconds>(to_come * series.cycle);
+    finish_writing(index, now);
+    if (tier.one_at_a_time && !tiers_[index].writing.empty()) continue;
+    tiers_[index].writing.push_back({{series.steps - (to_come * series.spacing), rounds}, after(now, left)});
+    if (to_come == 0) break;
+    // From here on the tier takes checkpoints at even distances, so those that later ones replace can be left out.
+    const double stride = tier.takes_one_in(series.cycle);
+    const double replaced = std::floor((to_come - (left / series.cycle)) / stride) - 2;
+    if (replaced > 0) place += static_cast<std::uint64_t>(replaced * stride) - tier.every;
   }
-  finish_writing(now);
 }
 
 Seconds CheckpointStore::write_everywhere(CampaignTime now, StateVersion version) {
@@ -86,15 +98,17 @@ bool CheckpointStore::Tier::lose(const Loss::Node& node) {
                              [&](const Loss::Node& other) { return node.backs_up(other) || other.backs_up(node); });
 }
 
-void CheckpointStore::finish_writing(CampaignTime now) {
-  for (std::size_t index = 0; index < tiers_.size(); ++index) {
-    auto& [writing, held, dead] = tiers_[index];
-    for (; !writing.empty() && writing.front().usable <= now; writing.pop_front()) {
-      if (policy_.tiers[index].survives < Damage::all) held.clear();
-      held.push_back(writing.front().version);
-      dead.clear();
-    }
+void CheckpointStore::finish_writing(std::size_t index, CampaignTime now) {
+  auto& [writing, held, dead] = tiers_[index];
+  for (; !writing.empty() && writing.front().usable <= now; writing.pop_front()) {
+    if (policy_.tiers[index].survives < Damage::all) held.clear();
+    held.push_back(writing.front().version);
+    dead.clear();
   }
+}
+
+void CheckpointStore::finish_writing(CampaignTime now) {
+  for (std::size_t index = 0; index < tiers_.size(); ++index) finish_writing(index, now);
 }
 
 }  // namespace lightcone

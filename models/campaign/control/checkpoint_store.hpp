@@ -37,6 +37,17 @@ struct Loss {
   std::optional<Node> node;
 };
 
+/// Some checkpoints that follow each other at even distances, with no round between them.
+struct CheckpointSeries {
+  /// The pause of the last one ends at this time, and it holds these steps.
+  CampaignTime end;
+  double steps;
+  std::uint64_t count = 1;
+  /// Each comes this long, and this many steps, after the one before.
+  Seconds cycle{};
+  double spacing = 0;
+};
+
 /// One worker's checkpoints. A tier that survives all faults keeps every one, and the others keep their latest.
 class CheckpointStore {
  public:
@@ -45,10 +56,17 @@ class CheckpointStore {
     Seconds load{};
   };
 
-  explicit CheckpointStore(const CheckpointPolicy& policy) : policy_(policy), tiers_(policy.tiers.size()) {}
+  explicit CheckpointStore(const CheckpointPolicy& policy)
+      : usual_(policy), policy_(policy), tiers_(policy.tiers.size()) {}
 
-  /// Begins to write a checkpoint, whose pause has just ended, to the tiers whose turn it is.
-  void write(CampaignTime now, StateVersion version);
+  /// Returns the policy with the times of the worker's present size.
+  const CheckpointPolicy& policy() const { return policy_; }
+  /// Only this share of the worker's GPUs writes and loads from now on.
+  void set_share(double share) { policy_ = usual_.for_share(share); }
+
+  /// Writes each of some checkpoints to the tiers whose turn it is. Of those that are usable by the last, a tier need
+  /// keep only the latest, since nothing has happened in between.
+  void write(const CheckpointSeries& series, std::uint64_t rounds);
 
   /// Begins a checkpoint for every tier, with its pause. Returns how long it takes until all have it.
   Seconds write_everywhere(CampaignTime now, StateVersion version);
@@ -87,9 +105,12 @@ class CheckpointStore {
     bool lose(const Loss::Node& node);
   };
 
+  void write_to(std::size_t index, const CheckpointSeries& series, std::uint64_t rounds);
+  void finish_writing(std::size_t index, CampaignTime now);
   void finish_writing(CampaignTime now);
 
-  const CheckpointPolicy& policy_;
+  const CheckpointPolicy& usual_;
+  CheckpointPolicy policy_;
   std::vector<Tier> tiers_;
   std::uint64_t written_ = 0;
 };

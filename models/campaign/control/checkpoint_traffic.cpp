@@ -23,6 +23,12 @@ struct Write {
   Seconds time;
 };
 
+Seconds time_on_wire(const Fabric& fabric, Bytes of_node) {
+  Rate of_nic;
+  for (const CableId cable : fabric.inventory().cables_of(NicId{0})) of_nic += fabric.tier_of(cable).payload_rate;
+  return of_node / (of_nic * fabric.spec().nics_per_node);
+}
+
 /// The last site of a group, which stands for all. Its actors come last in the step, so those of a write follow them.
 class LastSite {
  public:
@@ -38,7 +44,8 @@ class LastSite {
     const IdRange<ActorId> first = program.append(program_of(writes.front()));
     for (const Write& other : writes.subspan(1)) program.append(program_of(other));
     // A worker of one node has no other to send to, so only its own NICs limit it.
-    const Seconds sent = first.count > 0 ? last_finish(run(program, {}), first) : time_on_wire(writes.front().bytes);
+    const Seconds sent =
+        first.count > 0 ? last_finish(run(program, {}), first) : time_on_wire(fabric_, writes.front().bytes);
     return std::max(writes.front().time, sent);
   }
 
@@ -52,7 +59,7 @@ class LastSite {
     const Job& job = step_.job;
     if (!job.has_traffic()) return {write.time, {}};
     const Seconds healthy = std::ranges::max(std::span(step_.by_worker).subspan(first_shard_));
-    if (time_on_wire(write.bytes) < negligible_share * healthy) return {write.time, {}};
+    if (time_on_wire(fabric_, write.bytes) < negligible_share * healthy) return {write.time, {}};
 
     const double share = std::min(1.0, simulated_steps * healthy / write.time);
     Program program = job.step;
@@ -77,12 +84,6 @@ class LastSite {
     Seconds last{};
     for (const ActorId actor : actors) last = std::max(last, outcome.finishes[actor]);
     return last;
-  }
-
-  Seconds time_on_wire(Bytes of_node) const {
-    Rate of_nic;
-    for (const CableId cable : fabric_.inventory().cables_of(NicId{0})) of_nic += fabric_.tier_of(cable).payload_rate;
-    return of_node / (of_nic * fabric_.spec().nics_per_node);
   }
 
   /// Gives each node an actor and a channel of its own, so that a busy link holds up only the nodes that use it.
@@ -133,6 +134,9 @@ std::vector<CheckpointTier> CheckpointTraffic::timed_tiers(std::uint32_t group, 
     tier.idle_write = times.idle_write;
     tier.load = times.load;
     tier.delay = times.delay;
+    if (!tier.place) continue;
+    const Seconds on_wire = std::min(tier.load, time_on_wire(groups_[group].fabric, policy.node_share));
+    tier.node_time = tier.node_time > Seconds{} ? tier.load : on_wire;
   }
   return tiers;
 }

@@ -32,7 +32,9 @@ void ClusterState::impair(const Impairment& impairment, Blame blame) {
   if (impairment.is_crash()) {
     count_crash(impairment, 1);
   } else {
-    add_to_site(sites_[site_of(fabric_, impairment.part)], impairment);
+    Site& site = sites_[site_of(fabric_, impairment.part)];
+    if (impairment.capacity == 0) site.cut_off.reset();
+    add_to_site(site, impairment);
   }
 }
 
@@ -41,7 +43,9 @@ void ClusterState::repair(const Impairment& impairment) {
   if (impairment.is_crash()) {
     count_crash(impairment, -1);
   } else {
-    remove_from_site(sites_[site_of(fabric_, impairment.part)], impairment);
+    Site& site = sites_[site_of(fabric_, impairment.part)];
+    if (impairment.capacity == 0) site.cut_off.reset();
+    remove_from_site(site, impairment);
   }
 }
 
@@ -75,8 +79,21 @@ void ClusterState::set_avoided(NodeId node, bool avoided) {
   }
 }
 
+std::vector<NodeId> ClusterState::damaged_nodes(std::uint32_t site) const {
+  std::vector<NodeId> nodes;
+  for (const Impairment& impairment : sites_[site].timed)
+    std::ranges::copy(nodes_under(impairment), std::back_inserter(nodes));
+  std::ranges::sort(nodes);
+  return nodes;
+}
+
 NodeProblems ClusterState::unfit_nodes(std::uint32_t site, CutOffRule cut_off_rule) const {
-  NodeProblems unfit = lightcone::unfit_nodes(fabric_, health_, site, cut_off_rule);
+  const Site& own = sites_[site];
+  if (!own.cut_off) own.cut_off = cut_off_nodes(fabric_, health_, site, CutOffRule::usual);
+  NodeProblems unfit = own.down;
+  for (const NodeId node :
+       cut_off_rule == CutOffRule::usual ? *own.cut_off : cut_off_nodes(fabric_, health_, site, cut_off_rule))
+    unfit.emplace(node, NodeProblem::cut_off);
   for (const NodeId node : avoided_) {
     if (fabric_.cluster().site_of(node) == site) unfit.emplace(node, NodeProblem::slow);
   }
@@ -159,9 +176,17 @@ void ClusterState::remove_from_site(Site& site, const Impairment& impairment) {
 void ClusterState::count_crash(const Impairment& impairment, int change) {
   if (impairment.part.kind == PartKind::job) sites_[impairment.part.index].job_faults += change;
   for (const GpuId gpu : footprint_of(fabric_, impairment).gpus) {
-    int& dead = dead_gpus_[fabric_.cluster().node_of(gpu)];
-    nodes_down_ += (dead + change > 0 ? 1 : 0) - (dead > 0 ? 1 : 0);
-    dead += change;
+    const NodeId node = fabric_.cluster().node_of(gpu);
+    const bool was_down = dead_gpus_[node] > 0;
+    dead_gpus_[node] += change;
+    if (was_down == (dead_gpus_[node] > 0)) continue;
+    nodes_down_ += change;
+    NodeProblems& down = sites_[fabric_.cluster().site_of(node)].down;
+    if (was_down) {
+      down.erase(node);
+    } else {
+      down.emplace(node, NodeProblem::down);
+    }
   }
 }
 

@@ -35,6 +35,10 @@ class ClusterState {
   void repair(const Impairment& impairment);
   /// Returns the last fault that took a node down, slowed it, or killed one of its cables.
   Blame blame_for(NodeId node) const { return blames_[node]; }
+  /// Returns true if the timed step has any slow part of the site, or any dead part of its network.
+  bool is_damaged(std::uint32_t site) const { return !sites_[site].timed.empty(); }
+  /// Returns, in order, the nodes that have such a part as their own.
+  std::vector<NodeId> damaged_nodes(std::uint32_t site) const;
   /// Returns true if a part's death may by itself leave some node unfit.
   bool strikes_nodes(const Impairment& impairment) const {
     return impairment.capacity == 0 && !nodes_under(impairment).empty();
@@ -84,6 +88,10 @@ class ClusterState {
     std::vector<Impairment> timed;
     /// These are left out of it, because they concern only idle homes.
     std::vector<Impairment> untimed;
+    NodeProblems down;
+    /// The nodes that are cut off by the usual rule are found when they are first needed after a cable dies or is
+    /// repaired.
+    mutable std::optional<std::vector<NodeId>> cut_off;
   };
 
   /// Returns the nodes whose GPUs or own cables an impairment touches.

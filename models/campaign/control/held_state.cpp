@@ -17,29 +17,37 @@ double whole_steps(double steps) {
 double HeldState::restorable_steps() const {
   const StateVersion own = newest().version;
   const double shared = rounds_.back().mean;
-  if (rounds() - own.rounds >= fragments()) return whole_steps(shared);
+  if (rounds() - own.rounds >= fragments_) return whole_steps(shared);
   double gain = 0;
-  for (std::uint64_t round = own.rounds + 1; round <= rounds(); ++round) gain += rounds_[round].fragment - own.steps;
-  return whole_steps(std::max(shared, own.steps + (gain / fragments())));
+  for (std::uint64_t later = own.rounds + 1; later <= rounds(); ++later) gain += round(later).fragment - own.steps;
+  return whole_steps(std::max(shared, own.steps + (gain / fragments_)));
 }
 
-Seconds HeldState::load_time() const {
-  const Copy own = newest();
-  return rounds() - own.version.rounds < fragments() ? own.load : Seconds{};
-}
+Seconds HeldState::load_time() const { return own_copy_is_of_use() ? newest().load : Seconds{}; }
 
 /// If the job has rounds, a later round may replace the work that a checkpoint has not shared.
 double HeldState::safe_steps() const {
-  StateVersion clean = any_version;
-  for (const auto& [id, limit] : taints_)
-    clean = {std::min(clean.steps, limit.steps), std::min(clean.rounds, limit.rounds)};
-  const StateVersion safest = store_.safest(clean);
-  return sync_.rounds_save_work() ? whole_steps(rounds_[safest.rounds].mean) : safest.steps;
+  const StateVersion safest = store_.safest(clean_of_all());
+  return sync_.rounds_save_work() ? whole_steps(round(safest.rounds).mean) : safest.steps;
 }
 
-void HeldState::give(double steps) {
-  rounds_.push_back({steps, steps, rounds_.back().mean + ((steps - work_in_next_fragment()) / fragments())});
-  memory_.value().rounds = rounds();
+void HeldState::checkpoint(const CheckpointSeries& series) {
+  store_.write(series, rounds());
+  if (rounds_.size() >= forgets_at_) forget_old_rounds();
+}
+
+/// No rollback goes below the safe steps, so no later corruption can spoil a checkpoint that has fewer, and the job
+/// never needs the rounds before that one. The margin covers the rounding of a mean over fragments to whole steps.
+void HeldState::forget_old_rounds() {
+  constexpr std::size_t least_batch = 1024;
+  const double margin = 1.0 + sync_.schedule().inner_steps;
+  const std::uint64_t oldest = store_.safest({safe_steps() - margin, clean_of_all().rounds}).rounds;
+  if (oldest > forgotten_ + fragments_) {
+    const std::uint64_t count = oldest - fragments_ - forgotten_;
+    rounds_.erase(rounds_.begin(), rounds_.begin() + static_cast<std::ptrdiff_t>(count));
+    forgotten_ += count;
+  }
+  forgets_at_ = least_batch + (2 * rounds_.size());
 }
 
 void HeldState::miss(bool listening) {
@@ -48,7 +56,7 @@ void HeldState::miss(bool listening) {
 }
 
 void HeldState::keep_rounds(std::uint64_t rounds) {
-  rounds_.resize(rounds + 1);
+  rounds_.resize(rounds + 1 - forgotten_);
   last_fetch_ = std::min(last_fetch_, rounds);
   for (auto& [id, clean] : taints_) {
     if (clean.rounds >= rounds) clean.rounds = any_version.rounds;
@@ -73,6 +81,12 @@ std::vector<std::uint32_t> HeldState::taints_in(double steps) const {
   return ids;
 }
 
+bool HeldState::may_spread_taint() const {
+  return std::ranges::any_of(taints_, [](const auto& entry) {
+    return entry.second.steps < any_version.steps && entry.second.rounds == any_version.rounds;
+  });
+}
+
 void HeldState::taint_rounds(std::uint32_t id) {
   StateVersion& clean = taints_.try_emplace(id, any_version).first->second;
   clean.rounds = std::min(clean.rounds, rounds());
@@ -91,10 +105,11 @@ bool HeldState::purge(CampaignTime now, std::uint32_t id, double steps) {
   return true;
 }
 
-/// Returns the steps that the next round's fragment includes so far. Rounds take the fragments in turn.
-double HeldState::work_in_next_fragment() const {
-  const std::uint64_t next = rounds() + 1;
-  return next > last_fetch_ + fragments() ? rounds_[next - fragments()].fragment : rounds_[last_fetch_].mean;
+StateVersion HeldState::clean_of_all() const {
+  StateVersion clean = any_version;
+  for (const auto& [id, limit] : taints_)
+    clean = {std::min(clean.steps, limit.steps), std::min(clean.rounds, limit.rounds)};
+  return clean;
 }
 
 StateVersion HeldState::clean_until(std::uint32_t id) const {

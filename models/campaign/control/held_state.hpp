@@ -26,10 +26,15 @@ class HeldState {
  public:
   using Copy = CheckpointStore::Copy;
 
-  HeldState(const CheckpointPolicy& checkpoints, const SyncMethod& sync) : sync_(sync), store_(checkpoints) {}
+  HeldState(const CheckpointPolicy& checkpoints, const SyncMethod& sync)
+      : sync_(sync), fragments_(sync.schedule().fragments), store_(checkpoints) {}
+
+  const CheckpointPolicy& policy() const { return store_.policy(); }
+  /// Only this share of the worker's GPUs writes and loads checkpoints from now on.
+  void set_share(double share) { store_.set_share(share); }
 
   /// Returns the number of rounds that the job has, whether or not this worker holds their results.
-  std::uint64_t rounds() const { return rounds_.size() - 1; }
+  std::uint64_t rounds() const { return forgotten_ + rounds_.size() - 1; }
   /// Returns the step up to which it last gave its work to a round.
   double last_given() const { return rounds_.back().given; }
 
@@ -40,18 +45,23 @@ class HeldState {
   bool is_current() const { return newest().version.rounds == rounds(); }
   /// Returns the whole steps from which it would resume now. They are a mean over the fragments.
   double restorable_steps() const;
+  /// Returns true if its own copy has some fragment that no round has changed since.
+  bool own_copy_is_of_use() const { return rounds() - newest().version.rounds < fragments_; }
   /// Returns the time to load as much of its own copy as is still of use.
   Seconds load_time() const;
   /// Returns the steps that no fault can undo any more.
   double safe_steps() const;
 
-  /// Begins to write a checkpoint whose pause has just ended.
-  void checkpoint(CampaignTime now, double steps) { store_.write(now, {steps, rounds()}); }
+  /// Begins to write checkpoints, of which the last has just ended its pause.
+  void checkpoint(const CheckpointSeries& series);
   /// Writes a checkpoint to every tier, and returns how long that takes.
   Seconds save(CampaignTime now, double steps) { return store_.write_everywhere(now, {steps, rounds()}); }
 
   /// Records a round that has shared this worker's work up to `steps`.
-  void give(double steps);
+  void give(double steps) {
+    rounds_.push_back({steps, steps, rounds_.back().mean + ((steps - work_in_next_fragment()) / fragments_)});
+    memory_.value().rounds = rounds();
+  }
   /// Records a round that has ended without its work. Its memory has the result only if it was `listening`.
   void miss(bool listening);
   /// Forgets all rounds after these, because no worker holds them any more.
@@ -68,6 +78,8 @@ class HeldState {
   void taint(std::uint32_t id, std::optional<double> steps);
   /// Returns the corruptions that have spoilt its work up to `steps`, and would spread if a round took that work.
   std::vector<std::uint32_t> taints_in(double steps) const;
+  /// Returns true if it runs on a corrupting part that has not spoilt any round yet.
+  bool may_spread_taint() const;
   /// Marks the round that is about to end as spoilt, and all later ones too.
   void taint_rounds(std::uint32_t id);
   /// Returns true if the corruption has spoilt its first `steps` steps, or any round.
@@ -86,15 +98,25 @@ class HeldState {
     double mean = 0;
   };
 
-  double work_in_next_fragment() const;
+  const Round& round(std::uint64_t number) const { return rounds_[number - forgotten_]; }
+  /// Returns the steps that the next round's fragment includes so far. Rounds take the fragments in turn.
+  double work_in_next_fragment() const {
+    const std::uint64_t next = rounds() + 1;
+    return next > last_fetch_ + fragments_ ? round(next - fragments_).fragment : round(last_fetch_).mean;
+  }
+  void forget_old_rounds();
+  StateVersion clean_of_all() const;
   StateVersion clean_until(std::uint32_t id) const;
-  std::uint32_t fragments() const { return sync_.schedule().fragments; }
 
   const SyncMethod& sync_;
+  std::uint32_t fragments_;
   CheckpointStore store_;
   std::optional<StateVersion> memory_ = StateVersion{};
-  /// The first entry stands for the start of the run.
+  /// Round 0 stands for the start of the run. The list leaves out the first `forgotten_` rounds.
   std::vector<Round> rounds_{1};
+  std::uint64_t forgotten_ = 0;
+  /// Old rounds are next looked for when the list has this length.
+  std::size_t forgets_at_ = 0;
   /// The round at which it last fetched its state. Its steps then became the mean over its fragments, so all fragments
   /// count as having those steps.
   std::uint64_t last_fetch_ = 0;

@@ -2,6 +2,7 @@
 #include "campaign/control/job_control.hpp"
 
 #include <algorithm>
+#include <tuple>
 
 namespace lightcone {
 namespace {
@@ -11,8 +12,8 @@ using State = Worker::State;
 }  // namespace
 
 JobControl::JobControl(const std::vector<WorkerPlan>& workers, std::deque<LiveGroup>& groups, const SyncPlan& sync,
-                       Ledger& ledger)
-    : groups_(groups), ledger_(ledger), shards_by_site_(sync.spec().graph.sites), rounds_(sync) {
+                       Ledger& ledger, bool every_event)
+    : groups_(groups), ledger_(ledger), shards_by_site_(sync.spec().graph.sites), rounds_(sync, every_event) {
   for (const WorkerPlan& plan : workers) {
     const Seconds each_step = sync.method().syncs_within_step() ? sync.exposed(plan.config.healthy_step) : Seconds{};
     workers_.push_back({plan, Worker(plan.config, {ledger, plan}, each_step)});
@@ -30,15 +31,18 @@ JobControl::JobControl(const std::vector<WorkerPlan>& workers, std::deque<LiveGr
 
 void JobControl::advance_to(CampaignTime time) {
   while (!finished_) {
-    PlacedWorker& placed =
-        *std::ranges::min_element(workers_, {}, [&](const PlacedWorker& each) { return next_event_of(each); });
-    const CampaignTime due = std::max(next_event_of(placed), now_);
     const CampaignTime arrival = arrivals_.empty() ? never<Nanoseconds> : arrivals_.back().at;
+    auto [placed, due] = first_due();
+    if (due < time && rounds_.may_be_quiet() && placed->worker.state() == State::training) {
+      CampaignTime until = std::min(time, arrival);
+      for (const PlacedWorker& each : workers_) until = std::min(until, next_event_around(each));
+      if (due < until && rounds_.hold_quiet_rounds(now_, until)) std::tie(placed, due) = first_due();
+    }
     const CampaignTime next = std::min({due, rounds_.deadline(), arrival});
     set_clock(std::min(next, time));
     if (next > time) return;
     if (next == due) {
-      handle_event(placed);
+      handle_event(*placed);
     } else if (next == arrival) {
       deliver(arrivals_.back());
       arrivals_.pop_back();
@@ -72,10 +76,20 @@ ReplicaResult JobControl::close() {
   return result;
 }
 
-/// Returns when a worker next needs attention. A dropped model copy comes back only while the others train, and so
-/// never in the middle of a sync. The same holds for a repack.
-CampaignTime JobControl::next_event_of(const PlacedWorker& placed) const {
-  CampaignTime next = std::min(placed.worker.deadline(), placed.worker.timeout());
+/// Returns the first of the workers that need attention soonest, and when that is.
+std::pair<PlacedWorker*, CampaignTime> JobControl::first_due() {
+  std::pair first{&workers_.front(), never<Nanoseconds>};
+  for (PlacedWorker& placed : workers_) {
+    const CampaignTime next = std::min(placed.worker.deadline(), next_event_around(placed));
+    if (next < first.second) first = {&placed, next};
+  }
+  return {first.first, std::max(first.second, now_)};
+}
+
+/// Returns when a worker next needs attention, apart from the end of its state. A dropped model copy comes back only
+/// while the others train, and so never in the middle of a sync. The same holds for a repack.
+CampaignTime JobControl::next_event_around(const PlacedWorker& placed) {
+  CampaignTime next = placed.worker.timeout();
   if (!placed.unrouted.empty()) next = std::min(next, placed.unrouted.front().first);
   if (placed.can_repack()) next = std::min(next, placed.repack_review);
   if (!placed.recovery().elastic || !placed.worker.is_placed()) return next;
@@ -108,6 +122,7 @@ void JobControl::handle_event(PlacedWorker& placed) {
 }
 
 void JobControl::set_clock(CampaignTime time) {
+  if (time == now_) return;
   std::uint32_t nodes = 0;
   std::uint32_t links = 0;
   for (LiveGroup& group : groups_) {

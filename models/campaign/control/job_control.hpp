@@ -2,6 +2,7 @@
 // require.
 #pragma once
 
+#include <utility>
 #include "campaign/control/placed_worker.hpp"
 #include "campaign/control/sync_rounds.hpp"
 
@@ -10,8 +11,9 @@ namespace lightcone {
 /// Runs the job through its faults and repairs, which it must be given in order of time.
 class JobControl {
  public:
+  /// With `every_event`, each round has events of its own, even if it is quiet.
   JobControl(const std::vector<WorkerPlan>& workers, std::deque<LiveGroup>& groups, const SyncPlan& sync,
-             Ledger& ledger);
+             Ledger& ledger, bool every_event);
 
   /// Takes in a fault that began before the run. It must come before `begin`, and it stops nothing.
   void inherit(const Fault& fault) { inherited_.push_back(fault); }
@@ -56,7 +58,8 @@ class JobControl {
   };
 
   // These advance the clock, and are in job_control.cpp.
-  CampaignTime next_event_of(const PlacedWorker& placed) const;
+  std::pair<PlacedWorker*, CampaignTime> first_due();
+  static CampaignTime next_event_around(const PlacedWorker& placed);
   void handle_event(PlacedWorker& placed);
   void set_clock(CampaignTime time);
   void expire(PlacedWorker& placed);

@@ -130,11 +130,15 @@ void JobControl::try_restart(PlacedWorker& placed) {
 }
 
 /// Stops a worker, so that its restart places it anew, if that gains more time than it costs. No repack can gain more
-/// than the whole slowdown, which mostly settles the question without timing a step.
+/// than the whole slowdown, and most can gain only what moves have added to it. That mostly settles the question
+/// without timing a step.
 void JobControl::consider_repack(PlacedWorker& placed) {
   placed.repack_review = when_repack_pays(placed, 1 - (placed.worker.healthy_step() / placed.step_time(now_)));
   if (placed.repack_review > now_) return;
-  placed.repack_review = when_repack_pays(placed, placed.gain_of_repack(now_));
+  const PlacedWorker::RepackMoves moves = placed.moves_of_repack();
+  placed.repack_review = when_repack_pays(placed, placed.most_gain_of(moves, now_));
+  if (placed.repack_review > now_) return;
+  placed.repack_review = when_repack_pays(placed, placed.gain_of_repack(moves, now_));
   if (placed.repack_review > now_) {
     update_pace(placed, {});
     return;
@@ -151,11 +155,12 @@ void JobControl::consider_repack(PlacedWorker& placed) {
 
 /// Returns the first time at which a stop that saves the share `gain` of all later time is worth its cost. The gain
 /// lasts until the run ends, or until a fault would have restarted the worker anyway. That is expected after the mean
-/// time between its stops so far, without the one that displaced its work.
+/// time between its stops so far, without the one that displaced its work, and no later than the rates of faults say.
 CampaignTime JobControl::when_repack_pays(const PlacedWorker& placed, double gain) const {
   constexpr double rounding = 1e-9;
   if (gain <= rounding) return never<Nanoseconds>;
   const Seconds payback = placed.worker.cost_of_stop(now_) / gain;
+  if (payback.count() * placed.plan.stop_rate > 1) return never<Nanoseconds>;
   const Seconds left = std::min<Seconds>(end_ - now_, placed.worker.time_to_target(now_));
   const Seconds wait = std::max(Seconds{}, (payback * (std::max(placed.stops, 1U) - 1)) - since_start(now_));
   return wait + payback < left ? after(now_, wait) : never<Nanoseconds>;

@@ -50,14 +50,14 @@ void LiveGroup::start_estimate(const CampaignSpec& spec, Seconds planned_duratio
   timer_ = &estimate_.emplace(healthy_.estimate.value());
   // A job that is given only as a step time has no traffic, so its estimate needs no correction.
   if (!job().has_traffic()) return;
-  const auto correct_by = [&](std::uint32_t evaluations, CorrectedStep::Finer finer) {
+  const auto correct_by = [&](std::uint32_t evaluations, bool is_a_limit, CorrectedStep::Finer finer) {
     if (evaluations == 0) return;
-    const CorrectedStep::Budget budget{evaluations, planned_duration};
+    const CorrectedStep::Budget budget{evaluations, planned_duration, is_a_limit};
     timer_ = &corrected_.emplace_back(*timer_, std::move(finer), fabric().cluster(), healthy_.by_worker, budget);
   };
   correct_by(spec.rehearsals.value_or(estimate_->affordable_partial_steps(fabric().cluster())),
-             [this](std::uint32_t site) { return estimate_->partial_step_times(site); });
-  correct_by(spec.full_steps, [this](std::uint32_t site) { return exact_.times_in(site, fabric().cluster()); });
+             spec.rehearsals.has_value(), [this](std::uint32_t site) { return estimate_->partial_step_times(site); });
+  correct_by(spec.full_steps, true, [this](std::uint32_t site) { return exact_.times_in(site, fabric().cluster()); });
   corrects_by_exact_ = spec.full_steps > 0;
 }
 

@@ -103,28 +103,45 @@ void PlacedWorker::take_back_copies(CampaignTime now) {
   update_share(now);
 }
 
-double PlacedWorker::gain_of_repack(CampaignTime now) {
-  std::vector<MovePlan> plans;
-  std::vector<Placement::Move> moves;
+PlacedWorker::RepackMoves PlacedWorker::moves_of_repack() const {
+  RepackMoves moves;
   for (const ShardPlacement& shard : shards) {
-    MovePlan& own = plans.emplace_back(shard.plan_restart());
-    if (!own.complete && !recovery().elastic) return 0;
-    moves.insert(moves.end(), own.moves.begin(), own.moves.end());
+    MovePlan own = shard.plan_restart();
+    if (!own.complete && !recovery().elastic) return {};
+    moves.push_back(std::move(own.moves));
   }
-  if (moves.empty()) return 0;
+  return moves;
+}
+
+/// Slow or dead parts are no reason to repack, unless work would leave them. Where they may hide what moves cost, only
+/// a split group is taken to be worth a closer look.
+double PlacedWorker::most_gain_of(const RepackMoves& moves, CampaignTime now) const {
+  if (std::ranges::all_of(moves, [](const auto& own) { return own.empty(); })) return 0;
+  const Seconds step = step_time(now);
+  bool is_damaged = false;
+  bool escapes = false;
+  for (std::size_t index = 0; index < shards.size(); ++index) {
+    is_damaged = is_damaged || shards[index].is_in_damaged_site();
+    escapes = escapes || shards[index].escapes_harm(moves[index]);
+  }
+  const Seconds slowdown = step - worker.healthy_step();
+  return (is_damaged && !escapes ? std::min(slowdown, worker.slowdown_by_moves()) : slowdown) / step;
+}
+
+/// Tries out the whole restart, since an elastic job first gives back the nodes that it has borrowed, and then borrows
+/// anew.
+double PlacedWorker::gain_of_repack(const RepackMoves& moves, CampaignTime now) {
   // Most repairs change neither the plan nor the step, and then the last answer still holds.
   const Seconds step = step_time(now);
   constexpr double same_step = 1e-3;
   if (moves == last_repack_trial.moves && std::chrono::abs(step - last_repack_trial.step) < same_step * step)
     return last_repack_trial.gain;
   const double old_rate = rate_in_full(now);
-  std::vector<ShardPlacement::Trial> trials;
-  trials.reserve(shards.size());
-  for (ShardPlacement& shard : shards) trials.push_back(shard.try_out(plans[trials.size()]));
-  const double rate = rate_in_full(now);
-  for (std::size_t index = 0; index < shards.size(); ++index) shards[index].undo(std::move(trials[index]));
+  for (ShardPlacement& shard : shards) shard.begin_dry_run();
+  const double rate = place_for_restart(now, CutOffRule::usual) ? rate_in_full(now) : 0;
+  for (ShardPlacement& shard : shards) shard.end_dry_run();
   rate_in_full(now);
-  last_repack_trial = {std::move(moves), step_time(now), rate > old_rate ? 1 - (old_rate / rate) : 0};
+  last_repack_trial = {moves, step_time(now), rate > old_rate ? 1 - (old_rate / rate) : 0};
   return last_repack_trial.gain;
 }
 

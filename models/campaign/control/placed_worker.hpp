@@ -10,9 +10,10 @@ namespace lightcone {
 
 /// A worker, with the placement of each of its site shards.
 struct PlacedWorker {
+  using RepackMoves = std::vector<std::vector<Placement::Move>>;
   /// The moves of the last repack that was tried out, the step time without them, and what they would gain.
   struct RepackTrial {
-    std::vector<Placement::Move> moves;
+    RepackMoves moves;
     Seconds step{};
     double gain = 0;
   };
@@ -63,8 +64,12 @@ struct PlacedWorker {
   /// Returns true if it has moved any work.
   bool restart_dropped_copies(CampaignTime now);
   void take_back_copies(CampaignTime now);
+  /// Returns the moves with which each site shard would begin a restart now. There are none if it could not restart.
+  RepackMoves moves_of_repack() const;
   /// Returns the share of its time that the worker would save if it restarted now, and so was placed anew.
-  double gain_of_repack(CampaignTime now);
+  double gain_of_repack(const RepackMoves& moves, CampaignTime now);
+  /// Returns a bound on that share, without timing a step.
+  double most_gain_of(const RepackMoves& moves, CampaignTime now) const;
 
  private:
   double gpus_with_nodes() const;

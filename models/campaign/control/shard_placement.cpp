@@ -2,6 +2,9 @@
 #include "campaign/control/shard_placement.hpp"
 
 #include <algorithm>
+#include <array>
+#include <iterator>
+#include <utility>
 
 namespace lightcone {
 
@@ -99,6 +102,40 @@ void ShardPlacement::undo(Trial trial) {
   note_idle_homes();
 }
 
+void ShardPlacement::begin_dry_run() { dry_run_.emplace(DryRun{{dropped_}, ready_, displaced_by_, refused_steps_}); }
+
+void ShardPlacement::end_dry_run() {
+  DryRun& before = dry_run_.value();
+  undo(std::move(before.trial));
+  ready_ = before.ready;
+  displaced_by_ = std::move(before.displaced_by);
+  refused_steps_ = before.refused_steps;
+  dry_run_.reset();
+}
+
+bool ShardPlacement::escapes_harm(std::span<const Placement::Move> moves) const {
+  const std::vector<NodeId> damaged = state_.damaged_nodes(site_);
+  return std::ranges::any_of(moves, [&](const Placement::Move& move) {
+    return is_split(move.home) || std::ranges::binary_search(damaged, state_.placement().host_of(move.home));
+  });
+}
+
+/// Returns true if a home and its neighbour are of one group, and are in one scale-up domain only on their usual hosts.
+bool ShardPlacement::is_split(NodeId home) const {
+  const Placement& placement = state_.placement();
+  if (placement.group_sizes().empty()) return false;
+  const Cluster& cluster = group_.fabric().cluster();
+  const auto domain_of = [&](NodeId host) { return cluster.domain_of(cluster.gpus_of(host).first); };
+  const auto group_of = [&](NodeId one) {
+    return (one - cluster.nodes_of(site_).first) / placement.group_sizes().front();
+  };
+  return std::ranges::any_of(std::array{NodeId{home.index - 1}, home + 1}, [&](NodeId other) {
+    return homes_.contains(other) && group_of(other) == group_of(home) &&
+           domain_of(placement.usual_host_of(other)) == domain_of(placement.usual_host_of(home)) &&
+           domain_of(placement.host_of(other)) != domain_of(placement.host_of(home));
+  });
+}
+
 void ShardPlacement::move(std::span<const Placement::Move> moves, Trial& trial) {
   const Placement& placement = state_.placement();
   for (const auto& [home, host] : moves) {
@@ -110,6 +147,10 @@ void ShardPlacement::move(std::span<const Placement::Move> moves, Trial& trial) 
 
 /// Takes the spares of a trial's moves, and returns when the last of them is warm.
 CampaignTime ShardPlacement::keep(const Trial& trial, CampaignTime now) {
+  if (dry_run_) {
+    std::ranges::copy(trial.undo, std::back_inserter(dry_run_->trial.undo));
+    return now;
+  }
   CampaignTime ready = now;
   for (std::uint32_t spare = 0; !spares_are_free_ && spare < trial.spares; ++spare)
     ready = std::max(ready, group_.take_spare(site_, now));
@@ -119,7 +160,7 @@ CampaignTime ShardPlacement::keep(const Trial& trial, CampaignTime now) {
 void ShardPlacement::note_displacement(const MovePlan& plan) {
   for (const NodeId node : plan.displaced_by) {
     const Blame blame = state_.blame_for(node);
-    if (!blame) continue;
+    if (!blame || (!displaced_by_.empty() && displaced_by_.back() == *blame)) continue;
     std::erase(displaced_by_, *blame);
     displaced_by_.push_back(*blame);
   }

@@ -4,6 +4,7 @@
 
 #include <array>
 #include <functional>
+#include <optional>
 
 #include "campaign/control/checkpoint_store.hpp"
 #include "campaign/control/dropped_copies.hpp"
@@ -25,13 +26,6 @@ using Gauge = std::function<Throughput()>;
 /// A "home" names a node's share of the work, and its "host" is the node that runs that work now.
 class ShardPlacement {
  public:
-  /// Holds what is needed to undo some moves, or to pay for them if they are kept.
-  struct Trial {
-    DroppedCopies dropped;
-    std::vector<Placement::Move> undo;
-    std::uint32_t spares = 0;
-  };
-
   /// If an elastic job has dropped all model copies of this site shard, their state takes `refill` to come from another
   /// site.
   ShardPlacement(const RecoveryPolicy& recovery, const SiteShard& site_shard, LiveGroup& group, Seconds refill);
@@ -63,9 +57,13 @@ class ShardPlacement {
   /// Returns when the spares that it has taken are warm.
   CampaignTime ready() const { return ready_; }
 
-  /// Carries out the moves of a restart, so that the step can be timed with them.
-  Trial try_out(const MovePlan& plan);
-  void undo(Trial trial);
+  /// Whatever it does between these two calls takes no spares, and is undone by the second.
+  void begin_dry_run();
+  void end_dry_run();
+  /// Returns true if any part of its site is slow, or any part of the site's network is dead.
+  bool is_in_damaged_site() const { return state_.is_damaged(site_); }
+  /// Returns true if one of these moves takes work off a node that has a slow or dead part, or is of a split group.
+  bool escapes_harm(std::span<const Placement::Move> moves) const;
 
   // The rest is for an elastic job, and is in shard_placement_elastic.cpp.
 
@@ -91,6 +89,24 @@ class ShardPlacement {
 
  private:
   class Search;
+  /// Holds what is needed to undo some moves, or to pay for them if they are kept.
+  struct Trial {
+    DroppedCopies dropped;
+    std::vector<Placement::Move> undo;
+    std::uint32_t spares = 0;
+  };
+  /// Holds what a dry run may change, as it was before.
+  struct DryRun {
+    Trial trial;
+    CampaignTime ready;
+    std::vector<Culprit> displaced_by;
+    std::array<Seconds, 3> refused_steps;
+  };
+
+  /// Carries out the moves of a restart, so that the step can be timed with them.
+  Trial try_out(const MovePlan& plan);
+  void undo(Trial trial);
+  bool is_split(NodeId home) const;
 
   void move(std::span<const Placement::Move> moves, Trial& trial);
   CampaignTime keep(const Trial& trial, CampaignTime now);
@@ -118,6 +134,7 @@ class ShardPlacement {
   /// The step time that a model copy with each `Cohesion` last gave when it was not worth taking back. It saves timing
   /// the step again for every like choice of nodes.
   std::array<Seconds, 3> refused_steps_{};
+  std::optional<DryRun> dry_run_;
 };
 
 }  // namespace lightcone

@@ -24,6 +24,10 @@ void SyncRounds::start() {
   quorum_ = plan_.method().workers_awaited(size32(members_));
   step_ = steps.back();
   quorum_step_ = steps[quorum_ - 1];
+  grace_ = plan_.method().grace();
+  const RoundSchedule& schedule = plan_.method().schedule();
+  usual_transfer_wait_ = plan_.exposed(step_) * schedule.inner_steps / schedule.fragments;
+  if (!plan_.method().splits_job()) return;
   for (const Member& member : members_) expect_waits(*member.worker);
 }
 
@@ -127,12 +131,12 @@ void SyncRounds::consider_round(CampaignTime now) {
     if (!member.worker->is_recovering() && long_haul_.joins(leader, member.site))
       ++(member.worker->offer() ? offers : awaited);
   }
-  if (offers == 0 || offers < std::min(quorum_, size32(members_) - absent_)) {
+  if (offers < offers_needed()) {
     deadline_ = never<Nanoseconds>;
   } else if (awaited == 0) {
     begin(now);
   } else if (deadline_ == never<Nanoseconds>) {
-    deadline_ = after(now, plan_.method().grace());
+    deadline_ = after(now, grace_);
   }
 }
 
@@ -157,11 +161,9 @@ Blame SyncRounds::find_culprit() {
 
 /// With no faults, a round begins when the slowest worker arrives, or else when the quorum's grace time is over.
 void SyncRounds::expect_waits(Worker& worker) const {
-  const RoundSchedule& schedule = plan_.method().schedule();
-  const double steps = schedule.steps_before(worker.held().rounds());
-  const Seconds begins = std::min(steps * step_, (steps * quorum_step_) + plan_.method().grace());
-  worker.expect_waits(std::max(Seconds{}, begins - (steps * worker.healthy_step())),
-                      plan_.exposed(step_) * schedule.inner_steps / schedule.fragments);
+  const double steps = worker.steps_to_offer();
+  const Seconds begins = std::min(steps * step_, (steps * quorum_step_) + grace_);
+  worker.expect_waits(std::max(Seconds{}, begins - (steps * worker.healthy_step())), usual_transfer_wait_);
 }
 
 /// Returns a site in that connected piece of the long haul which has the most workers that are not in recovery.
@@ -190,7 +192,8 @@ void SyncRounds::begin(CampaignTime now) {
 
 /// A round to which any worker gave spoilt work is spoilt for all.
 void SyncRounds::complete(CampaignTime now) {
-  long_haul_.count(long_haul_.round(std::exchange(transferring_, {})), 1);
+  long_haul_.count(long_haul_.round(transferring_), 1);
+  transferring_.clear();
   for (const Member& giver : members_) {
     if (!giver.worker->is_in_transfer()) continue;
     for (const std::uint32_t id : giver.worker->held().taints_in(giver.worker->offer().value())) {

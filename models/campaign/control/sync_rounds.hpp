@@ -1,6 +1,7 @@
 // Runs the syncs between the workers of one replica, and chooses where a restarting worker gets its state.
 #pragma once
 
+#include <algorithm>
 #include "campaign/control/live_long_haul.hpp"
 #include "campaign/control/worker.hpp"
 
@@ -14,7 +15,11 @@ namespace lightcone {
 /// haul is cut in pieces, only the piece with the most such workers holds rounds.
 class SyncRounds {
  public:
-  explicit SyncRounds(const SyncPlan& plan) : plan_(plan), long_haul_(plan) {}
+  /// With `every_event`, it holds no quiet rounds.
+  SyncRounds(const SyncPlan& plan, bool every_event)
+      : plan_(plan),
+        long_haul_(plan),
+        has_quiet_rounds_(!every_event && plan.method().splits_job() && plan.method().schedule().overlap_steps > 0) {}
 
   /// Adds the next worker, in the order of the sync plan. `state` is the size of its weights and optimizer's state, if
   /// that is known.
@@ -37,6 +42,12 @@ class SyncRounds {
   /// Begins or completes a round at its deadline. Returns true if it completes one, after which the caller must
   /// `review`.
   bool expire();
+  /// Returns true if `hold_quiet_rounds` may be called: workers train on during rounds, and none is under way.
+  bool may_be_quiet() const { return has_quiet_rounds_ && deadline_ == never<Nanoseconds>; }
+  /// Holds the rounds that end before `until`, for as long as they are **quiet**: each worker trains or is in recovery,
+  /// and none has an event but those of the rounds. The caller must have none before `until` either. The outcome is
+  /// what the rounds' events would give, at a small part of their cost. Returns true if it has held any.
+  bool hold_quiet_rounds(CampaignTime now, CampaignTime until);
   /// Must be called after any change to the workers or their copies of the state. `blame` names the fault that caused
   /// it.
   void review(CampaignTime now, Blame blame);
@@ -60,6 +71,12 @@ class SyncRounds {
     Blame cut_off;
   };
 
+  struct QuietWorker {
+    Worker* worker;
+    CampaignTime offers_at;
+  };
+
+  std::uint32_t offers_needed() const { return std::max(1U, std::min(quorum_, size32(members_) - absent_)); }
   void settle_state(CampaignTime now, Blame blame);
   StateLoad load_for(const Member& own);
   void consider_round(CampaignTime now);
@@ -71,8 +88,16 @@ class SyncRounds {
   void abort(CampaignTime now);
   Seconds transfer_time();
 
+  // These are in sync_rounds_quiet.cpp.
+  CampaignTime gather_quiet_workers();
+  CampaignTime next_quiet_begin(CampaignTime now) const;
+  bool holds_up_for_peers(CampaignTime begin, CampaignTime end) const;
+  void hold_quiet_round(CampaignTime begin, CampaignTime end);
+  Blame culprit_of_quiet_round();
+
   const SyncPlan& plan_;
   LiveLongHaul long_haul_;
+  bool has_quiet_rounds_;
   std::vector<Member> members_;
   /// A round needs the offers of this many workers.
   std::uint32_t quorum_ = 0;
@@ -81,6 +106,9 @@ class SyncRounds {
   Seconds step_{};
   /// The step of the worker that completes the quorum when there are no faults.
   Seconds quorum_step_{};
+  Seconds grace_{};
+  /// Each worker waits this long for the transfer of a round when there are no faults.
+  Seconds usual_transfer_wait_{};
   CampaignTime deadline_ = never<Nanoseconds>;
   /// The sites of the workers in the round that is under way. It is empty between rounds.
   std::vector<std::uint32_t> transferring_;
@@ -89,6 +117,9 @@ class SyncRounds {
   /// The fault that last held up a round.
   Blame culprit_;
   double counted_steps_ = 0;
+  /// The workers that take part in the present run of quiet rounds, and their sites.
+  std::vector<QuietWorker> quiet_;
+  std::vector<std::uint32_t> quiet_sites_;
 };
 
 }  // namespace lightcone

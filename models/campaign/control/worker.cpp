@@ -25,7 +25,7 @@ Spent account_of(Worker::State state) {
 }
 
 /// Returns the steps that a worker takes before it offers its work to a round. A job that is not split makes no offers.
-double steps_to_offer(const SyncMethod& sync, std::uint64_t round) {
+double steps_before_offer(const SyncMethod& sync, std::uint64_t round) {
   return sync.splits_job() ? sync.schedule().steps_before(round) : no_step;
 }
 
@@ -38,7 +38,8 @@ Worker::Worker(const WorkerConfig& config, WorkerLedger ledger, Seconds each_syn
       held_(config.checkpoint, *config.sync),
       pace_{config.healthy_step, each_sync},
       unstalled_step_(config.healthy_step),
-      steps_to_offer_(steps_to_offer(*config.sync, 0)) {
+      steps_to_offer_(steps_before_offer(*config.sync, 0)),
+      overlap_steps_(config.sync->schedule().overlap_steps) {
   train({});
 }
 
@@ -61,18 +62,18 @@ Seconds Worker::time_to_target(CampaignTime now) const {
 
 Seconds Worker::cost_of_stop(CampaignTime now) const {
   if (state_ == State::restarting) return std::max(Seconds{}, restart_ - Seconds(deadline_ - now));
-  const CheckpointPolicy& checkpoint = config_.checkpoint;
+  const CheckpointPolicy& checkpoint = held_.policy();
   return checkpoint.pause + std::ranges::max(checkpoint.tiers, {}, &CheckpointTier::write).write + config_.restart +
          std::ranges::max(checkpoint.tiers, {}, &CheckpointTier::survives).load;
 }
 
 void Worker::expire() {
   const CampaignTime now = deadline_;
-  if (state_ == State::training) log_.train(std::exchange(booked_, now), now, pace_, goal_);
+  if (state_ == State::training) book_training(now, goal_);
   book_until(now);
   switch (state_) {
     case State::checkpointing:
-      held_.checkpoint(now, steps());
+      held_.checkpoint({now, steps()});
       log_.begin_interval();
       log_.keep_until(held_.safe_steps());
       checkpoint_step_ = no_step;
@@ -122,6 +123,7 @@ void Worker::set_share(CampaignTime now, double share, double delivered, BlameSh
   book_until(now);
   pace_.shrunk_by = std::move(blames);
   const Seconds before = pace_.period();
+  if (share != pace_.share && share > 0) held_.set_share(share);
   pace_.share = share;
   delivered_ = delivered;
   if (grows_) pace_.batch = std::max(share, delivered);
@@ -175,6 +177,7 @@ void Worker::stop_in_order(CampaignTime now, Damage damage, Blame blame) {
 }
 
 void Worker::shrink(CampaignTime now, Seconds detect, Blame blame) {
+  book_until(now);
   const double due = checkpoint_step_;
   const CampaignTime noticed = std::max(after(now, detect), state_ == State::noticing ? deadline_ : now);
   interrupt(now, State::noticing, blame);
@@ -216,13 +219,15 @@ void Worker::blame_wait(CampaignTime now, Blame blame) {
 }
 
 void Worker::begin_sync(CampaignTime now) {
+  // A step that ends at this very moment is a whole one, whichever worker's event came first.
+  if (state_ == State::training && deadline_ == now && !offer_ && !counts_to_target()) expire();
   in_transfer_ = true;
   if (state_ == State::awaiting_peers) enter(now, State::syncing);
   routine_wait_ += std::exchange(routine_transfer_, {});
   if (offer_) return;
   book_until(now);
   offer_ = std::floor(steps());
-  barrier_ = std::max(*offer_ + config_.sync->schedule().overlap_steps, std::ceil(steps()));
+  barrier_ = std::max(*offer_ + overlap_steps_, std::ceil(steps()));
   if (state_ == State::training) proceed(now);
 }
 
@@ -235,12 +240,13 @@ void Worker::end_sync(CampaignTime now) {
   book_until(now);
   held_.give(std::exchange(offer_, {}).value());
   in_transfer_ = false;
-  steps_to_offer_ = steps_to_offer(*config_.sync, held_.rounds());
+  steps_to_offer_ = steps_before_offer(*config_.sync, held_.rounds());
   if (state_ < State::noticing && !is_stalled()) blame_.reset();
   if (state_ == State::syncing || state_ == State::training) proceed(now);
 }
 
 void Worker::miss_sync(CampaignTime now, Blame cut_off) {
+  if (state_ == State::training) book_until(now);
   if (cut_off && !is_recovering()) {
     const CampaignTime timeout = timeout_;
     interrupt(now, State::loading, cut_off);
@@ -265,8 +271,7 @@ void Worker::close(CampaignTime now) {
 void Worker::book_until(CampaignTime now) {
   if (now == booked_) return;
   if (state_ == State::training && !is_stalled()) {
-    const double steps = log_.steps() + (Seconds(now - booked_) / pace_.period());
-    log_.train(booked_, now, pace_, std::min(steps, goal_));
+    book_training(now, std::min(steps() + (Seconds(now - booked_) / period_), goal_));
   } else if (state_ == State::checkpointing) {
     book_pause(Spent::checkpoint, now, 1, {});
     log_.note_pause(delivered_ * Seconds(now - booked_));
@@ -330,32 +335,24 @@ void Worker::resume() {
   held_.resume(steps());
   log_.begin_interval();
   log_.keep_until(held_.safe_steps());
-  steps_to_offer_ = steps_to_offer(*config_.sync, held_.rounds());
+  steps_to_offer_ = steps_before_offer(*config_.sync, held_.rounds());
 }
 
 /// Chooses what to do at the end of a step. A checkpoint that falls on a sync comes after it, and so holds its result.
 void Worker::proceed(CampaignTime now) {
   if (!offer_ && steps() >= next_offer() && next_offer() != target()) {
     offer_ = next_offer();
-    barrier_ = *offer_ + config_.sync->schedule().overlap_steps;
+    barrier_ = *offer_ + overlap_steps_;
   }
   if (steps() == target()) {
     enter(now, State::done);
   } else if (offer_ && steps() >= barrier_) {
     enter(now, in_transfer_ ? State::syncing : State::awaiting_peers);
   } else if (steps() == checkpoint_step_) {
-    enter(now, State::checkpointing, config_.checkpoint.pause);
+    enter(now, State::checkpointing, held_.policy().pause);
   } else {
     train(now);
   }
-}
-
-void Worker::train(CampaignTime now) {
-  enter(now, State::training);
-  if (is_stalled()) return;
-  checkpoint_step_ = log_.next_checkpoint(pace_);
-  goal_ = std::min({checkpoint_step_, offer_ ? barrier_ : next_offer(), target().value_or(no_step)});
-  deadline_ = after(now, (goal_ - steps()) * pace_.period());
 }
 
 }  // namespace lightcone

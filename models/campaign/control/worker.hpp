@@ -1,6 +1,8 @@
 // Defines the state machine of one worker, which trains, takes checkpoints, waits for syncs and recovers from faults.
 #pragma once
 
+#include <algorithm>
+#include <cstdint>
 #include "campaign/accounting/slowdowns.hpp"
 #include "campaign/accounting/work_log.hpp"
 
@@ -67,6 +69,8 @@ class Worker {
   Blame blame() const;
   /// Returns the fault that adds the most to its step.
   Blame slowed_by() const { return pace_.slowed_by.largest(); }
+  /// Returns how much of its step is put down to work that is away from its usual nodes.
+  Seconds slowdown_by_moves() const { return slowdowns_.by_moves(); }
 
   /// Makes it keep up with other workers while some of its nodes have yet to arrive, by taking steps of a smaller
   /// batch. Its count of steps then no longer says when the job has reached its target.
@@ -113,6 +117,7 @@ class Worker {
   /// Returns the step up to which it has offered its work to the next round, if it has. After an offer it trains on for
   /// the overlap steps, and then waits until the round is over.
   std::optional<double> offer() const { return offer_; }
+  double steps_to_offer() const { return steps_to_offer_; }
   bool is_in_transfer() const { return in_transfer_; }
 
   /// Sets how long it would wait in its coming round even with no faults. That time is blamed on no fault.
@@ -126,6 +131,30 @@ class Worker {
   void end_sync(CampaignTime now);
   /// A round has ended without this worker. If it was `cut_off`, it needs the others' state, but no restart.
   void miss_sync(CampaignTime now, Blame cut_off);
+
+  // `SyncRounds::hold_quiet_rounds` uses the following in place of events. Training is booked only where it must be.
+  /// Returns when it next has an event that is not one of a round. That is the start of the run if it is not quiet.
+  CampaignTime quiet_until() const;
+  CampaignTime offer_time() const { return time_of_step(next_offer()); }
+
+  /// Returns the steps that it gives to a round: those of its offer, or else all its whole steps.
+  double steps_given_at(CampaignTime begin, bool has_offered) const {
+    return has_offered ? next_offer()
+                       : static_cast<double>(static_cast<std::int64_t>(steps() + (Seconds(begin - booked_) / period_)));
+  }
+  /// Returns true if it runs out of overlap steps before the `end` of a round to which it has `given` these steps.
+  bool waits_until(CampaignTime end, double given) const { return time_of_step(given + overlap_steps_) < end; }
+  void wait_for_round(CampaignTime end, double given, Blame blame);
+  /// Returns when it offers its work to the next round, which is `steps_to_next` after the steps `given` to this one.
+  CampaignTime give_to_quiet_round(CampaignTime end, double given, double steps_to_next) {
+    goal_ = given + overlap_steps_;
+    if (checkpoint_step_ < goal_) book_until(end);
+    held_.give(given);
+    steps_to_offer_ = steps_to_next;
+    return time_of_step(given + steps_to_next);
+  }
+  /// Must be called for every worker, including those in recovery, after this many quiet rounds.
+  void end_quiet_rounds(std::uint64_t rounds);
 
   /// Records whether it runs on the corrupting part `id` from `now` on. Work that is spoilt already stays so.
   void taint(CampaignTime now, std::uint32_t id, bool runs_on_it);
@@ -141,6 +170,8 @@ class Worker {
   double next_offer() const { return held_.last_given() + steps_to_offer_; }
   std::optional<double> target() const { return counts_to_target() ? config_.target_steps : std::nullopt; }
   bool is_waiting() const { return state_ >= State::awaiting_peers && state_ <= State::done; }
+  /// Returns when it reaches a step, if it trains on at its present pace.
+  CampaignTime time_of_step(double step) const { return after(booked_, (step - steps()) * period_); }
   void book_until(CampaignTime now);
   void book_wait(CampaignTime now);
   void book_load(CampaignTime now) const;
@@ -151,7 +182,11 @@ class Worker {
   void roll_back(Blame blame);
   void resume();
   void proceed(CampaignTime now);
+  // These are in worker_training.cpp.
   void train(CampaignTime now);
+  void aim();
+  double next_pause() const;
+  void book_training(CampaignTime now, double steps);
 
   const WorkerConfig& config_;
   WorkerLedger ledger_;
@@ -163,6 +198,8 @@ class Worker {
   CampaignTime deadline_{};
   CampaignTime timeout_ = never<Nanoseconds>;
   TrainingPace pace_;
+  /// This is `pace_.period()` while it trains.
+  Seconds period_{};
   Seconds unstalled_step_;
   /// This share of its model copies does not wait for a delivery.
   double delivered_ = 1;
@@ -175,6 +212,7 @@ class Worker {
   StateLoad load_;
   /// The steps from its last offer to the next.
   double steps_to_offer_;
+  double overlap_steps_;
   std::optional<double> offer_;
   /// The step at which it waits for the round that takes its offer.
   double barrier_ = 0;

@@ -25,8 +25,8 @@ CheckpointPolicy with_traffic(const CheckpointPolicy& policy, std::span<const Si
   for (std::uint32_t group = site_shards.front().group; group <= site_shards.back().group; ++group) {
     for (std::size_t index = 0; const CheckpointTier& own : traffic.timed_tiers(group, policy)) {
       CheckpointTier& tier = timed.tiers[index++];
-      for (const auto time :
-           {&CheckpointTier::write, &CheckpointTier::idle_write, &CheckpointTier::load, &CheckpointTier::delay})
+      for (const auto time : {&CheckpointTier::write, &CheckpointTier::idle_write, &CheckpointTier::load,
+                              &CheckpointTier::delay, &CheckpointTier::node_time})
         tier.*time = std::max(tier.*time, own.*time);
     }
   }
@@ -101,6 +101,23 @@ CheckpointPolicy plan_checkpoints(const CampaignSpec& spec, std::span<const Plac
     writers.gpus += site_shard.gpus;
   }
   return spec.checkpoint.resolve(writers);
+}
+
+double least_stop_rate(const WorkerPlan& worker, std::span<const PlacedJob> placed_jobs, const Hazards& hazards) {
+  double rate = 0;
+  for (const SiteShard& site_shard : worker.site_shards) {
+    const SiteGroup& sites = placed_jobs[site_shard.group].group;
+    const Cluster& cluster = sites.fabric.cluster();
+    const FailureClocks& clocks = hazards.of(site_shard.group).clocks;
+    for (std::uint32_t number = 0; sites.deliveries.empty() && number < clocks.causes().size(); ++number) {
+      const Cause& cause = clocks.causes()[number];
+      if (cause.capacities.front() > 0) continue;
+      if (cause.part == PartKind::job) rate += clocks.faults_per_second(number) / cluster.workers();
+      if (cause.part <= PartKind::node && !cause.nodes_share && !worker.config.recovery.elastic)
+        rate += clocks.faults_per_second(number) * site_shard.gpus / cluster.gpus();
+    }
+  }
+  return rate;
 }
 
 Seconds horizon_of(const CampaignSpec& spec, std::span<const PlacedJob> placed_jobs, const SyncPlan& sync) {

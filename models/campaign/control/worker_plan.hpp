@@ -46,6 +46,8 @@ struct WorkerPlan {
   std::vector<SiteShard> site_shards;
   /// Its share of each step's tokens.
   double batch_share;
+  /// Random faults restart it at least this many times a second. Each replica puts in the figure of its own hazards.
+  double stop_rate = 0;
 };
 
 /// The part of the job that runs on one group of alike sites.
@@ -66,6 +68,10 @@ std::vector<SiteShard> site_shards_of(std::span<const PlacedJob> placed_jobs);
 Seconds horizon_of(const CampaignSpec& spec, std::span<const PlacedJob> placed_jobs, const SyncPlan& sync);
 std::vector<WorkerPlan> plan_workers(const CampaignSpec& spec, std::span<const PlacedJob> placed_jobs,
                                      const Hazards& hazards, const SyncPlan& sync, const CheckpointTraffic& traffic);
+
+/// Returns the rate of the random faults that are sure to restart a worker: crashes of its software, and unless it is
+/// elastic, of its GPUs and nodes. Sites that are still being delivered count as having none.
+double least_stop_rate(const WorkerPlan& worker, std::span<const PlacedJob> placed_jobs, const Hazards& hazards);
 
 /// Returns the tokens of one step over all sites. The job must have a model.
 double tokens_per_step(std::span<const PlacedJob> placed_jobs);

@@ -2,7 +2,9 @@
 #include "workload/scheduler/scheduler.hpp"
 
 #include <algorithm>
+#include <boost/dynamic_bitset.hpp>
 #include <tuple>
+#include <type_traits>
 #include <utility>
 
 namespace lightcone {
@@ -67,6 +69,7 @@ class Scheduler::Planner {
   }
 
   bool is_usable(NodeId host) const {
+    if (site_.cube_nodes_ == 1 && !takes_slow_) return site_.is_fit(host);
     for (const NodeId node : IdRange<NodeId>{host, site_.cube_nodes_}) {
       if (!site_.is_fit(node) && !(takes_slow_ && site_.problem_of(node) == NodeProblem::slow)) return false;
     }
@@ -81,6 +84,7 @@ class Scheduler::Planner {
   }
 
   std::uint32_t room_in(NodeId domain) const {
+    if (site_.domain_nodes_ == 1) return is_free(domain) ? 1 : 0;
     std::uint32_t room = 0;
     for (const NodeId host : hosts_in(domain)) room += is_free(host) ? 1 : 0;
     return room;
@@ -167,9 +171,10 @@ class Scheduler::Planner {
   /// A node can be free only if it is a spare, or if work has left it or been lifted off it.
   std::vector<Room> find_rooms() const {
     std::vector<Room> rooms;
+    rooms.reserve((site_.nodes_.count - site_.homes_.count + seats_.size()) / site_.domain_nodes_);
     std::vector<bool> is_listed(site_.nodes_.count);
     const auto consider = [&](NodeId host) {
-      if (!site_.is_fit(host) && !takes_slow_) return;
+      if (!is_vacant(host) || (!site_.is_fit(host) && !takes_slow_)) return;
       const NodeId domain = site_.domain_of(host);
       if (is_listed[place_of(domain)]) return;
       is_listed[place_of(domain)] = true;
@@ -190,11 +195,21 @@ class Scheduler::Planner {
     const NodeId usual = piece.front().usual;
     const std::optional<NodeId> of_block = domain_of_rest(piece);
     const auto& regions = site_.fabric_.inventory().node_regions;
-    const auto best = std::ranges::min_element(rooms, {}, [&](const Room& room) {
-      return std::tuple(room.nodes < piece.size(), room.domain != of_block, regions[room.domain] != regions[usual],
-                        room.nodes, std::max(room.domain, usual) - std::min(room.domain, usual), room.domain);
-    });
-    if (best == rooms.end() || best->nodes < piece.size()) return false;
+    const RegionId region = regions[usual];
+    const auto rank_of = [&](const Room& room) {
+      return std::tuple(room.domain != of_block, regions[room.domain] != region, room.nodes,
+                        std::max(room.domain, usual) - std::min(room.domain, usual), room.domain);
+    };
+    Room* best = nullptr;
+    std::invoke_result_t<decltype(rank_of), Room> best_rank;
+    for (Room& room : rooms) {
+      if (room.nodes < piece.size()) continue;
+      const auto rank = rank_of(room);
+      if (best != nullptr && best_rank < rank) continue;
+      best = &room;
+      best_rank = rank;
+    }
+    if (best == nullptr) return false;
     best->nodes -= size32(piece);
     return seat_in(piece, best->domain);
   }
@@ -319,17 +334,18 @@ Scheduler::Scheduler(const Fabric& fabric, const Allocation& allocation, const P
 
 std::vector<NodeId> Scheduler::misplaced(IdRange<NodeId> homes) const {
   if (cube_nodes_ > 1) homes = homes_;
-  std::vector<NodeId> found;
-  std::vector<bool> is_found(nodes_.count);
+  boost::dynamic_bitset<> is_found(nodes_.count);
   const auto add_block_of = [&](std::optional<NodeId> home) {
     if (!home || !homes.contains(*home) || is_found[first_of(*home, cube_nodes_) - nodes_.first]) return;
+    if (domain_nodes_ == 1) {
+      is_found[*home - nodes_.first] = true;
+      return;
+    }
     const NodeId domain = usual_domain_of(*home);
     NodeId next = *home;
     while (next != homes.first && usual_domain_of({next.index - 1}) == domain) --next.index;
-    for (; homes.contains(next) && usual_domain_of(next) == domain; next = next + cube_nodes_) {
+    for (; homes.contains(next) && usual_domain_of(next) == domain; next = next + cube_nodes_)
       is_found[next - nodes_.first] = true;
-      found.push_back(next);
-    }
   };
   for (const auto& [host, problem] : unfit_) add_block_of(home_on(host));
   for (const NodeId host : IdRange<NodeId>{nodes_[delivered_], nodes_.count - delivered_}) add_block_of(home_on(host));
@@ -337,22 +353,49 @@ std::vector<NodeId> Scheduler::misplaced(IdRange<NodeId> homes) const {
     if (!homes.contains(home)) continue;
     if (domain_of(host) != usual_domain_of(home) || is_fit(placement_.usual_host_of(home))) add_block_of(home);
   }
-  if (!std::ranges::is_sorted(found)) std::ranges::sort(found);
+  std::vector<NodeId> found;
+  found.reserve(unfit_.size() * domain_nodes_);
+  for (std::size_t place = is_found.find_first(); place < is_found.size(); place = is_found.find_next(place))
+    found.push_back(nodes_[place]);
   return found;
 }
 
 MovePlan Scheduler::place(std::span<const NodeId> homes, Cohesion least, std::span<const NodeId> lenders) const {
-  return homes.empty() ? MovePlan{} : Planner(*this, homes, lenders).plan(least);
+  if (homes.empty()) return {};
+  return domain_nodes_ == 1 ? place_single_nodes(homes, least, lenders) : Planner(*this, homes, lenders).plan(least);
+}
+
+/// In a large site, most of the work that is away from its usual node has to stay where it is: that node is still
+/// unfit, and no other work can go home to its host. Such work needs no planning.
+MovePlan Scheduler::place_single_nodes(std::span<const NodeId> homes, Cohesion least,
+                                       std::span<const NodeId> lenders) const {
+  std::vector<NodeId> wanted;
+  for (const NodeId home : homes) {
+    const NodeId usual = placement_.usual_host_of(home);
+    if (is_fit(usual) && usual != placement_.host_of(home)) wanted.push_back(usual);
+  }
+  std::ranges::sort(wanted);
+  std::vector<NodeId> planned;
+  std::vector<NodeId> displaced_by;
+  displaced_by.reserve(homes.size());
+  for (const NodeId home : homes) {
+    const NodeId usual = placement_.usual_host_of(home);
+    const NodeId host = placement_.host_of(home);
+    if (is_fit(usual) || !is_fit(host) || std::ranges::binary_search(wanted, host)) {
+      planned.push_back(home);
+    } else if (has_arrived(usual)) {
+      displaced_by.push_back(usual);
+    }
+  }
+  MovePlan plan = planned.empty() ? MovePlan{} : Planner(*this, planned, lenders).plan(least);
+  displaced_by.insert(displaced_by.end(), plan.displaced_by.begin(), plan.displaced_by.end());
+  plan.displaced_by = std::move(displaced_by);
+  return plan;
 }
 
 std::optional<NodeProblem> Scheduler::problem_of(NodeId host) const {
   if (is_fit(host)) return std::nullopt;
   return has_arrived(host) ? unfit_.at(host) : NodeProblem::down;
-}
-
-std::optional<NodeId> Scheduler::home_on(NodeId host) const {
-  const std::optional<NodeId> home = placement_.home_of(host);
-  return home && homes_.contains(*home) ? home : std::nullopt;
 }
 
 }  // namespace lightcone

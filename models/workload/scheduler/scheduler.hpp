@@ -65,11 +65,17 @@ class Scheduler {
   class Planner;
 
   /// Returns the first node of the run of `size` nodes that this one is in.
-  NodeId first_of(NodeId node, std::uint32_t size) const { return nodes_[(node - nodes_.first) / size * size]; }
+  NodeId first_of(NodeId node, std::uint32_t size) const {
+    return size == 1 ? node : nodes_[(node - nodes_.first) / size * size];
+  }
   NodeId domain_of(NodeId host) const { return first_of(host, domain_nodes_); }
   NodeId usual_domain_of(NodeId home) const { return domain_of(placement_.usual_host_of(home)); }
   bool is_fit(NodeId host) const { return has_arrived(host) && !is_unfit_[host - nodes_.first]; }
-  std::optional<NodeId> home_on(NodeId host) const;
+  std::optional<NodeId> home_on(NodeId host) const {
+    const std::optional<NodeId> home = placement_.home_of(host);
+    return home && homes_.contains(*home) ? home : std::nullopt;
+  }
+  MovePlan place_single_nodes(std::span<const NodeId> homes, Cohesion least, std::span<const NodeId> lenders) const;
 
   const Fabric& fabric_;
   const Placement& placement_;

@@ -3,6 +3,7 @@
 #include "workload/scheduler/unfit_nodes.hpp"
 
 #include <algorithm>
+#include <iterator>
 #include <set>
 
 namespace lightcone {
@@ -85,6 +86,15 @@ std::optional<NodeId> node_at_end(const Fabric& fabric, End end) {
   return std::nullopt;
 }
 
+std::vector<NodeId> cut_off_nodes(const Fabric& fabric, const Health& health, std::uint32_t site,
+                                  CutOffRule cut_off_rule) {
+  const Isolation isolation(fabric, health, site, cut_off_rule);
+  std::vector<NodeId> nodes;
+  std::ranges::copy_if(isolation.suspects(), std::back_inserter(nodes),
+                       [&](NodeId node) { return isolation.is_cut_off(node); });
+  return nodes;
+}
+
 NodeProblems unfit_nodes(const Fabric& fabric, const Health& health, std::uint32_t site, CutOffRule cut_off_rule) {
   NodeProblems unfit;
   for (const Impairment& impairment : health.impairments()) {
@@ -92,10 +102,7 @@ NodeProblems unfit_nodes(const Fabric& fabric, const Health& health, std::uint32
     for (const GpuId gpu : footprint_of(fabric, impairment).gpus)
       unfit.emplace(fabric.cluster().node_of(gpu), NodeProblem::down);
   }
-  const Isolation isolation(fabric, health, site, cut_off_rule);
-  for (const NodeId node : isolation.suspects()) {
-    if (isolation.is_cut_off(node)) unfit.emplace(node, NodeProblem::cut_off);
-  }
+  for (const NodeId node : cut_off_nodes(fabric, health, site, cut_off_rule)) unfit.emplace(node, NodeProblem::cut_off);
   return unfit;
 }
 
