@@ -136,7 +136,8 @@ class Engine {
   /// Records the windows that follow. It needs an engine on one thread of one rank.
   void keep_log(WindowLog& log) {
     if (team_.size() > 1 || team_.threads() > 1) throw std::logic_error("only a lone thread can log its windows");
-    log = {partition_.weights(), sizeof(Item), {}};
+    log.weights = partition_.weights();
+    log.event_bytes = sizeof(Item);
     log_ = &log;
   }
 

@@ -3,31 +3,67 @@
 
 #include "flow/actor_runner.hpp"
 
+#include <algorithm>
+#include <utility>
+
 namespace lightcone {
 
 ActorRunner::ActorRunner(const Decomposition& decomposition, RegionId region, ChannelOwner& owner,
                          const NetworkOptions& options)
-    : decomposition_(decomposition), owner_(owner), timer_(decomposition.program, options) {
-  channels_.reserve(decomposition.groups.in(region).size());
-  for (const MemberGroupId id : decomposition.groups.in(region)) {
-    const MemberGroup& group = decomposition.groups[id];
-    const std::span<const ActorId> waiters = decomposition.groups.waiters_of(id);
-    channels_.push_back({decomposition.channels.region_of(group.channel),
-                         decomposition.channels.index_of(group.channel), group.posters, size32(waiters),
-                         size32(waiters_)});
-    for (const ActorId waiter : waiters) waiters_.push_back(decomposition.actors.index_of(waiter));
+    : decomposition_(decomposition),
+      region_(region),
+      owner_(owner),
+      timer_(decomposition.program, options),
+      channels_(decomposition.channels.in(region).size() + decomposition.guests_in(region).size()),
+      owned_(size32(decomposition.channels.in(region))) {
+  const Program& program = decomposition.program;
+  for (const Guests& guests : decomposition.guests_in(region)) {
+    foreign_.push_back({decomposition.channels.region_of(guests.channel),
+                        decomposition.channels.index_of(guests.channel), guests.posters});
   }
   actors_.reserve(decomposition.actors.in(region).size());
   for (const ActorId id : decomposition.actors.in(region)) {
-    ActorState& actor = actors_.emplace_back(ActorState{{decomposition.program, id, options}});
+    ActorState& actor = actors_.emplace_back(ActorState{{program, id, options}});
     if (!decomposition.running.contains(id)) actor.weight = 0;
-    for (const ChannelId channel : decomposition.program.actors()[id].channels) {
-      const std::optional<MemberGroupId> group = decomposition.groups.find(channel, region);
-      const bool owned = group && decomposition.channels.region_of(channel) == region;
-      actor.slots.push_back({{},
-                             group ? decomposition.groups.index_of(*group) : 0,
-                             owned ? decomposition.channels.index_of(channel) : none});
-    }
+    actor.slots.resize(program.slots_of(id).size());
+    decomposition.for_each_slot(id, [&](std::size_t slot, const SlotUse&, ChannelId channel) {
+      actor.slots[slot].channel = index_of(channel);
+    });
+  }
+  list_waiters();
+  for (std::uint32_t index = 0; index < actors_.size(); ++index) {
+    decomposition.for_each_slot(actors_[index].id, [&](std::size_t place, const SlotUse& use, ChannelId id) {
+      Slot& slot = actors_[index].slots[place];
+      slot.is_private = use.posts > 0 && program.outlines()[id].posters == 1 && channels_[slot.channel].waiters == 1 &&
+                        channels_[slot.channel].first_waiter == index && decomposition.guests_of(id).empty();
+    });
+  }
+}
+
+std::uint32_t ActorRunner::index_of(ChannelId channel) const {
+  if (decomposition_.channels.region_of(channel) == region_) return decomposition_.channels.index_of(channel);
+  const std::vector<Guests>& guests = decomposition_.guests_in(region_);
+  return owned_ + (std::ranges::lower_bound(guests, channel, {}, &Guests::channel) - guests.begin());
+}
+
+void ActorRunner::list_waiters() {
+  std::vector<std::pair<std::uint32_t, std::uint32_t>> further;
+  for (std::uint32_t index = 0; index < actors_.size(); ++index) {
+    decomposition_.for_each_slot(actors_[index].id, [&](std::size_t slot, const SlotUse& use, ChannelId) {
+      if (!use.waits) return;
+      const std::uint32_t channel = actors_[index].slots[slot].channel;
+      if (channels_[channel].waiters++ == 0) {
+        channels_[channel].first_waiter = index;
+      } else {
+        further.emplace_back(channel, index);
+      }
+    });
+  }
+  std::ranges::sort(further);
+  for (const auto& [channel, actor] : further) {
+    further_waiters_.push_back(actor);
+    // The channel's last waiter leaves this at its second.
+    channels_[channel].second_waiter = size32(further_waiters_) - (channels_[channel].waiters - 1);
   }
 }
 
@@ -35,20 +71,24 @@ void ActorRunner::begin_epoch(StepContext& context, const Epoch& epoch, const Ro
   timer_.begin_epoch(epoch.end());
   next_scan_ = StepTime::min();
   for (ActorState& actor : actors_) {
-    const Actor& definition = decomposition_.program.actors()[actor.id];
-    actor.speed = router.placement.speed_of(definition.gpus, router.health);
-    for (std::size_t slot = 0; slot < actor.slots.size(); ++slot) {
-      const ChannelId channel = definition.channels[slot];
-      actor.slots[slot].crosses = channel.index < decomposition_.program.channels().size() && epoch.crosses(channel);
-    }
+    actor.speed = router.placement.speed_of(decomposition_.program.actors()[actor.id].gpus, router.health);
+    decomposition_.for_each_slot(actor.id, [&](std::size_t slot, const SlotUse&, ChannelId channel) {
+      actor.slots[slot].crosses = epoch.crosses(channel);
+    });
     run(context, actor);
   }
 }
 
 void ActorRunner::wake(StepContext& context, const message::Finished& finished) {
-  ChannelState& channel = channels_[finished.index];
-  note_end(channel, finished.use, {finished.started, context.now()});
-  for (const std::uint32_t waiter : std::span(waiters_).subspan(channel.first_waiter, channel.waiters))
+  wake(context, ChannelOwner::Ended{index_of(finished.channel), finished.use, {finished.started, context.now()}});
+}
+
+void ActorRunner::wake(StepContext& context, const ChannelOwner::Ended& ended) {
+  ChannelState& channel = channels_[ended.index];
+  if (channel.waiters == 0) return;
+  note_end(channel, ended.use, ended.times);
+  run(context, actors_[channel.first_waiter]);
+  for (const std::uint32_t waiter : std::span(further_waiters_).subspan(channel.second_waiter, channel.waiters - 1))
     run(context, actors_[waiter]);
 }
 
@@ -78,7 +118,8 @@ StepTime ActorRunner::next_crossing_post(const ActorState& actor, StepTime now, 
   constexpr std::size_t instructions_ahead = 64;
   constexpr double for_rounding = 0.999;
   if (actor.done || actor.work_left) return limit;
-  const double slowness = for_rounding * std::min(1.0, decomposition_.program.least_slowness(actor.id));
+  const double slowness =
+      for_rounding * std::min(1.0, actor.pace.slowness * decomposition_.program.stragglers().least_noise());
   const std::span<const Instruction> rest = actor.script.subspan(actor.cursor.next + 1);
   StepTime time = std::max(actor.clock, now);
   for (const Instruction& instruction : rest.first(std::min(rest.size(), instructions_ahead))) {
@@ -96,55 +137,54 @@ void ActorRunner::anticipate(std::uint32_t index, int depth) const {
     prefetch(&channel);
     return;
   }
-  const ActorState& actor = actors_[waiters_[channel.first_waiter]];
+  if (channel.waiters == 0) return;
+  const ActorState& actor = actors_[channel.first_waiter];
   if (depth == 1) {
     prefetch(&actor);
     return;
   }
-  if (depth == 2) prefetch(&decomposition_.program.actors()[actor.id]);
   const std::span<const Instruction> rest = actor.script.subspan(actor.cursor.next);
   int last_slot = -1;
   for (const Instruction& instruction : rest.first(std::min(rest.size(), instructions_ahead))) {
     if (!instruction.posts() || std::exchange(last_slot, instruction.slot) == instruction.slot) continue;
     const Slot& slot = actor.slots[instruction.slot];
-    if (depth == 2) prefetch(&channels_[slot.channel]);
-    if (slot.owned_index != none) owner_.anticipate_post(slot.owned_index, depth - 2);
+    if (depth == 2 && slot.is_private) prefetch(&channels_[slot.channel]);
+    if (slot.channel < owned_) owner_.anticipate_post(slot.channel, depth - 2);
   }
 }
 
 void ActorRunner::run(StepContext& context, ActorState& actor) {
-  const auto channel_of = [&](const Instruction& instruction) -> ChannelState& {
-    return channels_[actor.slots[instruction.slot].channel];
-  };
   const auto on_post = [&](const Instruction& instruction, std::uint32_t use) {
-    post(context, channel_of(instruction), use, instruction.operation, actor.clock);
+    post(context, actor.slots[instruction.slot], use, instruction.operation, actor.clock);
   };
   const auto on_wait = [&](const Instruction& instruction, std::uint32_t use) {
-    return take_ended(channel_of(instruction), use);
+    return take_ended(channels_[actor.slots[instruction.slot].channel], use);
   };
   if (timer_.run(actor, actor.slots, on_post, on_wait) && decomposition_.running.contains(actor.id))
     finishes_.push_back({actor.id, actor.clock, actor.straggling});
 }
 
-void ActorRunner::post(StepContext& context, ChannelState& channel, std::uint32_t use, std::uint32_t operation,
+void ActorRunner::post(StepContext& context, const Slot& slot, std::uint32_t use, std::uint32_t operation,
                        StepTime at) {
-  message::Post post{channel.index_at_owner, use, operation, channel.posters, at};
-  if (channel.posters > 1) {
-    const Arrivals::Entry all = channel.arrivals.add(use, 1, operation, at);
-    if (all.posts < channel.posters) return;
-    channel.arrivals.pop();
-    post.at = all.latest;
-  }
-  if (channel.owner != context.self()) {
-    // The owner needs the post only one lookahead before its time, to tell the other regions of the start.
-    const StepTime arrival = std::max(context.now() + context.lookahead(), post.at - context.lookahead());
-    posts_under_way_.push(arrival);
-    context.send(channel.owner, arrival, post);
-  } else if (const std::optional<Use> done = owner_.run_in_closed_form(post)) {
-    note_end(channel, use, {done->start, done->end});
+  const message::Post post{slot.channel, use, operation, 1, at};
+  if (slot.channel >= owned_) {
+    post_away(context, foreign_[slot.channel - owned_], post);
+  } else if (const auto times = slot.is_private ? owner_.run_in_closed_form(post) : std::nullopt) {
+    note_end(channels_[slot.channel], use, *times);
   } else {
     owner_.post(context, post);
   }
+}
+
+void ActorRunner::post_away(StepContext& context, ForeignChannel& channel, const message::Post& post) {
+  const Arrivals::Entry all = channel.arrivals.add(post.use, 1, post.operation, post.at);
+  if (all.posts < channel.posters) return;
+  channel.arrivals.pop();
+  // The owner needs the post only one lookahead before its time, to tell the other regions of the start.
+  const StepTime arrival = std::max(context.now() + context.lookahead(), all.latest - context.lookahead());
+  posts_under_way_.push(arrival);
+  context.send(channel.owner, arrival,
+               message::Post{channel.index_at_owner, post.use, post.operation, all.posts, all.latest});
 }
 
 std::optional<OperationTimes> ActorRunner::take_ended(ChannelState& channel, std::uint32_t use) {

@@ -30,8 +30,12 @@ class ActorRunner {
   void begin_epoch(StepContext& context, const Epoch& epoch, const Router& router);
   /// Notes that an operation has ended, and runs on the actors that wait on its channel.
   void wake(StepContext& context, const message::Finished& finished);
+  /// Does the same for each end that this region's own channels have found, until they find no more.
+  void wake_for_own_channels(StepContext& context) {
+    while (const std::optional<ChannelOwner::Ended> ended = owner_.take_ended()) wake(context, *ended);
+  }
 
-  /// Prefetches the memory that `wake` reads for the member group at `index`, `depth` pointers away from it.
+  /// Prefetches the memory that waking reads for this region's own channel at `index`, `depth` pointers away from it.
   void anticipate(std::uint32_t index, int depth) const;
 
   /// Returns a time before which no post of these actors, whether sent already or still to come, causes an event
@@ -44,14 +48,12 @@ class ActorRunner {
   const ActorTimer& timer() const { return timer_; }
 
  private:
-  static constexpr std::uint32_t none = ~0U;
-
   /// One of an actor's channels.
   struct Slot : SlotCursor {
     /// This is an index into `channels_`.
-    std::uint32_t channel;
-    /// The channel's index in this region's ChannelOwner, or `none` if another region owns it.
-    std::uint32_t owned_index;
+    std::uint32_t channel = 0;
+    /// True if the actor alone posts and waits there, as in tensor parallelism.
+    bool is_private = false;
     /// True if the channel crosses regions in this epoch.
     bool crosses = false;
   };
@@ -62,18 +64,22 @@ class ActorRunner {
     std::uint32_t waiters_left = 0;
   };
 
-  /// What this region knows of a channel that has members here. The counts are of those members alone.
+  /// What this region's waiters know of a channel.
   struct alignas(64) ChannelState {
-    RegionId owner;
-    std::uint32_t index_at_owner;
-    std::uint32_t posters;
-    std::uint32_t waiters;
-    /// The channel's waiters start at this index of `waiters_`.
-    std::uint32_t first_waiter;
+    std::uint32_t waiters = 0;
+    /// The first waiter is this index of `actors_`, and the others start at `second_waiter` in `further_waiters_`.
+    std::uint32_t first_waiter = 0;
+    std::uint32_t second_waiter = 0;
     /// This is the first use that some waiter has yet to take, and the first in `ended`.
     std::uint32_t first_use = 0;
     Fifo<EndedUse> ended;
-    /// Posts are gathered here, so that the owner gets one message for all of this region's posters.
+  };
+
+  /// A channel of another region. Posts are gathered here, so that its owner gets one message for all of them.
+  struct ForeignChannel {
+    RegionId owner;
+    std::uint32_t index_at_owner;
+    std::uint32_t posters;
     Arrivals arrivals;
   };
 
@@ -82,13 +88,18 @@ class ActorRunner {
     boost::container::small_vector<Slot, 6> slots;
   };
 
+  std::uint32_t index_of(ChannelId channel) const;
+  void list_waiters();
   StepTime next_crossing_post(const ActorState& actor, StepTime now, StepTime limit) const;
+  void wake(StepContext& context, const ChannelOwner::Ended& ended);
   void run(StepContext& context, ActorState& actor);
-  void post(StepContext& context, ChannelState& channel, std::uint32_t use, std::uint32_t operation, StepTime at);
+  void post(StepContext& context, const Slot& slot, std::uint32_t use, std::uint32_t operation, StepTime at);
+  void post_away(StepContext& context, ForeignChannel& channel, const message::Post& post);
   static std::optional<OperationTimes> take_ended(ChannelState& channel, std::uint32_t use);
   static void note_end(ChannelState& channel, std::uint32_t use, OperationTimes times);
 
   const Decomposition& decomposition_;
+  RegionId region_;
   ChannelOwner& owner_;
   ActorTimer timer_;
   /// No actor posts on a channel that crosses regions before this time.
@@ -98,9 +109,13 @@ class ActorRunner {
   /// Posts that were sent to other regions arrive at these times.
   std::priority_queue<StepTime, std::vector<StepTime>, std::greater<>> posts_under_way_;
   std::vector<ActorState> actors_;
+  /// This region owns the first `owned_` channels, which have the same indexes as in its ChannelOwner. The `foreign_`
+  /// ones follow.
   std::vector<ChannelState> channels_;
+  std::uint32_t owned_;
+  std::vector<ForeignChannel> foreign_;
   /// These are indexes into `actors_`, listed channel by channel.
-  std::vector<std::uint32_t> waiters_;
+  std::vector<std::uint32_t> further_waiters_;
   std::vector<Finish> finishes_;
 };
 

@@ -2,43 +2,63 @@
 
 #include "flow/channel_owner.hpp"
 
+#include <algorithm>
+
 namespace lightcone {
 
-ChannelOwner::ChannelOwner(const Decomposition& decomposition, RegionId region, LinkSharing& sharing, LinkMeter* meter,
-                           const std::vector<bool>& kept)
-    : decomposition_(decomposition), region_(region), sharing_(sharing), meter_(meter) {
+ChannelOwner::ChannelOwner(const Decomposition& decomposition, RegionId region, LinkSharing& sharing,
+                           RegionMeter* meter, UseTable* uses)
+    : decomposition_(decomposition), region_(region), sharing_(sharing), meter_(meter), uses_(uses) {
   channels_.reserve(decomposition.channels.in(region).size());
+  std::uint32_t operations = 0;
+  std::size_t phases = 0;
   for (const ChannelId id : decomposition.channels.in(region)) {
-    const Channel& channel = decomposition.program.channels()[id];
-    const std::uint32_t first_waiter_group = size32(waiter_groups_);
-    std::optional<std::uint32_t> own_waiter_group;
-    for (const MemberGroupId group : decomposition.groups.of(id)) {
-      if (decomposition.groups.waiters_of(group).empty()) continue;
-      waiter_groups_.push_back({decomposition.groups.region_of(group), decomposition.groups.index_of(group)});
-      if (waiter_groups_.back().region == region) own_waiter_group = waiter_groups_.back().index;
+    channels_.push_back({.id = id,
+                         .posters = decomposition.program.outlines()[id].posters,
+                         .first_operation = operations,
+                         .keeps_uses = uses != nullptr && !(*uses)[id].empty()});
+    for (const Schedule& schedule : decomposition.program.plan_of(id).operations) {
+      ++operations;
+      phases += schedule.size();
     }
-    channels_.push_back({id, channel.patterns.first, size32(channel.posters), size32(first_phases_) - 1,
-                         first_waiter_group, size32(waiter_groups_) - first_waiter_group, own_waiter_group,
-                         channel.is_private(), kept[id.index]});
-    for (const Schedule& schedule : channel.operations)
-      first_phases_.push_back(first_phases_.back() + size32(schedule));
   }
-  phases_.reserve(first_phases_.back());
+  operations_.reserve(operations);
+  phases_.reserve(phases);
 }
 
 void ChannelOwner::begin_epoch(StepContext& context, const Epoch& epoch) {
   epoch_ = &epoch;
+  operations_.clear();
   phases_.clear();
-  crossings_.clear();
+  joins_.clear();
+  std::uint32_t first_place = 0;
   for (ChannelState& state : channels_) {
-    for (const Schedule& schedule : decomposition_.program.channels()[state.id].operations) {
-      for (const Phase& phase : schedule) phases_.push_back(route(phase));
-    }
+    const IdRange<PatternId> patterns = decomposition_.patterns_of(state.id);
+    for (const Schedule& schedule : decomposition_.program.plan_of(state.id).operations)
+      add_operation(schedule, patterns.first, first_place);
+    first_place += patterns.count;
     state.crosses = epoch.crosses(state.id);
-    if (!state.running) continue;
-    if (!state.crosses) state.offers.clear();
-    announce_phase(context, state);
+    if (state.crosses && state.crossing == none) {
+      state.crossing = size32(crossings_);
+      crossings_.push_back({.guests = decomposition_.guests_of(state.id)});
+    }
+    if (!state.crosses && state.crossing != none) crossings_[state.crossing].offers.clear();
+    if (state.running) announce_phase(context, state);
   }
+}
+
+void ChannelOwner::add_operation(const Schedule& schedule, PatternId first_pattern, std::uint32_t first_place) {
+  StepTime end{};
+  for (const Phase& phase : schedule) {
+    const PatternId pattern = first_pattern + phase.pattern.index;
+    const std::uint32_t place = first_place + phase.pattern.index;
+    const Epoch::LoadSummary& load = epoch_->summaries(region_)[place];
+    const bool contested = sharing_.is_contested(pattern);
+    phases_.push_back({pattern, place, contested, phase.all_bytes(), load.rate, phase.delay(load.latency)});
+    const bool undisturbed = load.rate.value > 0 && !load.leaves_region && !contested;
+    end = undisturbed ? after(end, uncontended_time(phase, load.rate, load.latency)) : never<Picoseconds>;
+  }
+  operations_.push_back({size32(phases_) - size32(schedule), size32(phases_), end.time_since_epoch()});
 }
 
 void ChannelOwner::end_epoch() {
@@ -50,23 +70,24 @@ void ChannelOwner::end_epoch() {
 void ChannelOwner::post(StepContext& context, const message::Post& post) {
   ChannelState& state = channels_[post.index];
   state.arrivals.add(post.use, post.posters, post.operation, post.at);
-  if (!state.running) start_next_phase(context, state, state.free_at);
+  if (!state.running) start_next_phase(context, state, state.since);
 }
 
 void ChannelOwner::receive(StepContext& context, const message::Offer& offer) {
-  const ChannelId channel = decomposition_.program.channel_of(offer.pattern);
+  const ChannelId channel = decomposition_.channel_of(offer.pattern);
   if (decomposition_.channels.region_of(channel) != region_) return;
   ChannelState& state = state_of(channel);
   if (!state.running || state.run != offer.run || !state.crosses) return;
+  Crossing& crossing = crossings_[state.crossing];
   // An offer counts from when it was made. The first offers also cover the time before the regions knew of the phase.
-  if (const StepTime made = context.now() - context.lookahead(); made > state.joined) progress_to(state, made);
-  state.offers.note(offer);
-  state.rate = state.offers.least(phases_[state.phase].uncontended);
+  if (const StepTime made = context.now() - context.lookahead(); made > crossing.joined) progress_to(state, made);
+  crossing.offers.note(offer);
+  state.rate = crossing.offers.least(phases_[state.phase].uncontended);
   set_timer(context, state);
 }
 
 void ChannelOwner::set_rate(StepContext& context, const LinkSharing::LocalRate& change) {
-  ChannelState& state = state_of(decomposition_.program.channel_of(change.pattern));
+  ChannelState& state = state_of(decomposition_.channel_of(change.pattern));
   if (state.rate == change.rate) return;
   progress_to(state, context.now());
   state.rate = change.rate;
@@ -84,42 +105,38 @@ void ChannelOwner::check_end(StepContext& context, const message::CheckEnd& chec
     return;
   }
   const RoutedPhase& phase = phases_[state.phase++];
-  record(phase.pattern, state.updated_at, end, state.left);
+  record(phase, state.updated_at, end, state.left);
   const message::Leave leave{phase.pattern, state.run};
   if (state.crosses) {
     for (const RegionId region : epoch_->participants(state.id)) context.send(region, soonest, leave);
     leaving_until_ = std::max(leaving_until_, soonest);
-    crossings_.erase(crossings_.find(state.joined));
+    joins_.erase(joins_.find(crossings_[state.crossing].joined));
   } else {
     sharing_.leave(context, leave);
   }
   start_next_phase(context, state, std::max(after(end, phase.delay), soonest));
 }
 
-std::optional<Use> ChannelOwner::run_in_closed_form(const message::Post& post) {
+std::optional<OperationTimes> ChannelOwner::run_in_closed_form(const message::Post& post) {
   ChannelState& state = channels_[post.index];
-  if (!state.is_private || state.arrivals.next_use() != post.use) return std::nullopt;
-  const std::uint32_t operation = state.first_operation + post.operation;
-  const std::span schedule(phases_.begin() + first_phases_[operation], phases_.begin() + first_phases_[operation + 1]);
-  if (!std::ranges::all_of(schedule, &RoutedPhase::undisturbed)) return std::nullopt;
-  const auto end_of = [](const RoutedPhase& phase, StepTime from) {
-    return after(from, (phase.bytes / phase.uncontended) + phase.delay);
-  };
-  const StepTime start = std::max(post.at, state.free_at);
-  Use use{state.id, post.use, post.operation, start, start};
-  for (const RoutedPhase& phase : schedule) use.end = end_of(phase, use.end);
-  if (use.end >= epoch_->end()) return std::nullopt;
+  if (state.arrivals.next_use() != post.use) return std::nullopt;
+  const RoutedOperation& operation = operations_[state.first_operation + post.operation];
+  const StepTime start = std::max(post.at, state.since);
+  const StepTime end = start + operation.undisturbed;
+  if (end >= epoch_->end()) return std::nullopt;
   if (meter_ != nullptr) {
     StepTime from = start;
-    for (const RoutedPhase& phase : schedule) {
-      record(phase.pattern, from, after(from, phase.bytes / phase.uncontended), phase.bytes);
-      from = end_of(phase, from);
+    for (std::uint32_t index = operation.first_phase; index < operation.end_phase; ++index) {
+      const RoutedPhase& phase = phases_[index];
+      const Seconds moving = phase.bytes / phase.uncontended;
+      record(phase, from, after(from, moving), phase.bytes);
+      from = after(from, moving + phase.delay);
     }
   }
-  if (state.keeps_uses) uses_.push_back(use);
+  if (state.keeps_uses) (*uses_)[state.id][post.use] = {post.use, post.operation, start, end};
   state.arrivals.pop();
-  state.free_at = use.end;
-  return use;
+  state.since = end;
+  return OperationTimes{start, end};
 }
 
 void ChannelOwner::anticipate_post(std::uint32_t index, int depth) const {
@@ -127,11 +144,10 @@ void ChannelOwner::anticipate_post(std::uint32_t index, int depth) const {
   if (depth == 0) {
     prefetch(&state);
   } else if (depth == 1) {
-    prefetch(&first_phases_[state.first_operation]);
-    if (state.is_private && meter_ != nullptr) meter_->anticipate(state.pattern);
-  } else if (depth == 2) {
-    const RoutedPhase* first = phases_.data() + first_phases_[state.first_operation];
-    prefetch(first, std::min<std::size_t>(state.is_private ? 4 : 1, phases_.data() + phases_.size() - first));
+    prefetch(operations_.data() + state.first_operation);
+  } else if (depth == 2 && state.first_operation < operations_.size()) {
+    const RoutedPhase* first = phases_.data() + operations_[state.first_operation].first_phase;
+    prefetch(first, std::min<std::size_t>(4, phases_.data() + phases_.size() - first));
   }
 }
 
@@ -141,11 +157,9 @@ void ChannelOwner::anticipate(const message::CheckEnd& check, int depth) const {
     prefetch(&state);
     return;
   }
-  if (depth == 1) {
-    prefetch(phases_.data() + state.phase);
-    prefetch(waiter_groups_.data() + state.first_waiter_group);
-    if (meter_ != nullptr) meter_->anticipate(state.pattern);
-  }
+  if (!state.running) return;
+  if (depth == 1) prefetch(&phases_[state.phase]);
+  if (depth == 2 && meter_ != nullptr) meter_->anticipate(phases_[state.phase].place);
   sharing_.anticipate(state.pattern, depth - 1);
 }
 
@@ -159,20 +173,9 @@ std::optional<PatternId> ChannelOwner::stuck() const {
 void ChannelOwner::progress_to(ChannelState& state, StepTime time) {
   if (time <= state.updated_at) return;
   const Bytes moved = std::min(state.left, state.rate * Seconds(time - state.updated_at));
-  record(state.pattern, state.updated_at, time, moved);
+  record(phases_[state.phase], state.updated_at, time, moved);
   state.left.value -= moved.value;
   state.updated_at = time;
-}
-
-void ChannelOwner::record(PatternId pattern, StepTime from, StepTime to, Bytes bytes) {
-  if (meter_ != nullptr) meter_->record(region_, pattern, from, to, bytes);
-}
-
-ChannelOwner::RoutedPhase ChannelOwner::route(const Phase& phase) const {
-  const Epoch::LoadSummary& load = epoch_->summary(phase.pattern);
-  const bool contested = sharing_.is_contested(phase.pattern);
-  const bool undisturbed = load.rate.value > 0 && !load.leaves_region && !contested;
-  return {phase.pattern, contested, undisturbed, phase.all_bytes(), load.rate, phase.delay(load.latency)};
 }
 
 Picoseconds ChannelOwner::lead_time(const StepContext& context, const ChannelState& state) {
@@ -187,25 +190,34 @@ void ChannelOwner::start_next_phase(StepContext& context, ChannelState& state, S
     const Arrivals::Entry next = state.arrivals.next();
     if (next.posts < state.posters) return;
     state.running = true;
-    state.phase = first_phases_[state.first_operation + next.operation];
-    state.end_phase = first_phases_[state.first_operation + next.operation + 1];
-    state.started = at = std::max(at, next.latest);
+    const RoutedOperation& operation = operations_[state.first_operation + next.operation];
+    state.phase = operation.first_phase;
+    state.end_phase = operation.end_phase;
+    state.since = at = std::max(at, next.latest);
   }
   state.left = phases_[state.phase].bytes;
   state.updated_at = at;
-  state.offers.clear();
+  if (state.crosses) crossings_[state.crossing].offers.clear();
   ++state.run;
   announce_phase(context, state);
 }
 
+/// An end after that of the epoch is an event for this region's waiters too, since they must not run on before it.
 void ChannelOwner::end_operation(StepContext& context, ChannelState& state, StepTime at) {
   const StepTime announced = std::max(at, context.now() + lead_time(context, state));
-  const std::uint32_t use = state.arrivals.next_use();
-  for (const auto& [region, index] : std::span(waiter_groups_).subspan(state.first_waiter_group, state.waiter_groups))
-    context.send(region, announced, message::Finished{index, use, state.started});
-  if (state.keeps_uses) uses_.push_back({state.id, use, state.arrivals.next().operation, state.started, announced});
+  const message::Finished finished{state.id, state.arrivals.next_use(), state.since};
+  if (announced < epoch_->end()) {
+    ended_.push_back({index_of(state), finished.use, {state.since, announced}});
+  } else {
+    context.send(region_, announced, finished);
+  }
+  for (const Guests& guests : state.crosses ? crossings_[state.crossing].guests : std::span<const Guests>()) {
+    if (guests.wait) context.send(guests.region, announced, finished);
+  }
+  if (state.keeps_uses)
+    (*uses_)[state.id][finished.use] = {finished.use, state.arrivals.next().operation, state.since, announced};
   state.arrivals.pop();
-  state.free_at = at;
+  state.since = at;
   state.running = false;
 }
 
@@ -214,14 +226,17 @@ void ChannelOwner::end_operation(StepContext& context, ChannelState& state, Step
 void ChannelOwner::announce_phase(StepContext& context, ChannelState& state) {
   const RoutedPhase& phase = phases_[state.phase];
   state.pattern = phase.pattern;
+  state.rate = phase.uncontended;
   const message::Join join{phase.pattern, state.run};
-  state.rate = state.offers.least(phase.uncontended);
-  state.joined = std::max(state.updated_at, context.now() + lead_time(context, state));
+  const StepTime joined = std::max(state.updated_at, context.now() + lead_time(context, state));
   if (state.crosses) {
-    for (const RegionId region : epoch_->participants(state.id)) context.send(region, state.joined, join);
-    crossings_.insert(state.joined);
+    Crossing& crossing = crossings_[state.crossing];
+    state.rate = crossing.offers.least(phase.uncontended);
+    crossing.joined = joined;
+    for (const RegionId region : epoch_->participants(state.id)) context.send(region, joined, join);
+    joins_.insert(joined);
   } else if (phase.contested) {
-    context.send(region_, state.joined, join);
+    context.send(region_, joined, join);
   }
   state.timer_at = never<Picoseconds>;
   set_timer(context, state);
@@ -234,7 +249,7 @@ void ChannelOwner::set_timer(StepContext& context, ChannelState& state) const {
   const StepTime due = std::max(context.now(), end - lead_time(context, state));
   if (end == never<Picoseconds> || due >= state.timer_at) return;
   state.timer_at = due;
-  context.send(region_, due, message::CheckEnd{static_cast<std::uint32_t>(&state - channels_.data())});
+  context.send(region_, due, message::CheckEnd{index_of(state)});
 }
 
 }  // namespace lightcone

@@ -7,10 +7,10 @@
 #include <set>
 #include <vector>
 
-#include "flow/link_meter.hpp"
 #include "flow/link_sharing.hpp"
+#include "flow/region_meter.hpp"
+#include "program/actor_timer.hpp"
 #include "program/arrivals.hpp"
-#include "program/outcome.hpp"
 
 namespace lightcone {
 
@@ -22,9 +22,16 @@ namespace lightcone {
 /// no other takes exactly its closed-form time.
 class ChannelOwner {
  public:
-  /// `meter` may be null. `kept` says, for each channel of the program, whether to record its uses.
-  ChannelOwner(const Decomposition& decomposition, RegionId region, LinkSharing& sharing, LinkMeter* meter,
-               const std::vector<bool>& kept);
+  /// An operation whose end is known, on the channel at `index`.
+  struct Ended {
+    std::uint32_t index;
+    std::uint32_t use;
+    OperationTimes times;
+  };
+
+  /// `meter` and `uses` may be null. The channels that have room in `uses` are recorded there.
+  ChannelOwner(const Decomposition& decomposition, RegionId region, LinkSharing& sharing, RegionMeter* meter,
+               UseTable* uses);
 
   /// Moves the running phases to the epoch's routes.
   void begin_epoch(StepContext& context, const Epoch& epoch);
@@ -37,48 +44,65 @@ class ChannelOwner {
   void set_rate(StepContext& context, const LinkSharing::LocalRate& change);
   void check_end(StepContext& context, const message::CheckEnd& check);
 
-  /// Runs a posted operation at once, with no events, if its channel has one member, no other traffic can slow it, and
-  /// it ends within the epoch. Otherwise does nothing, and returns nothing.
-  std::optional<Use> run_in_closed_form(const message::Post& post);
+  /// Runs an operation of a channel with one member at once, with no events, if no other traffic can slow it and it
+  /// ends within the epoch. Otherwise does nothing, and returns nothing.
+  std::optional<OperationTimes> run_in_closed_form(const message::Post& post);
+
+  /// This region's own waiters need no event, since actors may run ahead of the clock. Whoever has called one of the
+  /// functions above takes the ends that it has found from here.
+  std::optional<Ended> take_ended() {
+    if (ended_.empty()) return std::nullopt;
+    const Ended last = ended_.back();
+    ended_.pop_back();
+    return last;
+  }
 
   /// These two prefetch the memory that `post` and `check_end` read, `depth` pointers away.
   void anticipate_post(std::uint32_t index, int depth) const;
   void anticipate(const message::CheckEnd& check, int depth) const;
 
-  /// Returns the index of this region's member group on the channel, if that group has waiters.
-  std::optional<std::uint32_t> own_waiter_group(const message::CheckEnd& check) const {
-    return channels_[check.index].own_waiter_group;
-  }
-
   /// Returns a time before which the phases that have been started cause no event between regions. A phase may cause
   /// such events from when its regions join it until all have learnt of its end.
   StepTime quiet_until(StepTime now) const {
     if (leaving_until_ >= now) return now;
-    return crossings_.empty() ? never<Picoseconds> : *crossings_.begin();
+    return joins_.empty() ? never<Picoseconds> : *joins_.begin();
   }
 
   /// Returns the first running pattern that has no path, if there is one.
   std::optional<PatternId> stuck() const;
-  const std::vector<Use>& uses() const { return uses_; }
 
  private:
+  static constexpr std::uint32_t none = ~0U;
+
   /// A phase on this epoch's routes. Like ChannelState, it copies what it needs from the program and the epoch, because
-  /// most of the simulation's time goes to cache misses.
+  /// much of the simulation's time goes to cache misses.
   struct RoutedPhase {
     PatternId pattern;
+    /// This is the pattern's place among those of this region.
+    std::uint32_t place : 31;
     /// True if other traffic on this region's links could slow it.
-    bool contested;
-    /// True if it has a path, stays within this region, and is not contested.
-    bool undisturbed;
+    bool contested : 1;
     Bytes bytes;
     Rate uncontended;
     Seconds delay;
   };
 
-  /// A member group that has waiters, and so must be told when an operation ends.
-  struct WaiterGroup {
-    RegionId region;
-    std::uint32_t index;
+  /// An operation on this epoch's routes.
+  struct RoutedOperation {
+    /// Its phases are these indexes of `phases_`.
+    std::uint32_t first_phase;
+    std::uint32_t end_phase;
+    /// It always takes this long if it has paths, stays within this region, and is not contested. Otherwise this is
+    /// `forever`.
+    Picoseconds undisturbed;
+  };
+
+  /// What only a channel that crosses regions needs.
+  struct Crossing {
+    /// The running phase began to compete for its regions' links at this time.
+    StepTime joined{};
+    Offers offers;
+    std::span<const Guests> guests;
   };
 
   struct alignas(64) ChannelState {
@@ -86,44 +110,42 @@ class ChannelOwner {
     /// This is the pattern of the latest phase.
     PatternId pattern;
     std::uint32_t posters;
-    /// The channel's operations start at this index of `first_phases_`.
+    /// The channel's operations start at this index of `operations_`.
     std::uint32_t first_operation;
-    std::uint32_t first_waiter_group;
-    std::uint32_t waiter_groups;
-    std::optional<std::uint32_t> own_waiter_group;
-    bool is_private;
-    bool keeps_uses;
+    /// This is an index into `crossings_`, once the channel has crossed regions in some epoch.
+    std::uint32_t crossing = none;
+    bool keeps_uses = false;
     bool crosses = false;
     bool running = false;
-    /// The previous operation ended at this time.
-    StepTime free_at{};
+    /// The running operation started at this time. If none runs, the previous one ended then.
+    StepTime since{};
     /// While an operation runs, it is still the next use here.
     Arrivals arrivals;
 
     /// The running operation has the phases from `phase` up to `end_phase` left, which are indexes into `phases_`.
     std::uint32_t phase = 0;
     std::uint32_t end_phase = 0;
-    StepTime started{};
-
     /// This counts the channel's phases so far.
     std::uint32_t run = 0;
     /// A transfer of weight 1 had this much left to move at `updated_at`.
     Bytes left;
     StepTime updated_at{};
     Rate rate;
-    /// The phase began to compete for its regions' links at this time.
-    StepTime joined{};
     /// Only the CheckEnd message for this time counts. Any other is out of date.
     StepTime timer_at = never<Picoseconds>;
-    Offers offers;
 
     StepTime end() const { return rate.value > 0 ? after(updated_at, left / rate) : never<Picoseconds>; }
   };
 
   ChannelState& state_of(ChannelId channel) { return channels_[decomposition_.channels.index_of(channel)]; }
+  std::uint32_t index_of(const ChannelState& state) const {
+    return static_cast<std::uint32_t>(&state - channels_.data());
+  }
   void progress_to(ChannelState& state, StepTime time);
-  void record(PatternId pattern, StepTime from, StepTime to, Bytes bytes);
-  RoutedPhase route(const Phase& phase) const;
+  void record(const RoutedPhase& phase, StepTime from, StepTime to, Bytes bytes) {
+    if (meter_ != nullptr) meter_->record(phase.place, from, to, bytes);
+  }
+  void add_operation(const Schedule& schedule, PatternId first_pattern, std::uint32_t first_place);
   /// Returns how far ahead the channel's starts and ends must be announced: one lookahead if it crosses regions.
   static Picoseconds lead_time(const StepContext& context, const ChannelState& state);
   void start_next_phase(StepContext& context, ChannelState& state, StepTime at);
@@ -134,20 +156,19 @@ class ChannelOwner {
   const Decomposition& decomposition_;
   RegionId region_;
   LinkSharing& sharing_;
-  LinkMeter* meter_;
+  RegionMeter* meter_;
+  UseTable* uses_;
   const Epoch* epoch_ = nullptr;
   /// This holds the `joined` time of each running phase that crosses regions.
-  std::multiset<StepTime> crossings_;
+  std::multiset<StepTime> joins_;
   /// The last Leave message that was sent arrives at this time.
   StepTime leaving_until_ = StepTime::min();
   std::vector<ChannelState> channels_;
-  /// The phases are listed channel by channel, and operation by operation.
+  /// The operations are listed channel by channel, and the phases operation by operation.
+  std::vector<RoutedOperation> operations_;
   std::vector<RoutedPhase> phases_;
-  /// Each operation's phases start at this index of `phases_`. A last entry marks their end.
-  std::vector<std::uint32_t> first_phases_{0};
-  /// The groups are listed channel by channel.
-  std::vector<WaiterGroup> waiter_groups_;
-  std::vector<Use> uses_;
+  std::vector<Crossing> crossings_;
+  std::vector<Ended> ended_;
 };
 
 }  // namespace lightcone

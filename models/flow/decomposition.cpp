@@ -3,34 +3,19 @@
 #include "flow/decomposition.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <map>
 #include <stdexcept>
-
-#include "lightcone/random.hpp"
 
 namespace lightcone {
 namespace {
 
 /// The background runs beside any part of the foreground.
-bool runs(const Program& program, IdRange<ActorId> running, ActorId actor) {
-  return running.contains(actor) || program.background().contains(actor);
-}
-
-/// Returns true if the channel's members run. Either all or none must.
-bool takes_part(const Program& program, const Channel& channel, IdRange<ActorId> running) {
-  const auto is_running = [&](ActorId actor) { return runs(program, running, actor); };
-  const std::size_t members =
-      std::ranges::count_if(channel.posters, is_running) + std::ranges::count_if(channel.waiters, is_running);
-  if (members > 0 && members < channel.posters.size() + channel.waiters.size())
-    throw std::logic_error("only some members of a channel are to run");
-  return members > 0;
-}
-
 RegionMap<ActorId> assign_actors(const Program& program, IdRange<ActorId> running, const Fabric& fabric,
                                  const Placement& placement) {
-  RegionMap<ActorId> map(fabric.inventory().regions);
+  RegionMap<ActorId> map(program.actors().size(), fabric.inventory().regions);
   for (const ActorId id : program.actors().ids()) {
-    if (runs(program, running, id)) {
+    if (running.contains(id) || program.background().contains(id)) {
       map.add(fabric.region_of(placement.host_of(program.actors()[id].gpus.first)));
     } else {
       map.skip();
@@ -39,19 +24,27 @@ RegionMap<ActorId> assign_actors(const Program& program, IdRange<ActorId> runnin
   return map;
 }
 
-/// A hash picks the poster whose region owns the channel, so that wide collectives do not all fall to the first region.
-RegionMap<ChannelId> assign_channels(const Program& program, IdRange<ActorId> running, const RegionMap<ActorId>& actors,
-                                     std::uint32_t regions) {
-  RegionMap<ChannelId> map(regions);
-  for (const ChannelId id : program.channels().ids()) {
-    const std::vector<ActorId>& posters = program.channels()[id].posters;
-    if (running.count == program.actors().size() || takes_part(program, program.channels()[id], running)) {
-      map.add(posters.empty() ? 0 : actors.region_of(posters[mix(0, id.index) % posters.size()]));
-    } else {
-      map.skip();
-    }
+/// Returns a share from 0 to 1 for each of `count` items. Any run of items is spread evenly over that range, since the
+/// shares are their numbers with the binary digits reversed (van der Corput's sequence).
+double spread_evenly(std::uint32_t item, std::uint32_t count) {
+  double share = 0.5 / std::bit_ceil(count);
+  for (double digit = 0.5; item > 0; item /= 2, digit /= 2) share += item % 2 * digit;
+  return share;
+}
+
+/// Returns, for each channel, how many of its posters come before the one whose region owns it. Wide collectives take
+/// long to plan and to route, so their owners are spread evenly over their members.
+IdVector<ChannelId, std::uint32_t> places_of_owners(const Program& program) {
+  std::vector<ChannelId> collectives;
+  for (const ChannelId id : program.outlines().ids()) {
+    if (program.outlines()[id].posters > 1) collectives.push_back(id);
   }
-  return map;
+  IdVector<ChannelId, std::uint32_t> places(program.outlines().size());
+  for (std::uint32_t number = 0; const ChannelId id : collectives) {
+    const double share = spread_evenly(number++, size32(collectives));
+    places[id] = static_cast<std::uint32_t>(share * program.outlines()[id].posters);
+  }
+  return places;
 }
 
 /// Estimates each region's work by the number of instructions that its actors run.
@@ -64,45 +57,94 @@ std::vector<double> region_weights(const Program& program, IdRange<ActorId> runn
 
 }  // namespace
 
-MemberGroups::MemberGroups(const Program& program, IdRange<ActorId> running, const RegionMap<ActorId>& actors,
-                           std::uint32_t regions)
-    : RegionMap(regions) {
-  struct Members {
-    std::uint32_t posters = 0;
-    std::vector<ActorId> waiters;
-  };
-  for (const ChannelId id : program.channels().ids()) {
-    const Channel& channel = program.channels()[id];
-    std::map<RegionId, Members> by_region;
-    for (const ActorId poster : channel.posters) {
-      if (runs(program, running, poster)) ++by_region[actors.region_of(poster)].posters;
+Decomposition::Decomposition(const Team& team, const Program& given, const Fabric& fabric, const Placement& placement,
+                             const NetworkOptions& options)
+    : program(given),
+      running(options.only_actors.value_or(given.foreground())),
+      actors(assign_actors(given, running, fabric, placement)),
+      channels(assign_channels(fabric.inventory().regions)),
+      work(team, region_weights(given, running, actors, fabric.inventory().regions), options.window_log),
+      guests_by_region_(work) {
+  if (options.only_actors) check_whole_channels();
+  work.side_by_side([&](RegionId region) { guests_by_region_[region] = find_guests(region); });
+  guests_ = work.gather([&](RegionId region) { return guests_in(region); });
+  std::ranges::stable_sort(guests_, {}, &Guests::channel);
+  number_patterns();
+}
+
+std::span<const Guests> Decomposition::guests_of(ChannelId channel) const {
+  return std::ranges::equal_range(guests_, channel, {}, &Guests::channel);
+}
+
+/// A channel on which nobody posts goes to the region of a waiter.
+RegionMap<ChannelId> Decomposition::assign_channels(std::uint32_t regions) const {
+  constexpr ActorId nobody{~0U};
+  IdVector<ChannelId, std::uint32_t> places = places_of_owners(program);
+  IdVector<ChannelId, ActorId> owners(places.size(), nobody);
+  for (const ActorId actor : program.actors().ids()) {
+    for_each_slot(actor, [&](std::size_t, const SlotUse& use, ChannelId id) {
+      if (use.posts > 0 ? places[id]-- == 0 : owners[id] == nobody) owners[id] = actor;
+    });
+  }
+  RegionMap<ChannelId> map(owners.size(), regions);
+  for (const ActorId owner : owners) {
+    if (owner != nobody && actors.has(owner)) {
+      map.add(actors.region_of(owner));
+    } else {
+      map.skip();
     }
-    for (const ActorId waiter : channel.waiters) {
-      if (runs(program, running, waiter)) by_region[actors.region_of(waiter)].waiters.push_back(waiter);
-    }
-    of_channels_.push_back({groups_.next_id(), size32(by_region)});
-    for (const auto& [region, members] : by_region) {
-      add(region);
-      groups_.push_back({id, members.posters});
-      waiters_.push_back(members.waiters);
-    }
+  }
+  return map;
+}
+
+void Decomposition::check_whole_channels() const {
+  for (const ActorId actor : program.actors().ids()) {
+    for_each_slot(actor, [&](std::size_t, const SlotUse&, ChannelId id) {
+      if (actors.has(actor) != channels.has(id)) throw std::logic_error("only some members of a channel are to run");
+    });
   }
 }
 
-std::optional<MemberGroupId> MemberGroups::find(ChannelId channel, RegionId region) const {
-  if (channel.index >= of_channels_.size()) return std::nullopt;
-  const std::vector<MemberGroupId>& here = in(region);
-  const auto found = std::ranges::lower_bound(here, of(channel).first);
-  return found != here.end() && of(channel).contains(*found) ? std::optional(*found) : std::nullopt;
+std::vector<Guests> Decomposition::find_guests(RegionId region) const {
+  std::map<ChannelId, Guests> by_channel;
+  for (const ActorId actor : actors.in(region)) {
+    for_each_slot(actor, [&](std::size_t, const SlotUse& use, ChannelId id) {
+      if (channels.region_of(id) == region) return;
+      Guests& guests = by_channel.try_emplace(id, Guests{id, region}).first->second;
+      guests.posters += use.posts > 0 ? 1 : 0;
+      guests.wait |= use.waits;
+    });
+  }
+  std::vector<Guests> sorted;
+  sorted.reserve(by_channel.size());
+  for (const auto& [id, guests] : by_channel) sorted.push_back(guests);
+  return sorted;
 }
 
-Decomposition::Decomposition(const Team& team, const Program& given, IdRange<ActorId> given_actors,
-                             const Fabric& fabric, const Placement& placement)
-    : program(given),
-      running(given_actors),
-      actors(assign_actors(given, running, fabric, placement)),
-      channels(assign_channels(given, running, actors, fabric.inventory().regions)),
-      groups(given, running, actors, fabric.inventory().regions),
-      partition(team, region_weights(given, running, actors, fabric.inventory().regions)) {}
+/// The owners make the deferred plans, and tell all ranks how many patterns each has. A channel that takes no part in
+/// the run keeps its numbers too, so that the others' transfers hash as they would beside it.
+void Decomposition::number_patterns() {
+  struct Count {
+    ChannelId channel;
+    std::uint32_t patterns;
+  };
+  PerRegion<std::vector<Count>> planned(work);
+  work.side_by_side([&](RegionId region) {
+    for (const ChannelId id : channels.in(region)) {
+      if (program.is_deferred(id)) planned[region].push_back({id, size32(program.plan_of(id).patterns)});
+    }
+  });
+  IdVector<ChannelId, std::uint32_t> counts(program.outlines().size());
+  for (const auto& [id, patterns] : work.gather([&](RegionId region) { return planned[region]; }))
+    counts[id] = patterns;
+  first_patterns_.reserve(counts.size() + 1);
+  pattern_channels_.reserve(counts.size());
+  for (const ChannelId id : counts.ids()) {
+    if (!channels.has(id) || !program.is_deferred(id)) counts[id] = size32(program.plan_of(id).patterns);
+    first_patterns_.push_back(pattern_channels_.next_id());
+    for (std::uint32_t pattern = 0; pattern < counts[id]; ++pattern) pattern_channels_.push_back(id);
+  }
+  first_patterns_.push_back(pattern_channels_.next_id());
+}
 
 }  // namespace lightcone

@@ -2,12 +2,11 @@
 
 #pragma once
 
-#include <optional>
+#include <span>
 #include <vector>
 
-#include "lightcone/lists.hpp"
-#include "lightcone/partition.hpp"
-#include "program/program.hpp"
+#include "flow/region_work.hpp"
+#include "program/network_options.hpp"
 
 namespace lightcone {
 
@@ -15,7 +14,7 @@ namespace lightcone {
 template <class IdType>
 class RegionMap {
  public:
-  explicit RegionMap(std::uint32_t regions) : by_region_(regions) {}
+  RegionMap(std::size_t ids, std::uint32_t regions) : by_region_(regions) { locations_.reserve(ids); }
 
   /// Puts the next id in a region. Ids are added in ascending order.
   void add(RegionId region) {
@@ -25,14 +24,17 @@ class RegionMap {
   }
 
   /// Passes over the next id, which takes no part in the run.
-  void skip() { locations_.emplace_back(); }
+  void skip() { locations_.push_back({nowhere, 0}); }
 
+  bool has(IdType id) const { return locations_[id].region != nowhere; }
   RegionId region_of(IdType id) const { return locations_[id].region; }
   /// Returns the id's position in its own region's list.
   std::uint32_t index_of(IdType id) const { return locations_[id].index; }
   const std::vector<IdType>& in(RegionId region) const { return by_region_[region]; }
 
  private:
+  static constexpr RegionId nowhere = ~RegionId{0};
+
   struct Location {
     RegionId region;
     std::uint32_t index;
@@ -42,44 +44,61 @@ class RegionMap {
   std::vector<std::vector<IdType>> by_region_;
 };
 
-using MemberGroupId = Id<struct MemberGroupTag>;
-
-/// The members of a channel that are in one region. They send one post to the channel's owner, and get one reply.
-struct MemberGroup {
+/// The members of a channel in a region other than its owner. They send one post to the owner, and get one reply.
+struct Guests {
   ChannelId channel;
-  std::uint32_t posters;
+  RegionId region;
+  std::uint32_t posters = 0;
+  bool wait = false;
 };
 
-/// All the member groups of a program, numbered channel by channel.
-class MemberGroups : public RegionMap<MemberGroupId> {
+/// An actor is in the region of its first GPU. A channel is owned by the region of one of its posters, and only that
+/// region's rank makes its plan. Every rank knows where each actor and channel is, at a few bytes for each.
+class Decomposition {
  public:
-  MemberGroups(const Program& program, IdRange<ActorId> running, const RegionMap<ActorId>& actors,
-               std::uint32_t regions);
+  /// All ranks must construct it together.
+  Decomposition(const Team& team, const Program& given, const Fabric& fabric, const Placement& placement,
+                const NetworkOptions& options);
 
-  const MemberGroup& operator[](MemberGroupId id) const { return groups_[id]; }
-  std::span<const ActorId> waiters_of(MemberGroupId id) const { return waiters_[id.index]; }
-  IdRange<MemberGroupId> of(ChannelId channel) const { return of_channels_[channel]; }
-  /// Returns the channel's group in a region, if it has members there.
-  std::optional<MemberGroupId> find(ChannelId channel, RegionId region) const;
+  /// Patterns are numbered as in `Program::patterns`.
+  IdRange<PatternId> patterns_of(ChannelId channel) const {
+    return {first_patterns_[channel], first_patterns_[channel + 1] - first_patterns_[channel]};
+  }
+  ChannelId channel_of(PatternId pattern) const { return pattern_channels_[pattern]; }
 
- private:
-  IdVector<MemberGroupId, MemberGroup> groups_;
-  Lists<ActorId> waiters_;
-  IdVector<ChannelId, IdRange<MemberGroupId>> of_channels_;
-};
+  /// Returns a channel's guests, sorted by region.
+  std::span<const Guests> guests_of(ChannelId channel) const;
+  /// Returns the guests in one of this rank's regions, sorted by channel.
+  const std::vector<Guests>& guests_in(RegionId region) const { return guests_by_region_[region]; }
 
-/// An actor is in the region of its first GPU. A channel is owned by the region of one of its posters.
-struct Decomposition {
-  Decomposition(const Team& team, const Program& given, IdRange<ActorId> given_actors, const Fabric& fabric,
-                const Placement& placement);
+  /// Calls `visit(slot, use, channel)` for each slot in which an actor posts or waits.
+  template <class Visit>
+  void for_each_slot(ActorId actor, Visit visit) const {
+    const std::span<const SlotUse> uses = program.slots_of(actor);
+    for (std::size_t slot = 0; slot < uses.size(); ++slot) {
+      if (uses[slot].is_member()) visit(slot, uses[slot], program.actors()[actor].channels[slot]);
+    }
+  }
 
   const Program& program;
   /// Only these actors and the background, with their channels, are in a region. The run waits for these alone.
-  IdRange<ActorId> running;
-  RegionMap<ActorId> actors;
-  RegionMap<ChannelId> channels;
-  MemberGroups groups;
-  Partition partition;
+  const IdRange<ActorId> running;
+  const RegionMap<ActorId> actors;
+  const RegionMap<ChannelId> channels;
+  const RegionWork work;
+
+ private:
+  RegionMap<ChannelId> assign_channels(std::uint32_t regions) const;
+  void check_whole_channels() const;
+  std::vector<Guests> find_guests(RegionId region) const;
+  void number_patterns();
+
+  PerRegion<std::vector<Guests>> guests_by_region_;
+  /// These are the guests of all ranks, sorted by channel and then by region.
+  std::vector<Guests> guests_;
+  /// A last entry marks the end of the last channel's patterns.
+  IdVector<ChannelId, PatternId> first_patterns_;
+  IdVector<PatternId, ChannelId> pattern_channels_;
 };
 
 }  // namespace lightcone

@@ -7,6 +7,8 @@
 #include <utility>
 
 #include "flow/feedback_delay.hpp"
+#include "program/link_use.hpp"
+#include "program/pattern_router.hpp"
 
 namespace lightcone {
 namespace {
@@ -15,16 +17,6 @@ namespace {
 struct Participant {
   ChannelId channel;
   RegionId region;
-
-  friend auto operator<=>(const Participant&, const Participant&) = default;
-};
-
-/// The result of routing the channels that one region owns. `own_spans` lie in that region, and the others elsewhere.
-struct RoutedChannels {
-  std::vector<Epoch::RegionSpan> own_spans;
-  std::vector<Epoch::RegionSpan> other_spans;
-  std::vector<Participant> participants;
-  std::vector<CrossingPhase> crossings;
 };
 
 double total_weight(const Pattern& pattern) {
@@ -33,105 +25,151 @@ double total_weight(const Pattern& pattern) {
   return weight;
 }
 
-/// Joins neighbouring spans with equal shares, such as those of a node's NICs, if they are in one region and tier.
-void join_spans(std::vector<LinkSpan>& spans, const Inventory& inventory) {
-  const auto continues = [&](const LinkSpan& last, const LinkSpan& next) {
-    const LinkId link = next.links.first;
-    if (last.links.first + last.links.count != link || last.share != next.share) return false;
-    if (inventory.is_scale_up(link) || inventory.cable_of(link).index == 0) return false;
-    const Cable& before = inventory.cables[inventory.cable_of(last.links.first)];
-    const Cable& cable = inventory.cables[inventory.cable_of(link)];
-    return before.region == cable.region && before.position.tier == cable.position.tier;
-  };
-  std::size_t kept = 0;
-  for (const LinkSpan& span : spans) {
-    if (kept > 0 && continues(spans[kept - 1], span)) {
-      spans[kept - 1].links.count += span.links.count;
-    } else {
-      spans[kept++] = span;
-    }
-  }
-  spans.resize(kept);
-}
-
-void route_channel(const Decomposition& decomposition, const Router& router, ChannelId id,
-                   const Epoch::LoadObserver& observe, IdVector<PatternId, Epoch::LoadSummary>& summaries,
-                   RoutedChannels& routed) {
-  const Channel& channel = decomposition.program.channels()[id];
-  const RegionId owner = decomposition.channels.region_of(id);
-  std::vector<RegionId> others;
-  for (const PatternId pattern : channel.patterns) {
-    Load load = route_pattern(decomposition.program, pattern, router);
-    join_spans(load.spans, router.fabric.inventory());
-    observe(pattern, load);
-    summaries[pattern] = {load.rate, load.latency};
-    for (const LinkSpan& span : load.spans) {
-      const RegionId region = router.fabric.region_of(span.links.first);
-      (region == owner ? routed.own_spans : routed.other_spans).push_back({region, pattern, span, load.rate});
-      summaries[pattern].leaves_region |= region != owner;
-      if (region != owner && (others.empty() || others.back() != region)) others.push_back(region);
-    }
-  }
-  const auto is_remote = [&](ActorId actor) { return decomposition.actors.region_of(actor) != owner; };
-  if (others.empty() && std::ranges::none_of(channel.posters, is_remote) &&
-      std::ranges::none_of(channel.waiters, is_remote)) {
-    return;
-  }
-
-  others.push_back(owner);
-  std::ranges::sort(others);
-  others.erase(std::unique(others.begin(), others.end()), others.end());
-  for (const RegionId region : others) routed.participants.push_back({id, region});
-  std::vector<double> weights;
-  for (const PatternId pattern : channel.patterns)
-    weights.push_back(total_weight(decomposition.program.patterns()[pattern]));
-  for (const Schedule& schedule : channel.operations) {
-    for (const Phase& phase : schedule) {
-      const Epoch::LoadSummary& load = summaries[phase.pattern];
-      if (load.rate.value == 0) continue;
-      const double transfers = weights[phase.pattern - channel.patterns.first];
-      routed.crossings.push_back({uncontended_time(phase, load.rate, load.latency).count(),
-                                  phase.all_bytes().value * transfers * channel.uses / size32(channel.operations)});
-    }
-  }
-}
-
-template <class T>
-void append(std::vector<T>& to, const std::vector<T>& more) {
-  to.insert(to.end(), more.begin(), more.end());
-}
-
 }  // namespace
 
-Epoch::Epoch(const Team& team, const Decomposition& decomposition, const Router& router, StepTime end,
-             double delay_share, const LoadObserver& observe)
-    : end_(end),
-      summaries_(decomposition.program.patterns().size()),
-      first_participant_(decomposition.program.channels().size() + 1),
-      spans_(router.fabric.inventory().regions) {
-  const RegionId first = decomposition.partition.first_process();
-  std::vector<RoutedChannels> routed(decomposition.partition.end_process() - first);
-  team.parallel(routed.size(), [&](std::size_t index) {
-    for (const ChannelId id : decomposition.channels.in(first + index))
-      route_channel(decomposition, router, id, observe, summaries_, routed[index]);
-    spans_[first + index] = std::move(routed[index].own_spans);
-  });
+/// What routing the channels of one region gives to the others.
+struct Epoch::Routed {
+  Spans spans;
+  /// These are sorted by channel, and then by region.
+  std::vector<Participant> participants;
+  std::vector<CrossingPhase> crossings;
+  bool spreads_flows = false;
+};
 
-  std::vector<std::vector<RegionSpan>> outgoing(team.size());
-  RoutedChannels all;
-  for (RoutedChannels& region : routed) {
-    for (const RegionSpan& one : std::exchange(region.other_spans, {})) {
-      const int rank = decomposition.partition.rank_of(one.region);
-      (rank == team.rank() ? spans_[one.region] : outgoing[rank]).push_back(one);
+/// Routes the channels that one region owns.
+class Epoch::RegionRouter {
+ public:
+  RegionRouter(Epoch& epoch, RegionId owner, const Router& router, const LoadObserver& observe, Routed& routed)
+      : decomposition_(epoch.decomposition_),
+        owner_(owner),
+        router_(router),
+        patterns_(router),
+        observe_(observe),
+        summaries_(epoch.summaries_[owner]),
+        own_spans_(epoch.spans_[owner]),
+        routed_(routed) {}
+
+  void route(ChannelId id) {
+    const ChannelPlan& plan = decomposition_.program.plan_of(id);
+    const IdRange<PatternId> ids = decomposition_.patterns_of(id);
+    others_.clear();
+    for (const PatternId pattern : ids) {
+      const Pattern& transfers = plan.patterns[pattern - ids.first];
+      routed_.spreads_flows |= has_too_many_flows(transfers, router_.fabric.spec());
+      add_load(pattern, patterns_.route(transfers, pattern, decomposition_.program.outlines()[id].shift));
     }
-    append(all.participants, region.participants);
-    append(all.crossings, region.crossings);
+    if (!others_.empty() || !decomposition_.guests_of(id).empty()) add_crossing(id, plan);
   }
-  for (const RegionSpan& one : team.exchange(outgoing)) spans_[one.region].push_back(one);
 
-  all.participants = team.gather(std::move(all.participants));
-  std::ranges::sort(all.participants);
-  for (const auto& [channel, region] : all.participants) {
+ private:
+  /// Joins neighbouring spans with equal shares, such as those of a node's NICs, if they are in one region and tier.
+  /// Notes the region of each span that is left. A span of scale-up links has the health of its first, so those are
+  /// joined only while all are healthy.
+  void join_spans(std::vector<LinkSpan>& spans) {
+    const Inventory& inventory = router_.fabric.inventory();
+    const bool healthy = router_.health.impairments().empty();
+    const auto continues = [&](const LinkSpan& last, const LinkSpan& next) {
+      const LinkId link = next.links.first;
+      if (last.links.first + last.links.count != link || last.share != next.share) return false;
+      if (inventory.is_scale_up(link) ? !healthy : inventory.cable_of(link).index == 0) return false;
+      return tier_of(router_.fabric, last.links.first) == tier_of(router_.fabric, link);
+    };
+    regions_.clear();
+    for (const LinkSpan& span : spans) {
+      const RegionId region = router_.fabric.region_of(span.links.first);
+      if (!regions_.empty() && regions_.back() == region && continues(spans[regions_.size() - 1], span)) {
+        spans[regions_.size() - 1].links.count += span.links.count;
+      } else {
+        spans[regions_.size()] = span;
+        regions_.push_back(region);
+      }
+    }
+    spans.resize(regions_.size());
+  }
+
+  void add_load(PatternId pattern, Load& load) {
+    join_spans(load.spans);
+    observe_(owner_, size32(summaries_), load);
+    LoadSummary& summary = summaries_.emplace_back(LoadSummary{load.rate, load.latency});
+    for (std::size_t index = 0; index < regions_.size(); ++index) {
+      const RegionId region = regions_[index];
+      (region == owner_ ? own_spans_ : routed_.spans).add(region, pattern, load.rate, load.spans[index]);
+      summary.leaves_region |= region != owner_;
+      if (region != owner_ && (others_.empty() || others_.back() != region)) others_.push_back(region);
+    }
+  }
+
+  void add_crossing(ChannelId id, const ChannelPlan& plan) {
+    others_.push_back(owner_);
+    std::ranges::sort(others_);
+    others_.erase(std::unique(others_.begin(), others_.end()), others_.end());
+    for (const RegionId region : others_) routed_.participants.push_back({id, region});
+    std::vector<double> weights;
+    weights.reserve(plan.patterns.size());
+    for (const Pattern& pattern : plan.patterns) weights.push_back(total_weight(pattern));
+    const std::span<const LoadSummary> loads = std::span(summaries_).last(plan.patterns.size());
+    const std::uint32_t uses = decomposition_.program.outlines()[id].uses;
+    for (const Schedule& schedule : plan.operations) {
+      for (const Phase& phase : schedule) {
+        const LoadSummary& load = loads[phase.pattern.index];
+        if (load.rate.value == 0) continue;
+        const double bytes = phase.all_bytes().value * weights[phase.pattern.index] * uses / size32(plan.operations);
+        routed_.crossings.push_back({uncontended_time(phase, load.rate, load.latency).count(), bytes});
+      }
+    }
+  }
+
+  const Decomposition& decomposition_;
+  RegionId owner_;
+  const Router& router_;
+  PatternRouter patterns_;
+  const LoadObserver& observe_;
+  std::vector<LoadSummary>& summaries_;
+  Spans& own_spans_;
+  Routed& routed_;
+  /// This holds the region of each span of the latest load.
+  std::vector<RegionId> regions_;
+  /// The present channel uses the links of these other regions.
+  std::vector<RegionId> others_;
+};
+
+void Epoch::Spans::add(RegionId region, PatternId pattern, Rate uncontended, const LinkSpan& span) {
+  if (runs.empty() || runs.back().region != region || runs.back().pattern != pattern)
+    runs.push_back({region, pattern, 0, uncontended});
+  ++runs.back().count;
+  spans.push_back(span);
+}
+
+template <class TargetOf>
+void Epoch::Spans::deal_out(TargetOf target_of) const {
+  auto first = spans.begin();
+  for (const SpanRun& run : runs) {
+    Spans& target = target_of(run.region);
+    target.runs.push_back(run);
+    target.spans.insert(target.spans.end(), first, first + run.count);
+    first += run.count;
+  }
+}
+
+Epoch::Epoch(const Decomposition& decomposition, const Router& router, StepTime end, double delay_share,
+             const LoadObserver& observe)
+    : decomposition_(decomposition),
+      end_(end),
+      summaries_(decomposition.work),
+      first_participant_(decomposition.program.outlines().size() + 1),
+      spans_(decomposition.work) {
+  const RegionWork& work = decomposition.work;
+  PerRegion<Routed> routed(work);
+  work.side_by_side([&](RegionId region) {
+    RegionRouter region_router(*this, region, router, observe, routed[region]);
+    for (const ChannelId id : decomposition.channels.in(region)) region_router.route(id);
+  });
+  spreads_flows_ = std::ranges::any_of(routed, &Routed::spreads_flows);
+  deliver_spans(routed);
+
+  std::vector<Participant> all = work.gather([&](RegionId region) { return routed[region].participants; });
+  std::ranges::stable_sort(all, {}, &Participant::channel);
+  for (const auto& [channel, region] : all) {
     ++first_participant_[channel + 1];
     participants_.push_back(region);
   }
@@ -139,25 +177,48 @@ Epoch::Epoch(const Team& team, const Decomposition& decomposition, const Router&
 
   // If nothing crosses regions, any delay gives the same result, and a long one makes few windows.
   constexpr Seconds longest_delay = std::chrono::hours(1);
-  const Seconds chosen =
-      choose_feedback_delay(decomposition.program, team.gather(std::move(all.crossings)), delay_share);
+  const Seconds chosen = choose_feedback_delay(
+      decomposition.program, work.gather([&](RegionId region) { return routed[region].crossings; }), delay_share);
   const Seconds delay = router.fabric.spec().feedback_delay.value_or(participants_.empty() ? longest_delay : chosen);
   feedback_delay_ = std::max(Picoseconds{1}, to_ticks<Picoseconds>(std::min(delay, longest_delay)));
 }
 
-/// The spans of one pattern arrived together and sorted by link, so only the patterns need sorting.
-std::vector<Epoch::RegionSpan> Epoch::take_spans(RegionId region) {
-  const std::vector<RegionSpan> spans = std::move(spans_[region]);
-  std::vector<std::span<const RegionSpan>> by_pattern;
-  for (auto first = spans.begin(); first != spans.end(); first += std::ssize(by_pattern.back())) {
-    const auto is_another = [&](const RegionSpan& one) { return one.pattern != first->pattern; };
-    by_pattern.emplace_back(first, std::find_if(first, spans.end(), is_another));
-  }
-  std::ranges::sort(by_pattern, {}, [](std::span<const RegionSpan> of_pattern) { return of_pattern.front().pattern; });
+void Epoch::deliver_spans(PerRegion<Routed>& routed) {
+  const RegionWork& work = decomposition_.work;
+  const Team& team = work.team();
+  std::vector<Spans> outgoing(team.size());
+  const auto target_of = [&](RegionId region) -> Spans& {
+    return work.partition().is_local(region) ? spans_[region] : outgoing[work.partition().rank_of(region)];
+  };
+  work.in_turn([&](RegionId region) {
+    const Spans spans = std::exchange(routed[region].spans, {});
+    work.note_sent(region, std::span(spans.runs).size_bytes() + std::span(spans.spans).size_bytes());
+    spans.deal_out(target_of);
+  });
+  const auto exchange = [&]<class T>(std::vector<T> Spans::* part) {
+    std::vector<std::vector<T>> lists;
+    lists.reserve(outgoing.size());
+    for (Spans& spans : outgoing) lists.push_back(std::move(spans.*part));
+    return team.exchange(lists);
+  };
+  const Spans arrived{exchange(&Spans::runs), exchange(&Spans::spans)};
+  arrived.deal_out(target_of);
+}
+
+/// The runs of one pattern arrived in the order of their links, so only the patterns need sorting.
+std::vector<Epoch::RegionSpan> Epoch::spans_in(RegionId region) const {
+  const auto& [runs, spans] = spans_[region];
+  std::vector<std::pair<const SpanRun*, std::size_t>> starts;
+  starts.reserve(runs.size());
+  for (std::size_t first = 0; const SpanRun& run : runs)
+    starts.emplace_back(&run, std::exchange(first, first + run.count));
+  std::ranges::stable_sort(starts, {}, [](const auto& start) { return start.first->pattern; });
   std::vector<RegionSpan> sorted;
   sorted.reserve(spans.size());
-  for (const std::span<const RegionSpan> of_pattern : by_pattern)
-    sorted.insert(sorted.end(), of_pattern.begin(), of_pattern.end());
+  for (const auto& [run, first] : starts) {
+    for (const LinkSpan& span : std::span(spans).subspan(first, run->count))
+      sorted.push_back({region, run->pattern, span, run->uncontended});
+  }
   return sorted;
 }
 

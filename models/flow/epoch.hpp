@@ -15,6 +15,8 @@ namespace lightcone {
 
 /// Each rank routes the patterns of the channels that its regions own. It then hands each region the spans of those
 /// routes that lie on that region's links.
+///
+/// A region numbers the patterns that it owns from 0, in the order of their ids. That number is a pattern's **place**.
 class Epoch {
  public:
   /// Some links of one region that a pattern loads, with the pattern's rate when it has the fabric to itself.
@@ -32,20 +34,25 @@ class Epoch {
     bool leaves_region = false;
   };
 
-  /// Is called with each load that this rank routes, perhaps from several threads at once.
-  using LoadObserver = std::function<void(PatternId, const Load&)>;
+  /// Is called with the owner, the place and the load of each pattern that this rank routes. Threads may call it at
+  /// once for different owners.
+  using LoadObserver = std::function<void(RegionId, std::uint32_t, const Load&)>;
 
   /// All ranks must construct it together. The feedback delay is at most `delay_share` of the shortest phase that
   /// crosses regions.
-  Epoch(const Team& team, const Decomposition& decomposition, const Router& router, StepTime end, double delay_share,
+  Epoch(const Decomposition& decomposition, const Router& router, StepTime end, double delay_share,
         const LoadObserver& observe);
 
   StepTime end() const { return end_; }
   /// Returns the time that a message takes from one region to another, which is the engine's lookahead.
   Picoseconds feedback_delay() const { return feedback_delay_; }
+  /// Returns true if a pattern of this rank has too many flows to hash each one onto its path.
+  bool spreads_flows() const { return spreads_flows_; }
 
-  /// The pattern must be owned by a region of this rank.
-  const LoadSummary& summary(PatternId owned) const { return summaries_[owned]; }
+  ChannelId channel_of(PatternId pattern) const { return decomposition_.channel_of(pattern); }
+
+  /// Returns the summaries of the patterns that one of this rank's regions owns, by place.
+  const std::vector<LoadSummary>& summaries(RegionId region) const { return summaries_[region]; }
 
   /// For a channel that crosses regions, returns its owner and every region whose links it uses. For any other, returns
   /// none. A channel crosses regions if it has a link or a member outside its owner's.
@@ -54,18 +61,45 @@ class Epoch {
   }
   bool crosses(ChannelId channel) const { return !participants(channel).empty(); }
 
-  /// Moves out the spans of one of this rank's regions, sorted by pattern and then by link.
-  std::vector<RegionSpan> take_spans(RegionId region);
+  /// Returns the spans on the links of one of this rank's regions, sorted by pattern and then by link.
+  std::vector<RegionSpan> spans_in(RegionId region) const;
+  /// Frees those spans, once nobody needs them.
+  void drop_spans(RegionId region) { spans_[region] = {}; }
 
  private:
+  /// Says of `count` consecutive spans whose they are, and where they lie.
+  struct SpanRun {
+    RegionId region;
+    PatternId pattern;
+    std::uint32_t count;
+    Rate uncontended;
+  };
+
+  /// The spans lie end to end, in the order of their runs.
+  struct Spans {
+    std::vector<SpanRun> runs;
+    std::vector<LinkSpan> spans;
+
+    void add(RegionId region, PatternId pattern, Rate uncontended, const LinkSpan& span);
+    /// Appends each run to the Spans that `target_of(region)` returns.
+    template <class TargetOf>
+    void deal_out(TargetOf target_of) const;
+  };
+
+  class RegionRouter;
+  struct Routed;
+
+  void deliver_spans(PerRegion<Routed>& routed);
+
+  const Decomposition& decomposition_;
   StepTime end_;
   Picoseconds feedback_delay_{};
-  IdVector<PatternId, LoadSummary> summaries_;
+  bool spreads_flows_ = false;
+  PerRegion<std::vector<LoadSummary>> summaries_;
   /// A channel's regions start at this index of `participants_`.
   IdVector<ChannelId, std::uint32_t> first_participant_;
   std::vector<RegionId> participants_;
-  /// Each region has a list here.
-  std::vector<std::vector<RegionSpan>> spans_;
+  PerRegion<Spans> spans_;
 };
 
 }  // namespace lightcone

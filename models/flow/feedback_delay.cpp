@@ -11,9 +11,7 @@ namespace {
 /// proportion, down to a thirtieth of that.
 double share_of_median(const Program& program) {
   constexpr double large = 200'000;
-  double operations = 0;
-  for (const Channel& channel : program.channels()) operations += channel.uses;
-  return 0.01 * std::clamp(operations / large, 1.0 / 30, 1.0);
+  return 0.01 * std::clamp(program.uses() / large, 1.0 / 30, 1.0);
 }
 
 }  // namespace

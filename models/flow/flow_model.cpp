@@ -7,6 +7,7 @@
 #include <memory>
 
 #include "flow/actor_runner.hpp"
+#include "flow/link_meter.hpp"
 #include "lightcone/error.hpp"
 #include "program/deadlock.hpp"
 #include "program/diagnosis.hpp"
@@ -19,9 +20,9 @@ namespace {
 
 /// One process of the engine. It passes each message to the part of the region that handles it.
 struct Region {
-  Region(const Decomposition& decomposition, RegionId id, const NetworkOptions& options, LinkMeter* meter,
-         const std::vector<bool>& kept)
-      : owner(decomposition, id, sharing, meter, kept), actors(decomposition, id, owner, options) {}
+  Region(const Decomposition& decomposition, RegionId id, const NetworkOptions& options, RegionMeter* meter,
+         UseTable* uses)
+      : owner(decomposition, id, sharing, meter, uses), actors(decomposition, id, owner, options) {}
 
   void handle(StepContext& context, const message::Post& post) { owner.post(context, post); }
   void handle(StepContext& context, const message::Join& join) { sharing.join(context, join); }
@@ -42,15 +43,13 @@ struct Region {
   void anticipate(const message::Leave& leave, int depth) const { sharing.anticipate(leave.pattern, depth); }
   void anticipate(const message::Offer& offer, int depth) const { sharing.anticipate(offer, depth); }
   void anticipate(const message::Post& post, int depth) const { owner.anticipate_post(post.index, depth); }
-  void anticipate(const message::Finished& finished, int depth) const { actors.anticipate(finished.index, depth); }
+  void anticipate(const message::Finished& /*finished*/, int /*depth*/) const {}
   void anticipate(message::Solve /*request*/, int /*depth*/) const {}
 
-  /// The end of the operation often comes within the same window, too soon for the engine to anticipate it. So this
-  /// also prefetches the actors that the end will wake.
+  /// If the operation ends, its waiters run at once.
   void anticipate(const message::CheckEnd& check, int depth) const {
     owner.anticipate(check, depth);
-    if (depth == 0) return;
-    if (const std::optional<std::uint32_t> index = owner.own_waiter_group(check)) actors.anticipate(*index, depth - 1);
+    actors.anticipate(check.index, depth);
   }
 
   LinkSharing sharing;
@@ -58,42 +57,43 @@ struct Region {
   ActorRunner actors;
 };
 
-/// Returns, for each channel, whether the outcome must hold its uses.
-std::vector<bool> kept_channels(const Program& program, const NetworkOptions& options) {
-  std::vector<bool> kept(program.channels().size(), options.keep_uses);
-  for (const ActorId id : options.traced_actors) {
-    for (const Instruction& instruction : program.script_of(id)) {
-      if (instruction.kind != Instruction::Kind::compute)
-        kept[program.actors()[id].channels[instruction.slot].index] = true;
-    }
-  }
-  return kept;
+/// Returns a table with room for the uses that the outcome must hold, if it must hold any.
+std::optional<UseTable> room_for_uses(const Decomposition& decomposition, const NetworkOptions& options) {
+  if (!options.keep_uses && options.traced_actors.empty()) return std::nullopt;
+  const auto& outlines = decomposition.program.outlines();
+  IdVector<ChannelId, std::uint32_t> counts(outlines.size());
+  for (const ChannelId id : outlines.ids()) counts[id] = options.keep_uses ? outlines[id].uses : 0;
+  for (const ActorId actor : options.traced_actors)
+    decomposition.for_each_slot(actor,
+                                [&](std::size_t, const SlotUse&, ChannelId id) { counts[id] = outlines[id].uses; });
+  return UseTable(counts);
 }
 
 class FlowModel {
  public:
   FlowModel(const Team& team, const Program& program, const Fabric& fabric, const Placement& placement,
             const NetworkOptions& options)
-      : team_(team),
-        options_(options),
-        decomposition_(team, program, options.only_actors.value_or(program.foreground()), fabric, placement),
-        engine_(team, decomposition_.partition),
-        kept_(kept_channels(program, options)),
-        first_region_(decomposition_.partition.first_process()),
-        regions_(decomposition_.partition.end_process() - first_region_) {
+      : options_(options),
+        decomposition_(team, program, fabric, placement, options),
+        work_(decomposition_.work),
+        engine_(team, work_.partition()),
+        uses_(room_for_uses(decomposition_, options)),
+        regions_(work_) {
     if (options.window_log != nullptr) engine_.keep_log(*options.window_log);
     if (options.measure_links) meter_ = std::make_unique<LinkMeter>(decomposition_, fabric, options.watched_links);
-    team.parallel(regions_.size(), [&](std::size_t index) {
-      regions_[index] = std::make_unique<Region>(decomposition_, first_region_ + index, options, meter_.get(), kept_);
+    work_.side_by_side([&](RegionId id) {
+      regions_[id] = std::make_unique<Region>(decomposition_, id, options, meter_ ? &meter_->of(id) : nullptr,
+                                              uses_ ? &*uses_ : nullptr);
     });
     std::size_t channels = 0;
-    for (RegionId id = first_region_; id < decomposition_.partition.end_process(); ++id)
-      channels += decomposition_.channels.in(id).size();
+    work_.in_turn([&](RegionId id) { channels += decomposition_.channels.in(id).size(); });
     outgrows_cache_ = channels > channels_in_cache;
   }
 
   void handle(StepContext& context, const StepMessage& message) {
-    std::visit([&](const auto& content) { region(context).handle(context, content); }, message);
+    Region& region = *regions_[context.self()];
+    std::visit([&](const auto& content) { region.handle(context, content); }, message);
+    region.actors.wake_for_own_channels(context);
   }
 
   /// An event follows several pointers in turn, each to memory that has long left the cache. To overlap those misses,
@@ -102,7 +102,7 @@ class FlowModel {
     if (!outgrows_cache_) return;
     for (int depth = 0; depth < pointers_followed; ++depth) {
       for (const auto& event : events) {
-        const Region& region = *regions_[event.target - first_region_];
+        const Region& region = *regions_[event.target];
         std::visit([&](const auto& content) { region.anticipate(content, depth); }, event.message);
       }
     }
@@ -111,7 +111,7 @@ class FlowModel {
   /// Returns a time before which the region sends nothing to another. Regions exchange messages only about operations
   /// that cross them, and only an actor's post starts one.
   StepTime quiet_until(RegionId id, StepTime now) {
-    Region& region = *regions_[id - first_region_];
+    Region& region = *regions_[id];
     const StepTime quiet = region.owner.quiet_until(now);
     return quiet > now ? std::min(quiet, region.actors.quiet_until(now, epoch_->feedback_delay())) : now;
   }
@@ -119,28 +119,24 @@ class FlowModel {
   /// Runs one epoch. Returns true if the program is then done.
   bool run(const Router& router, StepTime from, StepTime until) {
     const bool first = epoch_ == nullptr;
-    const auto set_load = [&](PatternId pattern, const Load& load) {
-      if (meter_) meter_->set_load(pattern, load, router.health);
+    const auto set_load = [&](RegionId owner, std::uint32_t place, const Load& load) {
+      if (meter_) meter_->of(owner).set_load(place, load, router.health);
     };
-    epoch_ = std::make_unique<Epoch>(team_, decomposition_, router, until, options_.delay_share, set_load);
+    epoch_ = std::make_unique<Epoch>(decomposition_, router, until, options_.delay_share, set_load);
+    spread_flows_ |= epoch_->spreads_flows();
     // The engine starts before time zero, so that every region knows by then of what begins at zero.
     if (first) from -= 2 * epoch_->feedback_delay();
-    engine_.run(*this, epoch_->feedback_delay(), from, until, [&](StepContext& context) {
-      Region& here = region(context);
-      const std::vector<Epoch::RegionSpan> spans = epoch_->take_spans(context.self());
-      if (meter_) meter_->set_spans(context.self(), spans);
-      here.sharing.begin_epoch(context, decomposition_.program, *epoch_, spans, router.health);
-      here.owner.begin_epoch(context, *epoch_);
-      here.actors.begin_epoch(context, *epoch_, router);
-    });
-    for (const auto& one : regions_) one->owner.end_epoch();
+    const double began = options_.window_log != nullptr ? processor_seconds() : 0;
+    engine_.run(*this, epoch_->feedback_delay(), from, until, [&](StepContext& context) { begin(context, router); });
+    if (options_.window_log != nullptr) options_.window_log->window_seconds += processor_seconds() - began;
+    work_.in_turn([&](RegionId id) { regions_[id]->owner.end_epoch(); });
     finishes_ = gather([](const Region& one) { return one.actors.finishes(); });
     const bool done = finishes_.size() == decomposition_.running.count;
-    if (meter_) meter_->end_epoch(team_, router.health, done ? last_finish() : until);
+    if (meter_) meter_->end_epoch(*epoch_, router.health, done ? last_finish() : until);
     return done;
   }
 
-  Outcome outcome() {
+  Outcome outcome() && {
     const std::size_t actors = decomposition_.program.foreground().count;
     Outcome outcome{.counts = engine_.counts()};
     outcome.finishes.resize(actors);
@@ -151,9 +147,11 @@ class FlowModel {
       outcome.straggling[actor] = straggling;
     }
     outcome.duration = since_start(end);
+    outcome.spread_flows = std::ranges::max(work_.team().gather(std::vector<int>{spread_flows_ ? 1 : 0})) > 0;
     add_accounts(outcome);
-    if (meter_) outcome.links = meter_->finish(team_, end);
-    if (options_.keep_uses || !options_.traced_actors.empty()) add_records(outcome);
+    if (uses_) add_records(outcome);
+    work_.side_by_side([&](RegionId id) { regions_[id].reset(); });
+    if (meter_) outcome.links = meter_->finish(end);
     return outcome;
   }
 
@@ -174,9 +172,16 @@ class FlowModel {
   /// The state of this many channels fits in the cache, so prefetching pays only for more.
   static constexpr std::size_t channels_in_cache = 2000;
   /// No event follows a longer chain of pointers than this.
-  static constexpr int pointers_followed = 6;
+  static constexpr int pointers_followed = 5;
 
-  Region& region(const StepContext& context) { return *regions_[context.self() - first_region_]; }
+  void begin(StepContext& context, const Router& router) {
+    Region& here = *regions_[context.self()];
+    here.sharing.begin_epoch(context, decomposition_.program, *epoch_, epoch_->spans_in(context.self()), router.health);
+    if (!meter_) epoch_->drop_spans(context.self());
+    here.owner.begin_epoch(context, *epoch_);
+    here.actors.begin_epoch(context, *epoch_, router);
+    here.actors.wake_for_own_channels(context);
+  }
 
   StepTime last_finish() const {
     StepTime end{};
@@ -197,44 +202,44 @@ class FlowModel {
     }
   }
 
-  void add_records(Outcome& outcome) const {
-    const auto& channels = decomposition_.program.channels();
-    for (const ChannelId id : channels.ids()) outcome.uses.emplace_back(kept_[id.index] ? channels[id].uses : 0);
-    // The records can be the largest thing that a rank holds, so a run on one rank does not gather a copy of them.
-    const auto store = [&](const std::vector<Use>& uses, const std::vector<InstructionEnd>& trace) {
-      for (const Use& use : uses) outcome.uses[use.channel][use.number] = use;
-      for (const auto& [actor, at] : trace) outcome.traces[actor].push_back(at);
-    };
-    if (team_.size() == 1) {
-      for (const auto& one : regions_) store(one->owner.uses(), one->actors.timer().trace());
-    } else {
-      const std::vector<Use> uses = gather([](const Region& one) { return one.owner.uses(); });
-      store(uses, gather([](const Region& one) { return one.actors.timer().trace(); }));
+  void add_records(Outcome& outcome) {
+    if (work_.team().size() > 1) share_uses();
+    outcome.uses = std::move(*uses_);
+    for (const auto& [actor, at] : gather([](const Region& one) { return one.actors.timer().trace(); }))
+      outcome.traces[actor].push_back(at);
+  }
+
+  /// Gives every rank the uses that the others have recorded.
+  void share_uses() {
+    const std::vector<Use> all = work_.gather([&](RegionId region) {
+      std::vector<Use> own;
+      for (const ChannelId id : decomposition_.channels.in(region))
+        own.insert(own.end(), (*uses_)[id].begin(), (*uses_)[id].end());
+      return own;
+    });
+    auto next = all.begin();
+    for (RegionId region = 0; region < work_.partition().weights().size(); ++region) {
+      for (const ChannelId id : decomposition_.channels.in(region)) {
+        for (Use& use : (*uses_)[id]) use = *next++;
+      }
     }
   }
 
-  /// Concatenates a list from each region of every rank, in the order of the regions.
   template <class ListOf>
   std::invoke_result_t<ListOf, Region> gather(ListOf list_of) const {
-    std::invoke_result_t<ListOf, Region> mine;
-    for (const auto& one : regions_) {
-      const auto list = list_of(*one);
-      mine.insert(mine.end(), list.begin(), list.end());
-    }
-    return team_.gather(std::move(mine));
+    return work_.gather([&](RegionId id) { return list_of(*regions_[id]); });
   }
 
-  const Team& team_;
   NetworkOptions options_;
   Decomposition decomposition_;
+  const RegionWork& work_;
   StepEngine engine_;
-  /// This says, for each channel, whether its uses are recorded.
-  std::vector<bool> kept_;
+  std::optional<UseTable> uses_;
   std::unique_ptr<LinkMeter> meter_;
-  RegionId first_region_;
   bool outgrows_cache_ = false;
-  /// These are this rank's regions. The parts of one refer to each other, so it must never move.
-  std::vector<std::unique_ptr<Region>> regions_;
+  bool spread_flows_ = false;
+  /// The parts of a region refer to each other, so it must never move.
+  PerRegion<std::unique_ptr<Region>> regions_;
   std::unique_ptr<Epoch> epoch_;
   std::vector<ActorRunner::Finish> finishes_;
 };
@@ -243,7 +248,7 @@ Outcome run_program(const Team& team, const Program& program, const Fabric& fabr
                     std::span<const ScriptedFault> faults, const NetworkOptions& options) {
   FlowModel model(team, program, fabric, placement, options);
   run_epochs(model, fabric, placement, faults);
-  return model.outcome();
+  return std::move(model).outcome();
 }
 
 }  // namespace
@@ -252,9 +257,7 @@ Outcome simulate_flows(const Team& team, const Program& program, const Fabric& f
                        std::span<const ScriptedFault> faults, const NetworkOptions& options) {
   if (const std::optional<std::string> mismatch = find_mismatch(program)) throw SimulationError(*mismatch);
   if (fabric.spec().background.empty()) return run_program(team, program, fabric, placement, faults, options);
-  Outcome outcome = run_program(team, with_background(program, fabric, placement), fabric, placement, faults, options);
-  if (!outcome.uses.empty()) outcome.uses.resize(program.channels().size());
-  return outcome;
+  return run_program(team, with_background(program, fabric, placement), fabric, placement, faults, options);
 }
 
 }  // namespace lightcone

@@ -16,7 +16,7 @@ using Users = std::vector<MaxMin::Term>;
 
 /// Returns the most that each pool could be asked to carry. A channel runs one pattern at a time, so only its most
 /// demanding pattern counts.
-std::vector<double> peak_demand(const Program& program, const std::vector<Epoch::RegionSpan>& spans,
+std::vector<double> peak_demand(const Epoch& epoch, const std::vector<Epoch::RegionSpan>& spans,
                                 const LinkPools& pools) {
   struct Latest {
     ChannelId channel;
@@ -26,7 +26,7 @@ std::vector<double> peak_demand(const Program& program, const std::vector<Epoch:
   // The spans of one channel are consecutive, so each pool need remember only the latest channel.
   std::vector<Latest> latest(pools.size());
   for (const Epoch::RegionSpan& one : spans) {
-    const Latest own{program.channel_of(one.pattern), one.span.share * one.uncontended.value};
+    const Latest own{epoch.channel_of(one.pattern), one.span.share * one.uncontended.value};
     pools.for_each_in(one.span.links, [&](std::size_t pool) {
       const double counted = latest[pool].channel == own.channel ? latest[pool].largest : 0;
       if (own.largest <= counted) return;
@@ -39,10 +39,10 @@ std::vector<double> peak_demand(const Program& program, const std::vector<Epoch:
 
 /// Returns the users and the capacity of each pool that could be overfilled. Pools with the same users and shares are
 /// merged, and keep the least capacity.
-std::map<Users, double> contested_pools(const Program& program, const std::vector<Epoch::RegionSpan>& spans,
+std::map<Users, double> contested_pools(const Epoch& epoch, const std::vector<Epoch::RegionSpan>& spans,
                                         const Health& health) {
   const LinkPools pools(spans, [](const Epoch::RegionSpan& one) { return one.span.links; });
-  const std::vector<double> demand = peak_demand(program, spans, pools);
+  const std::vector<double> demand = peak_demand(epoch, spans, pools);
   std::vector<double> capacities(pools.size());
   for (std::size_t pool = 0; pool < pools.size(); ++pool) {
     if (demand[pool] > 0) capacities[pool] = health.least_rate(pools.links(pool)).value;
@@ -84,7 +84,7 @@ void LinkSharing::begin_epoch(StepContext& context, const Program& program, cons
     const PatternId pattern = old.pattern;
     Run& run = old.run;
     const std::optional<MaxMin::Index> variable = variables_.find(pattern);
-    const std::span<const RegionId> participants = epoch.participants(program.channel_of(pattern));
+    const std::span<const RegionId> participants = epoch.participants(epoch.channel_of(pattern));
     if (!variable) {
       if (run.running && run.offered < no_offer)
         send_offer(context, participants, {pattern, run.number, context.self(), no_offer});
@@ -168,15 +168,12 @@ void LinkSharing::add_users(const Program& program, const Epoch& epoch, const st
     if (!patterns.empty() && patterns.back() == one.pattern) continue;
     solver_.add_variable();
     patterns.push_back(one.pattern);
-    const ChannelId channel = program.channel_of(one.pattern);
-    users_.push_back({one.pattern,
-                      one.uncontended,
-                      weight_of(program.channels()[channel].priority),
-                      epoch.participants(channel),
-                      {}});
+    const ChannelId channel = epoch.channel_of(one.pattern);
+    users_.push_back(
+        {one.pattern, one.uncontended, weight_of(program.priority_of(channel)), epoch.participants(channel), {}});
   }
   variables_ = PatternIndex(patterns);
-  for (const auto& [users, capacity] : contested_pools(program, spans, health)) {
+  for (const auto& [users, capacity] : contested_pools(epoch, spans, health)) {
     Users terms = users;
     for (MaxMin::Term& term : terms) {
       term.index = *variables_.find({term.index});

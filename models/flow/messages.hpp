@@ -56,8 +56,7 @@ struct CheckEnd {
 
 /// Tells a region that has waiters on a channel that an operation is over. It arrives at that very moment.
 struct Finished {
-  /// This is the index of the waiters' member group among those of the receiving region.
-  std::uint32_t index;
+  ChannelId channel;
   std::uint32_t use;
   StepTime started;
 };

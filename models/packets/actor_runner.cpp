@@ -26,9 +26,9 @@ void ActorRunner::begin_epoch(const Router& router, StepTime end) {
   }
 }
 
-void ActorRunner::end_use(const Use& use) {
-  uses_[use.channel].push_back(use);
-  for (const ActorId waiter : program_.channels()[use.channel].waiters) run(waiter);
+void ActorRunner::end_use(ChannelId channel, const Use& use) {
+  uses_[channel].push_back(use);
+  for (const ActorId waiter : program_.channels()[channel].waiters) run(waiter);
 }
 
 void ActorRunner::run(ActorId id) {
@@ -60,10 +60,18 @@ Outcome ActorRunner::outcome(const Team& team) const {
   for (const Seconds finish : outcome.finishes) outcome.duration = std::max(outcome.duration, finish);
   if (!options_.keep_uses && options_.traced_actors.empty()) return outcome;
 
+  IdVector<ChannelId, std::uint32_t> counts;
   std::vector<Use> uses;
-  for (const std::vector<Use>& of_channel : uses_) uses.insert(uses.end(), of_channel.begin(), of_channel.end());
-  outcome.uses.resize(uses_.size());
-  for (const Use& use : team.gather(std::move(uses))) outcome.uses[use.channel].push_back(use);
+  for (const std::vector<Use>& of_channel : uses_) {
+    counts.push_back(size32(of_channel));
+    uses.insert(uses.end(), of_channel.begin(), of_channel.end());
+  }
+  team.broadcast(counts);
+  team.broadcast(uses);
+  outcome.uses = UseTable(counts);
+  for (auto use = uses.begin(); const ChannelId id : counts.ids()) {
+    for (Use& kept : outcome.uses[id]) kept = *use++;
+  }
   for (const auto& [actor, at] : team.gather(timer_.trace())) outcome.traces[actor].push_back(at);
   return outcome;
 }

@@ -25,7 +25,7 @@ class ActorRunner {
   /// Gives the actors the speeds that their GPUs have until `end`, and runs each as far as it can go.
   void begin_epoch(const Router& router, StepTime end);
   /// Notes that an operation has ended, and runs its waiters on. A channel's uses must end in order.
-  void end_use(const Use& use);
+  void end_use(ChannelId channel, const Use& use);
 
   /// Returns the posts that have not been handled yet. The caller removes those that it handles.
   std::deque<Post>& posts() { return posts_; }

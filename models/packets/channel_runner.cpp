@@ -69,7 +69,7 @@ void ChannelRunner::start_next_phase(Context& context, ChannelId id) {
       continue;
     }
     if (std::exchange(state.running, false)) {
-      actors_.end_use({id, state.arrivals.next_use(), state.arrivals.next().operation, state.started, state.free_at});
+      actors_.end_use(id, {state.arrivals.next_use(), state.arrivals.next().operation, state.started, state.free_at});
       state.arrivals.pop();
     }
     const Arrivals::Entry next = state.arrivals.next();

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include <span>
 #include <vector>
 
 #include "lightcone/engine.hpp"
@@ -16,13 +17,33 @@ namespace lightcone {
 
 /// One run of an operation on a channel.
 struct Use {
-  ChannelId channel;
   /// This counts the channel's uses from 0.
   std::uint32_t number;
   /// This is an index into the channel's operations.
   std::uint32_t operation;
   StepTime start;
   StepTime end;
+};
+
+/// Holds the uses of each channel, end to end in one array.
+class UseTable {
+ public:
+  UseTable() = default;
+  /// Makes room for a number of uses of each channel.
+  explicit UseTable(const IdVector<ChannelId, std::uint32_t>& counts) {
+    starts_.reserve(counts.size() + 1);
+    for (const std::uint32_t count : counts) starts_.push_back(starts_.back() + count);
+    uses_.resize(starts_.back());
+  }
+
+  std::span<Use> operator[](ChannelId id) { return {uses_.data() + starts_[id], uses_.data() + starts_[id + 1]}; }
+  std::span<const Use> operator[](ChannelId id) const {
+    return {uses_.data() + starts_[id], uses_.data() + starts_[id + 1]};
+  }
+
+ private:
+  IdVector<ChannelId, std::size_t> starts_ = IdVector<ChannelId, std::size_t>(1);
+  std::vector<Use> uses_;
 };
 
 /// How much communication holds an actor up, and how much hides behind its other work.
@@ -55,7 +76,7 @@ struct Outcome {
   /// The time booked to each account is a mean over the actors.
   std::vector<Seconds> accounts;
   /// A channel's uses are kept only if the options ask for them.
-  IdVector<ChannelId, std::vector<Use>> uses;
+  UseTable uses;
   EngineCounts counts;
   /// The exposure of each account is a mean over the actors.
   std::vector<Exposure> exposures;

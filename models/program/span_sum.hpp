@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <utility>
 #include <vector>
 
 #include "fabric/route.hpp"
@@ -15,50 +14,53 @@ namespace lightcone {
 class SpanSum {
  public:
   /// The number of `transfers` only sets the first size of the table.
-  explicit SpanSum(std::size_t transfers)
-      : buckets_(std::bit_ceil(8 * std::clamp<std::size_t>(transfers, 1, 1 << 9))) {}
+  explicit SpanSum(std::size_t transfers) { clear(transfers); }
+
+  void clear(std::size_t transfers) {
+    buckets_.assign(std::bit_ceil(16 * std::clamp<std::size_t>(transfers, 1, 1 << 12)), vacant);
+    spans_.clear();
+  }
 
   void add(IdRange<LinkId> links, double share) {
-    LinkSpan& bucket = bucket_of(links);
-    bucket.share += share;
-    if (!is_vacant(bucket)) return;
-    bucket.links = links;
-    if (2 * ++filled_ > buckets_.size()) grow();
+    std::uint32_t& bucket = bucket_of(links);
+    if (bucket != vacant) {
+      spans_[bucket].share += share;
+      return;
+    }
+    bucket = size32(spans_);
+    spans_.push_back({links, share});
+    if (2 * spans_.size() > buckets_.size()) grow();
   }
 
   void add(const Route& route, double weight) {
     for (const auto& [links, share] : route.spans) add(links, share * weight);
   }
 
-  /// Returns the sums. They are in no order, and their ranges may overlap.
-  std::vector<LinkSpan> spans() && {
-    std::erase_if(buckets_, is_vacant);
-    return std::move(buckets_);
-  }
+  /// Returns the sums, in the order in which their ranges were first added. The ranges may overlap.
+  const std::vector<LinkSpan>& spans() const { return spans_; }
 
  private:
-  static bool is_vacant(const LinkSpan& bucket) { return bucket.links.count == 0; }
+  static constexpr std::uint32_t vacant = ~0U;
 
   void grow() {
-    for (const LinkSpan& span : std::exchange(buckets_, std::vector<LinkSpan>(4 * buckets_.size()))) {
-      if (!is_vacant(span)) bucket_of(span.links) = span;
-    }
+    buckets_.assign(4 * buckets_.size(), vacant);
+    for (std::uint32_t index = 0; index < spans_.size(); ++index) bucket_of(spans_[index].links) = index;
   }
 
   /// Returns the bucket that holds the range, or else the vacant one for it. Sixteen consecutive links get consecutive
   /// buckets, which helps the cache because the flows of one switch are added together.
-  LinkSpan& bucket_of(IdRange<LinkId> links) {
+  std::uint32_t& bucket_of(IdRange<LinkId> links) {
     constexpr std::uint64_t golden_ratio = 0x9E3779B97F4A7C15;
     const std::uint64_t block = (std::uint64_t{links.count} << 28) ^ (links.first.index / 16);
     for (std::size_t place = (((block * golden_ratio) >> 40) * 16) + (links.first.index % 16);; place += 17) {
-      LinkSpan& bucket = buckets_[place & (buckets_.size() - 1)];
-      if (bucket.links == links || is_vacant(bucket)) return bucket;
+      std::uint32_t& bucket = buckets_[place & (buckets_.size() - 1)];
+      if (bucket == vacant || spans_[bucket].links == links) return bucket;
     }
   }
 
-  /// This is a hash table with open addressing, which is at most half full.
-  std::vector<LinkSpan> buckets_;
-  std::size_t filled_ = 0;
+  /// This is a hash table of indexes into `spans_`, with open addressing. It is at most half full.
+  std::vector<std::uint32_t> buckets_;
+  std::vector<LinkSpan> spans_;
 };
 
 }  // namespace lightcone

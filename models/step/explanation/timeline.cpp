@@ -81,9 +81,9 @@ class TrackBuilder {
 
   std::string other_end(const Instruction& instruction) const {
     const Job& job = trial_.job();
-    const Channel& channel = job.step.channels()[actor_.channels[instruction.slot]];
-    const std::vector<Transfer>& transfers = job.step.patterns()[channel.patterns.first].transfers;
-    const GpuId gpu = job.placement.host_of(instruction.posts() ? transfers.front().to : transfers.front().from);
+    const ChannelId channel = actor_.channels[instruction.slot];
+    const Transfer first = job.step.outlines()[channel].shift(job.step.plan_of(channel).patterns[0].transfers[0]);
+    const GpuId gpu = job.placement.host_of(instruction.posts() ? first.to : first.from);
     return (instruction.posts() ? " to " : " from ") + name_of(trial_.fabric(), {PartKind::gpu, gpu.index});
   }
 

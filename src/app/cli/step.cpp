@@ -7,6 +7,7 @@
 #include "cli/read_option.hpp"
 #include "cli/site_choice.hpp"
 #include "cli/step_answer.hpp"
+#include "program/load.hpp"
 #include "results/step_file.hpp"
 #include "step/explanation/limit.hpp"
 #include "study/calibrated_steps.hpp"
@@ -76,9 +77,10 @@ void execute(const StepCommand& command, const Invocation& invocation) {
   const NetworkModel network(sites.settings, sites.fabric);
   PacketOutput packets({network.has_packets() ? command.output : std::nullopt}, design, network, invocation);
   const int runs = packets.runs() + (sites.faults.empty() ? 0 : 1) + (command.output ? 1 : 0);
-  packets.warn(network.admit({job.step, sites.fabric, job.placement, sites.faults}, runs));
+  if (network.has_packets()) packets.warn(network.admit({job.step, sites.fabric, job.placement, sites.faults}, runs));
 
   const StepTrial trial(invocation.team(), network, job, sites.fabric, sites.faults);
+  if (trial.outcome().spread_flows) invocation.warn(spread_flows_warning());
   StepReport report = explain(trial, sites);
   const LongHaulExchange round = first_round(sync);
   count_sync(report, sync, round.time);
