@@ -43,7 +43,8 @@ std::vector<SiteGroup> read_groups(const Design& design, Design::Slice slice, st
   for (std::uint32_t number = 0; number < count; ++number) {
     const Document& scenario = design.document_of(number);
     const KeyWatch watch(scenario);
-    groups.emplace_back(scenario.settings(), design.across, number, design.seed, slice);
+    in_site(design.document, number,
+            [&] { groups.emplace_back(scenario.settings(), design.across, number, design.seed, slice); });
     watch.add_felt_keys(felt_keys);
   }
   for (const SiteGroup& group : groups) read_packet_spec(group.settings, group.fabric);
@@ -72,7 +73,7 @@ std::vector<Job> Design::place_jobs(Measured measured) const {
   std::vector<Job> jobs;
   jobs.reserve(groups.size());
   for (const SiteGroup& group : groups) {
-    const Job& job = jobs.emplace_back(group.place_job());
+    const Job& job = jobs.emplace_back(in_site(document, group.first_site, [&] { return group.place_job(); }));
     if (measured == Measured::elsewhere || !job.model || !job.model->measured_step) continue;
     if (const auto other = group.settings.table("job").find("measured_on"); other && !other->text().empty()) {
       other->refuse(

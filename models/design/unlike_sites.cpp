@@ -114,23 +114,38 @@ void balance_batch(const Document& document, std::vector<Document>& sites) {
   if (numbers.size() < 2) return;
 
   // Reading records defaults, so this reads copies of the scenarios. They all get the same seed, so that the shares do
-  // not change with a study's seeds.
+  // not change with a study's seeds. That makes each pass for site 0, so none gets the deliveries.
   std::deque<Document> copies;
   const ScaleAcross across = read_scale_across(copies.emplace_back(document.with({})).settings());
   std::deque<SiteGroup> groups;
   std::vector<SiteJob> jobs;
   for (const std::uint32_t site : numbers) {
-    const Settings own = copies.emplace_back(sites[site].with({})).settings();
-    const SiteGroup& group = groups.emplace_back(own, across, 0, 1, SiteGroup::Slice::of_job);
-    // A measured step is for GPUs with no power cap, and so are the shares that it was measured with.
-    jobs.push_back({group.job.value(), group.fabric, own.table("job").find("step_time") ? 1 : group.clock()});
+    const Settings own = copies.emplace_back(sites[site].without("delivery")).settings();
+    in_site(document, site, [&] {
+      const SiteGroup& group = groups.emplace_back(own, across, 0, 1, SiteGroup::Slice::of_job);
+      // A measured step is for GPUs with no power cap, and so are the shares that it was measured with.
+      jobs.push_back({group.job.value(), group.fabric, own.table("job").find("step_time") ? 1 : group.clock()});
+    });
   }
   const std::optional<std::vector<std::uint64_t>> shares = share_batch_by_speed(jobs);
   for (std::size_t place = 0; shares && place < numbers.size(); ++place)
     give_share(document, "global_batch", (*shares)[place], numbers[place], sites);
 }
 
+bool are_alike(const Settings& sites) {
+  return std::ranges::all_of(sites.keys(), [&](const std::string& key) { return only_names_site(sites.table(key)); });
+}
+
 }  // namespace
+
+void refuse_in_site(const InputError& error, const Document& whole, std::uint32_t site) {
+  const std::string name = "site " + SiteNames(whole.settings()).label(site);
+  if (are_alike(whole.settings().table("sites")) || std::string_view(error.what()).find(name) != std::string_view::npos)
+    throw InputError(error);
+  const std::string reason = fmt::format("{}; this is in {}", error.reason(), name);
+  if (error.place().empty()) throw InputError(reason);
+  throw InputError(error.place(), reason);
+}
 
 std::vector<Document> split_sites(const Document& document) {
   const Settings scenario = document.settings();
@@ -146,8 +161,7 @@ std::vector<Document> split_sites(const Document& document) {
         count, count - 1));
   }
   const SiteNames checked_names(scenario);
-  if (std::ranges::all_of(unlike.keys(), [&](const std::string& key) { return only_names_site(unlike.table(key)); }))
-    return {};
+  if (are_alike(unlike)) return {};
 
   watch_files_of(scenario);
   if (scenario.table("costs").find("parts")) watched_file(scenario.table("costs"), "parts");

@@ -35,9 +35,9 @@ class Design:
 
     @property
     def label(self) -> str:
-        """The design's levels as text, with each key cut to its last two words."""
+        """The design's levels as text, with each key cut short."""
         words = [
-            level if factor in (STUDY, VARIANT) else f"{'.'.join(factor.split('.')[-2:])} = {level}"
+            level if factor in (STUDY, VARIANT) else f"{_shortened(factor)} = {level}"
             for factor, level in self.levels.items()
         ]
         return ", ".join(words) or f"point {self.point.number}"
@@ -252,7 +252,7 @@ class Comparison:
             speeds=speeds,
             speed=summarise(speeds),
             finish=finish,
-            cost=summarise(bills),
+            cost=summarise(bills.times(_luck_of(design)) if self.decision else bills),
             speed_change=speed_change,
             cost_change=cost_change,
             ranked_speed=_paired_mean(speeds, reference_speeds, speed_change),
@@ -278,6 +278,17 @@ def names_of(studies: Sequence[Results] | Sequence[Step]) -> list[str]:
     folders = [Path(os.path.abspath(study.folder)) for study in studies]  # noqa: PTH100 (links keep their names)
     names = [str(folder.relative_to(os.path.commonpath([it.parent for it in folders]))) for folder in folders]
     return names if len(set(names)) == len(names) else [f"{name} ({at + 1})" for at, name in enumerate(names)]
+
+
+def _shortened(key: str) -> str:
+    """Returns a key's last two words. A site's own key stays whole, since its number alone would say nothing."""
+    return key if key.startswith("sites.") else ".".join(key.split(".")[-2:])
+
+
+def _luck_of(design: Design) -> float:
+    """Returns the factor by which a decision has scaled a design's cost, to compare it with those of more replicas."""
+    mean = float(design.point.replicas["cost"].mean())
+    return float(design.study.race["cost"].sel(point=design.point.number)) / mean if mean > 0 else 1.0
 
 
 def _purchase(outcome: Outcome) -> tuple[float, ...]:

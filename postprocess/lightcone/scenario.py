@@ -60,9 +60,17 @@ def site_title(settings: Settings, site: int) -> str:
 
 def searched_layout(settings: Settings) -> str:
     """Returns the keys that were "auto" with the values that they got, or an empty text if there were none."""
-    tables = [key.removesuffix("searched") for key in settings if key.endswith("job.searched")]
-    keys = [table + key for table in tables for key in settings[f"{table}searched"] if table + key in settings]
-    return ", ".join(f"{key.removeprefix('job.')} = {shown(settings[key])}" for key in keys)
+    keys = settings.get("job.searched", [])
+
+    def values(job: Settings, *more: str) -> str:
+        return ", ".join(f"{key} = {shown(job[key])}" for key in (*keys, *more) if key in job)
+
+    if not keys or "sites.0.job.global_batch" not in settings:
+        return values(under(settings, "job"))
+    return "; ".join(
+        f"{values(under(settings, f'sites.{site}.job'), 'global_batch')} in {site_name(settings, site) or f'site {site}'}"
+        for site in range(settings["cluster.sites"])
+    )
 
 
 def shown(value: object) -> str:

@@ -211,6 +211,24 @@ def test_an_uncertain_price_is_tested_against_the_budget(lightcone):
     assert "point 2 might be within the limits too" in decision["text"]
 
 
+def test_designs_with_unequal_replicas_are_priced_on_the_same_draws(lightcone):
+    """Every replica of the slow offer takes 1.25 times as long, at the same price a second."""
+    offers = [{"name": "slow", "job.step_time": "1 s"}, {"name": "fast", "job.step_time": "0.8 s"}]
+    keys = {"study.variant": offers, "study.replicas": 100, "decision.deadline": "1 d"}
+    slow, fast = decide(lightcone, TWO_OFFERS | keys | uncertain({"costs.gpu_price": [5000, 50_000]}))["points"]
+    assert slow["replicas"] < fast["replicas"]
+    assert slow["cost"] == pytest.approx(1.25 * fast["cost"])
+
+
+@pytest.mark.parametrize(("change", "holds"), [({"fabric.link_rate": "49.9 GB/s"}, True), ({"cluster.gpu": "h200"}, False)], ids=str)
+def test_only_designs_on_other_gpus_have_errors_of_their_own(lightcone, change, holds):
+    """The second offer is about as fast, and a few percent dearer."""
+    offers = [{"name": "first", "costs.gpu_price": 30_000}, {"name": "second", "costs.gpu_price": 32_000} | change]
+    scenario = data_parallel(8) | {"campaign.steps": 100, "campaign.duration": None, "job.compute_efficiency": None}
+    decision = decide(lightcone, scenario | {"study.variant": offers, "decision": {}})["decision"]
+    assert (decision["recommended"], decision["holds"]) == (0, holds)
+
+
 def test_the_only_design_within_the_limits_comes_with_the_nearest_other(lightcone):
     text = decide(lightcone, TWO_OFFERS | {"decision.deadline": "900 s"})["decision"]["text"]
     assert "No other design is within the limits. The nearest is point 0" in text

@@ -5,7 +5,7 @@ from itertools import product
 import pytest
 import tomllib
 
-from driver import Layout
+from driver import INPUTS, Layout
 from scenarios import PLAIN_MODEL, QUIET_CAMPAIGN, RAILS, ideal_cluster, sweep
 
 
@@ -100,6 +100,29 @@ def test_stages_make_room_for_a_heavy_output_layer(lightcone):
 def test_a_faster_site_gets_more_of_the_batch(lightcone):
     settings = lightcone.answer("layout", UNLIKE | {"job.global_batch": 96})["layouts"][0]["settings"]
     assert [settings[f"sites.{site}.job.global_batch"] for site in (0, 1)] == [64, 32]
+
+
+def test_a_delivery_to_one_site_may_be_larger_than_another_site(lightcone):
+    late = {"delivery": [{"at": "1 d", "nodes": 3, "site": 0}]}
+    assert lightcone.answer("step", UNLIKE | late)["layout"] == lightcone.answer("step", UNLIKE)["layout"]
+
+
+def test_a_torus_with_circuit_switches_gets_the_best_slice(lightcone):
+    torus = {"base": str(INPUTS / "tpu_v4.toml"), "cluster.nodes": 64, "fabric.dimensions": [4, 8, 8]}
+    torus |= {"job.model": "llama3-8b", "job.global_batch": 96, "job.pp": 1, "job.virtual_stages": 1}
+    tried = [step_time(lightcone, torus | {"job.tp": tp, "job.dp": gpus // tp}) for tp in (4, 8) for gpus in (96, 192)]
+    searched = torus | free("tp", "dp") | {"job.spare_nodes": 16, "study.replicas": 1, "campaign.duration": "1 d"}
+    point = lightcone.study(searched).point
+    assert (point["gpus"], point["gpus_owned"]) == (192, 256)
+    assert point["healthy_step_time_s"] == pytest.approx(step_time(lightcone, searched))
+    assert step_time(lightcone, searched) <= min(tried)
+
+
+def test_a_calibrated_scenario_keeps_its_auto_keys(lightcone):
+    files, fitted = INPUTS / "own_files", lightcone.fresh_path(".toml")
+    scenario = {"base": str(INPUTS / "own_files.toml")} | free("tp", "dp")
+    lightcone.succeed("calibrate", scenario, files / "incidents.csv", "-o", fitted)
+    assert lightcone.answer("step", fitted)["layout"] == lightcone.answer("step", scenario)["layout"]
 
 
 def test_each_design_point_gets_and_stores_its_own_layout(lightcone):

@@ -23,6 +23,19 @@ def test_names_give_the_results_of_numbers(lightcone, unlike):
     assert named.point == lightcone.study(using(0, 1) | unlike).point
 
 
+@pytest.mark.parametrize(
+    ("command", "keys", "words"),
+    [
+        (["check"], {"sites.1.nodes": 2}, "this is in site 1 (New Albany)"),
+        (["check"], {"sites.1.power_cap": "1 W"}, "this is in site 1 (New Albany)"),
+        (["collective", "--op=all-reduce", "--bytes=1MB"], {"sites.1.nodes": 10}, "0 to 1, or Abilene, or New Albany"),
+    ],
+    ids=str,
+)
+def test_a_refusal_names_its_site(lightcone, command, keys, words):
+    assert words in lightcone.refusal(command[0], PAIR | NAMES | keys, *command[1:])
+
+
 def test_names_show_in_outputs_and_choose_a_site(lightcone):
     scenario = PAIR | NAMES | {"sites.1.job.step_time": "2 s"}
     for command in ("check", "fabric", "sync"):

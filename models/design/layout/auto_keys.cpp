@@ -9,6 +9,7 @@
 
 #include "design/layout/batch_split.hpp"
 #include "design/step_inputs.hpp"
+#include "design/unlike_sites.hpp"
 #include "fabric/bill.hpp"
 #include "lightcone/random.hpp"
 #include "workload/job_limits.hpp"
@@ -136,9 +137,13 @@ std::vector<Change> searched_settings(const Document& resolved) {
   if (names == nullptr) return settings;
   // Where sites differ, each has its own layout and its own share of the batch.
   std::vector<KeyPath> tables = job_tables(resolved);
-  if (resolved.find(under(job_of_site(0), "global_batch")) != nullptr) tables.erase(tables.begin());
+  SettingNode::List keys = *names;
+  if (resolved.find(under(job_of_site(0), "global_batch")) != nullptr) {
+    tables.erase(tables.begin());
+    keys.push_back({std::string("global_batch")});
+  }
   for (const KeyPath& table : tables) {
-    for (const SettingNode& name : *names) {
+    for (const SettingNode& name : keys) {
       const KeyPath path = under(table, std::get<std::string>(name.value));
       if (const SettingNode* const value = resolved.find(path))
         settings.push_back({fmt::format("{}", fmt::join(path, ".")), *value});
@@ -233,8 +238,8 @@ std::vector<JobLayout> JobSearch::find(std::size_t count, std::size_t least_coun
     }
   }
   std::size_t longest = 0;
-  for (LayoutSearch& search : searches_) {
-    search.find(count, least_count);
+  for (std::uint32_t group = 0; LayoutSearch & search : searches_) {
+    in_site(design_.document, group++, [&] { search.find(count, least_count); });
     longest = std::max(longest, search.ranking().size());
   }
   std::vector<JobLayout> layouts(std::min(count, longest));

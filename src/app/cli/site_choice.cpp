@@ -2,6 +2,9 @@
 #include "cli/site_choice.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <vector>
 
 #include "collectives/first_gpus.hpp"
 #include "fabric/site_names.hpp"
@@ -11,14 +14,20 @@ namespace lightcone {
 
 std::uint32_t choose_group(const Design& design, const std::optional<std::string>& site) {
   const std::uint32_t last = size32(design.groups) - 1;
-  if (!site && last > 0) throw InputError(fmt::format("the sites differ; choose one with --site, from 0 to {}", last));
+  const SiteNames names(design.settings);
+  std::vector<std::string> choices{fmt::format("0 to {}", last)};
+  for (std::uint32_t number = 0; number <= last; ++number) {
+    if (!names.name(number).empty()) choices.push_back(names.name(number));
+  }
+  if (!site && last > 0)
+    throw InputError(fmt::format("the sites differ; choose one with --site, from {}", fmt::join(choices, ", or ")));
   if (!site) return 0;
   if (design.site_documents.empty()) throw InputError("--site: the scenario has no [sites] that differ; leave it out");
-  if (const auto named = SiteNames(design.settings).find(*site)) return *named;
+  if (const auto named = names.find(*site)) return *named;
   for (std::uint32_t number = 0; number <= last; ++number) {
     if (*site == std::to_string(number)) return number;
   }
-  throw InputError(fmt::format("--site {}: must be 0 to {}, or a site's name", *site, last));
+  throw InputError(fmt::format("--site {}: must be {}", *site, fmt::join(choices, ", or ")));
 }
 
 Group choose_gpus(const Fabric& fabric, std::optional<std::uint32_t> gpus, std::optional<std::uint32_t> gpus_per_node) {

@@ -41,7 +41,8 @@ Json to_json(const PointSummary& point, const Summary& summary) {
   for (const auto& [column, value] : header.facts) json[column.name] = value;
   if (!point.is_feasible()) return json;
   if (const auto layout = stored_layout(header.scenario); !layout.empty()) json["layout"] = settings_json(layout);
-  if (const Statistics* const cost = point.metric("cost")) json["cost"] = cost->mean.value;
+  if (const Statistics* const cost = point.metric("cost"); cost != nullptr && !summary.decision)
+    json["cost"] = cost->mean.value;
   add_metrics(json, point, summary.compares());
   for (std::size_t account = 0; account < header.time_budget.size(); ++account) {
     json["time_budget"][header.time_budget[account].name] = point.time_budget[account];

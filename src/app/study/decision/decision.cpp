@@ -7,7 +7,8 @@
 
 #include <algorithm>
 #include <array>
-#include <numeric>
+#include <cmath>
+#include <map>
 #include <tuple>
 
 #include "results/sequences.hpp"
@@ -72,6 +73,22 @@ Decision::Point point_of(const Race& race, std::uint32_t point) {
           field.record(point).interval(),
           field.finish_time(point, 0.9),
           field.mean(point, &Finish::cost)};
+}
+
+/// Designs have run unequal numbers of replicas, and the first few may all be lucky. So each design's cost and finish
+/// are scaled by the luck that the recommended design had in the replicas that both have. A design with more replicas
+/// keeps its own finish, which then agrees with its chance.
+void even_out_luck(const Field& field, std::uint32_t chosen, std::vector<Decision::Point>& points) {
+  std::map<std::uint32_t, Field> by_count;
+  for (const std::uint32_t point : field.runners()) {
+    const std::uint32_t count = std::min(field.counts()[point], field.counts()[chosen]);
+    if (!by_count.contains(count)) by_count.emplace(count, field.first(count));
+    const Field& shared = by_count.at(count);
+    const double cost = points[chosen].cost / shared.mean(chosen, &Finish::cost);
+    const double finish = points[chosen].p90_finish_s / shared.finish_time(chosen, 0.9);
+    if (std::isnormal(cost)) points[point].cost = cost * shared.mean(point, &Finish::cost);
+    if (std::isnormal(finish)) points[point].p90_finish_s *= finish;
+  }
 }
 
 std::optional<std::uint32_t> nearest_of(const Field& field, std::optional<std::uint32_t> except = {}) {
@@ -174,6 +191,7 @@ Decision decide(const Race& race, const StudySpec& study, const std::vector<Colu
     decision.replicas += field.counts()[point];
     if (field.entrants()[point].reason.empty()) decision.replicas_of_sweep += study.replicas;
   }
+  if (decision.recommended) even_out_luck(field, *decision.recommended, decision.points);
   decision.frontier = frontier_of(field, decision.points);
   decision.runner_up = field.best(decision.recommended);
   const auto nearest = decision.runner_up ? std::nullopt : nearest_of(field, decision.recommended);

@@ -62,7 +62,8 @@ Json to_json(const Decision::Point& point) {
     return {{"status", name_of(point.status)}, {"dropped", point.dropped}, {"limit", name_of(point.limit)}};
   return {{"status", name_of(point.status)},
           {"chance", {{"mean", point.chance.value}, {"low", point.chance.low}, {"high", point.chance.high}}},
-          {"p90_finish_s", point.p90_finish_s}};
+          {"p90_finish_s", point.p90_finish_s},
+          {"cost", point.cost}};
 }
 
 void write_decision(hdf5::File& results, const Decision& decision) {

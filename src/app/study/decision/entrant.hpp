@@ -29,6 +29,8 @@ struct Finish {
 struct Entrant {
   std::string label;
   std::string reason;  // why it cannot run, if it cannot
+  /// This is equal for designs that have the same kinds of GPU.
+  std::string gpus;
   double capital = NAN;
   double power_w = NAN;
   double healthy_step_s = NAN;

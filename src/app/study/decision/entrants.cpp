@@ -27,6 +27,14 @@ bool header_bounds_finish(const Plan& plan) {
          std::ranges::none_of(plan.header().inputs, may_change_shortest_run);
 }
 
+std::string gpus_of(const Plan::Point& point) {
+  std::string text;
+  for (const Change& setting : changes_in(Document::parse(point.scenario, "the stored scenario").root())) {
+    if (std::ranges::count(setting.path(), "gpu") > 0) text += to_json(setting.value);
+  }
+  return text;
+}
+
 void read_finishes(const PartReader& part, std::map<std::size_t, Finish>& finishes) {
   const PointHeader columns{.metrics = {{"duration_s"}, {"finished"}, {"cost"}, {"drawn_capital"}, {"drawn_power_w"}},
                             .time_budget = {{"no_nodes"}}};
@@ -56,7 +64,10 @@ Entrant entrant_of(const Plan& plan, std::uint32_t point, const PointHeader& hea
 
 Entrants::Entrants(const Plan& plan, const StudyFolder& folder)
     : plan_(plan), folder_(folder), entrants_(plan.points().size()), readings_(plan.points().size()) {
-  for (std::uint32_t point = 0; point < entrants_.size(); ++point) update(point);
+  for (std::uint32_t point = 0; point < entrants_.size(); ++point) {
+    entrants_[point].gpus = gpus_of(plan.points()[point]);
+    update(point);
+  }
 }
 
 void Entrants::update(std::uint32_t point) {
@@ -74,6 +85,7 @@ void Entrants::update(std::uint32_t point) {
 
   Entrant entrant = entrant_of(plan_, point, reading.header);
   entrant.reason = holding.reason;
+  entrant.gpus = std::move(entrants_[point].gpus);
   entrant.finishes = std::move(entrants_[point].finishes);
   while (auto next = reading.ahead.extract(entrant.finishes.size()))
     entrant.finishes.push_back(std::move(next.mapped()));

@@ -69,6 +69,12 @@ double Field::finish_time(std::uint32_t point, double share) const {
   return std::lerp(times[static_cast<std::size_t>(position)], above, position - std::floor(position));
 }
 
+Field Field::first(std::uint32_t replicas) const {
+  std::vector<std::uint32_t> counts = counts_;
+  for (std::uint32_t& count : counts) count = std::min(count, replicas);
+  return {spec_, entrants_, std::move(counts)};
+}
+
 Estimate Field::excess(std::uint32_t point, std::uint32_t other, double tail) const {
   if (spec_.minimise != Objective::capital) return paired_excess(point, other, spec_.minimise, tail);
   const double ours = entrants_[point].capital;

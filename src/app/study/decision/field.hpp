@@ -44,6 +44,8 @@ class Field {
   double mean(std::uint32_t point, double Finish::* figure) const;
   /// Returns the time by which this share of its replicas reach the target, which may be never.
   double finish_time(std::uint32_t point, double share) const;
+  /// Returns the same field with no more than so many replicas of any design.
+  Field first(std::uint32_t replicas) const;
 
   /// Returns by how much a design's objective exceeds another's, as a share of that. The two are compared on the
   /// replicas that both have, which meet the same faults. The truth is beyond each end with the chance `tail`.

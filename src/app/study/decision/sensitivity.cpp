@@ -13,6 +13,7 @@
 
 #include "results/sequences.hpp"
 #include "study/decision/wording.hpp"
+#include "study/layout_ranking.hpp"
 
 namespace lightcone {
 namespace {
@@ -188,6 +189,13 @@ void stretch(Finish& finish, double share) {
   finish.cost *= factor;
 }
 
+/// Returns the share by which the model may misjudge one design's step against another's. On the same GPUs the two
+/// share most of their error, and nearly all of it if they are nearly equal.
+double error_between(const Entrant& chosen, const Entrant& rival) {
+  if (rival.gpus != chosen.gpus || std::isnan(rival.expected_error)) return chosen.expected_error;
+  return std::min(close_share, std::abs((rival.healthy_step_s / chosen.healthy_step_s) - 1));
+}
+
 std::vector<Case> cases_of_step(const Field& field, std::uint32_t chosen) {
   const double error = field.entrants()[chosen].expected_error;
   if (std::isnan(error)) return {};
@@ -199,13 +207,16 @@ std::vector<Case> cases_of_step(const Field& field, std::uint32_t chosen) {
                 }};
   };
   std::vector<Case> cases{all("low", "shorter", -1), all("high", "longer", 1)};
-  const double step = field.entrants()[chosen].healthy_step_s;
-  const auto differs = [&](std::uint32_t point) { return field.entrants()[point].healthy_step_s != step; };
-  if (std::ranges::any_of(field.runners(), differs)) {
-    cases.push_back({"expected_error", "own", "only the recommended design's step is longer by its expected error",
-                     [=](const Entrant& entrant, Finish& finish) {
-                       if (entrant.healthy_step_s == step) stretch(finish, error);
-                     }});
+  const Entrant& own = field.entrants()[chosen];
+  const double most = std::ranges::max(
+      each(field.runners(), [&](std::uint32_t point) { return error_between(own, field.entrants()[point]); }));
+  if (most > Field::negligible) {
+    cases.push_back(
+        {"expected_error", "own",
+         fmt::format("the other designs' steps are shorter by as much as the model may misjudge them against this one "
+                     "(up to {})",
+                     percent_text(most)),
+         [&own](const Entrant& entrant, Finish& finish) { stretch(finish, -error_between(own, entrant)); }});
   }
   return cases;
 }

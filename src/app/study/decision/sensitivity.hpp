@@ -13,7 +13,7 @@ namespace lightcone {
 /// What becomes of the choice if one input is low, or high.
 struct WhatIf {
   std::string input;  // an uncertain key, or "expected_error"
-  std::string side;   // "low", "high", or "own" for an error in the chosen design's step alone
+  std::string side;   // "low", "high", or "own" for an error that favours the chosen design's step
   bool holds;
   std::optional<std::uint32_t> choice;  // the design to take in that case, if any would do
   double chance;                        // that of the recommended design in that case
