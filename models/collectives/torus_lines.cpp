@@ -11,6 +11,9 @@ namespace {
 
 using Point = std::array<std::uint32_t, 3>;
 
+/// A line closes round the back of the torus across at most this many strides, as where spares lie at its end.
+constexpr std::uint32_t longest_skip = 4;
+
 /// Returns true if the points fill more than half of the grid that their coordinates span.
 bool is_dense(const std::vector<Point>& points, std::span<const std::uint32_t> sizes) {
   double grid = 1;
@@ -26,9 +29,17 @@ TorusLine line_through(std::vector<std::uint32_t> ranks, const std::vector<Point
                        std::uint32_t size) {
   TorusLine line{std::move(ranks), axis};
   const auto place = [&](std::size_t index) { return points[line.ranks[index]][axis]; };
-  for (std::size_t index = 1; index < line.ranks.size(); ++index)
-    line.stride = std::max(line.stride, place(index) - place(index - 1));
-  line.closed = size - (place(line.ranks.size() - 1) - place(0)) <= line.stride;
+  std::uint32_t shortest = size;
+  std::uint32_t longest = 0;
+  for (std::size_t index = 1; index < line.ranks.size(); ++index) {
+    shortest = std::min(shortest, place(index) - place(index - 1));
+    longest = std::max(longest, place(index) - place(index - 1));
+  }
+  const std::uint32_t length = place(line.ranks.size() - 1) - place(0);
+  const std::uint32_t back = size - length;
+  line.closed = back <= longest || (2 * back < size && back <= longest_skip * shortest);
+  const std::uint32_t mean = line.closed ? size / size32(line.ranks) : length / (size32(line.ranks) - 1);
+  line.stride = std::max(mean / shortest, 1U) * shortest;
   return line;
 }
 
@@ -55,8 +66,7 @@ TorusLines torus_lines_of(const Fabric& fabric, const Group& group) {
   if (sizes.empty()) return {};
   std::vector<Point> points;
   points.reserve(group.size());
-  for (const GpuId gpu : group)
-    points.push_back(fabric.topology().coordinates_of(fabric.spec().port_of(fabric.nic_of(gpu), 0).index));
+  for (const GpuId gpu : group) points.push_back(fabric.topology().coordinates_of(fabric.planned_port_of(gpu)));
   if (!is_dense(points, sizes)) return {};
 
   TorusLines found{{}, std::vector<double>(group.size())};

@@ -19,7 +19,7 @@ struct TorusLine {
   /// The ranks are in the order of their places.
   std::vector<std::uint32_t> ranks;
   std::uint32_t axis = 0;
-  /// Neighbours in the line are at most this many links apart.
+  /// Neighbours in the line are usually this many links apart. A few may be further, as where spares lie between.
   std::uint32_t stride = 0;
   /// This is set if the last rank is a neighbour of the first, round the back of the torus.
   bool closed = false;

@@ -19,8 +19,7 @@ std::vector<const Island*> Wiring::tour() const {
   tour.reserve(islands_.size());
   for (const Island& island : islands_) tour.push_back(&island);
   std::ranges::sort(tour, {}, [&](const Island* island) {
-    const Port port = fabric_.spec().port_of(fabric_.nic_of(island->gpus[0]), 0);
-    return std::pair(fabric_.topology().tour_position(port.index), island->gpus[0]);
+    return std::pair(fabric_.topology().tour_position(fabric_.planned_port_of(island->gpus[0])), island->gpus[0]);
   });
   return tour;
 }

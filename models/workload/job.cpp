@@ -86,15 +86,8 @@ Job place(const TrainingSpec& spec, const Settings& settings, const NodeChoice& 
   const ModelFacts facts = facts_of(spec, grid, fabric, settings, clock);
   const auto gpus = static_cast<std::uint32_t>(spec.gpus());
   const std::uint32_t nodes = ceil_div(gpus / cluster.sites, cluster.gpus_per_node);
-  const GroupGpus groups{grid.rank_group_gpus(), spec.model.experts ? spec.ep * spec.expert_tp : 1, spec.tp};
-  Placement placement = choice.place(fabric, nodes, seed, groups);
-
-  // Collectives are planned for the scale-up domains as the job's own nodes meet them.
-  std::optional<Fabric> as_met;
-  if (const std::uint32_t domain = domain_gpus(cluster, placement, nodes); domain != cluster.scale_up_gpus) {
-    as_met = fabric.with_domains_of(domain);
-  }
-  Job job{training_step(spec, grid, as_met ? *as_met : fabric, clock),
+  Placement placement = choice.place(fabric, nodes, seed, group_gpus_of(spec, grid));
+  Job job{training_step(spec, grid, fabric_as_met(fabric, placement, nodes), clock),
           nodes,
           gpus,
           facts,

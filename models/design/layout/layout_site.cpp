@@ -52,14 +52,6 @@ LayoutSite::Fabrics LayoutSite::fabrics(std::uint64_t gpus) const {
   });
 }
 
-std::shared_ptr<const Fabric> LayoutSite::with_domains_of(std::uint32_t domain, std::uint64_t gpus) const {
-  const Fabrics own = fabrics(gpus);
-  if (domain == cluster().scale_up_gpus) return {own.real, &own.real->fabric};
-  const std::scoped_lock lock(mutex_);
-  return latest(regrouped_, std::pair(domain, slice_of(gpus)),
-                [&] { return std::make_shared<const Fabric>(own.real->fabric.with_domains_of(domain)); });
-}
-
 std::optional<double> LayoutSite::clock(std::uint64_t gpus) const {
   const Fabrics own = fabrics(gpus);
   const std::scoped_lock lock(mutex_);

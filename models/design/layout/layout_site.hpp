@@ -46,8 +46,6 @@ class LayoutSite {
 
   /// Returns the fabric of a job with this many GPUs, which differs only if circuit switches build a slice for it.
   Fabrics fabrics(std::uint64_t gpus) const;
-  /// Returns that fabric with scale-up domains of another size, for planning collectives.
-  std::shared_ptr<const Fabric> with_domains_of(std::uint32_t domain, std::uint64_t gpus) const;
 
   /// Returns the share of their FLOP rate that the GPUs of such a job keep, or none if the power cap cannot feed them.
   std::optional<double> clock(std::uint64_t gpus) const;
@@ -66,7 +64,6 @@ class LayoutSite {
 
   mutable std::mutex mutex_;
   mutable std::deque<std::pair<std::uint64_t, Fabrics>> fabrics_;
-  mutable std::deque<std::pair<std::pair<std::uint32_t, std::uint64_t>, std::shared_ptr<const Fabric>>> regrouped_;
   mutable std::map<std::uint64_t, std::optional<double>> clocks_;
 };
 

@@ -20,8 +20,8 @@ std::uint32_t nodes_of(const TrainingSpec& spec, const Cluster& cluster) {
 }
 
 Placement placement_of(const LayoutSite& site, const Fabric& fabric, const TrainingSpec& spec, const RankGrid& grid) {
-  const GroupGpus groups{grid.rank_group_gpus(), spec.model.experts ? spec.ep * spec.expert_tp : 1, spec.tp};
-  return site.group().job.value().nodes.place(fabric, nodes_of(spec, site.cluster()), site.group().seed, groups);
+  return site.group().job.value().nodes.place(fabric, nodes_of(spec, site.cluster()), site.group().seed,
+                                              group_gpus_of(spec, grid));
 }
 
 }  // namespace
@@ -31,8 +31,8 @@ TrafficTimes::TrafficTimes(const LayoutSite& site, TrainingSpec spec)
       grid_(spec_, site.cluster(), site.group().job.value().settings),
       fabrics_(site.fabrics(spec_.gpus())),
       placement_(placement_of(site, fabrics_.real->fabric, spec_, grid_)),
-      as_met_(
-          site.with_domains_of(domain_gpus(site.cluster(), placement_, nodes_of(spec_, site.cluster())), spec_.gpus())),
+      as_met_(std::make_shared<const Fabric>(
+          fabric_as_met(fabrics_.real->fabric, placement_, nodes_of(spec_, site.cluster())))),
       first_(spec_, *as_met_, [this](Axis axis) { return first_groups(axis); }),
       neighbours_(spec_, *as_met_, [this](Axis axis) { return neighbouring_groups(axis); }),
       leaves_domains_(std::ranges::any_of(neighbours(), [&](const auto& place) {

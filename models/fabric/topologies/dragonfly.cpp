@@ -45,34 +45,6 @@ DragonflyPlus::DragonflyPlus(const Settings& fabric, const SwitchPorts& ports, c
     facts_.bisection = std::min(facts_.bisection, ports.rate(2) * half * (groups_ - half) * between_groups_);
 }
 
-Blueprint DragonflyPlus::blueprint() const {
-  Blueprint blueprint;
-  const auto end = [&](Vertex vertex) {
-    return vertex < ports_ ? End{End::nic, vertex} : End{End::network_switch, vertex - ports_};
-  };
-  for (std::uint32_t port = 0; port < ports_; ++port) {
-    blueprint.port_regions.push_back(port / leaf_ports_ / group_leaves_);
-    blueprint.add_cable(0, blueprint.port_regions.back(), end(port), end(port_hop(port, Direction::up).to));
-  }
-  for (std::uint32_t leaf = 0; leaf < leaves_; ++leaf) {
-    blueprint.add_switch(0, leaf / group_leaves_, {{size32(blueprint.cables)}, spines_});
-    for (std::uint32_t spine = 0; spine < spines_; ++spine) {
-      blueprint.add_cable(1, leaf / group_leaves_, end(leaf_vertex(leaf)),
-                          end(local_hop(leaf, spine, Direction::up).to));
-    }
-  }
-  for (std::uint32_t group = 0; group < groups_; ++group) {
-    for (std::uint32_t spine = 0; spine < spines_; ++spine) blueprint.add_switch(1, group);
-    for (std::uint32_t lower = 0; lower < group; ++lower) {
-      for (std::uint32_t cable = 0; cable < between_groups_; ++cable) {
-        const std::uint32_t place = first_global(lower, group) + cable;
-        blueprint.add_cable(2, lower, end(spine_vertex(lower, place % spines_)), end(global_hop(lower, place).to));
-      }
-    }
-  }
-  return blueprint;
-}
-
 IdRange<CableId> DragonflyPlus::bundle_of(CableId cable) const {
   if (cable.index < ports_) return {cable, 1};
   const std::uint32_t globals = ports_ + (leaves_ * spines_);
@@ -81,7 +53,7 @@ IdRange<CableId> DragonflyPlus::bundle_of(CableId cable) const {
 }
 
 void DragonflyPlus::minimal_hops(const Network& /*network*/, Vertex from, Vertex to, Hops& hops) const {
-  const std::uint32_t to_leaf = to < ports_ ? to / leaf_ports_ : to - ports_;
+  const std::uint32_t to_leaf = leaf_of(to);
   const std::uint32_t to_group = to_leaf / group_leaves_;
   if (from < ports_) {
     hops.push_back(port_hop(from, Direction::up));
@@ -132,7 +104,7 @@ std::vector<GraphTopology::Vertex> DragonflyPlus::waypoints(const Trip& trip) co
   const std::uint32_t from = trip.from / leaf_ports_ / group_leaves_;
   const std::uint32_t to = trip.to / leaf_ports_ / group_leaves_;
   std::vector<Vertex> leaves;
-  if (from == to) return leaves;
+  if (from == to || non_minimal_routes_ == 0) return leaves;
   Chooser chooser = Chooser::hashed(mix(trip.from, trip.to));
   const std::uint32_t first = chooser.next(groups_);
   for (std::uint32_t step = 0; step < groups_ && leaves.size() < non_minimal_routes_; ++step) {

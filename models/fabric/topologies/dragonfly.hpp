@@ -1,6 +1,5 @@
 #pragma once
 
-#include "fabric/blueprint.hpp"
 #include "fabric/topologies/graph_topology.hpp"
 #include "fabric/topologies/switch_ports.hpp"
 
@@ -15,18 +14,25 @@ class DragonflyPlus final : public GraphTopology {
  public:
   DragonflyPlus(const Settings& fabric, const SwitchPorts& ports, const Hosts& hosts);
 
-  std::shared_ptr<const Wiring> wiring() const override { return tabulate(blueprint()); }
-  Blueprint blueprint() const;
+  std::shared_ptr<const Wiring> wiring() const override;
   /// A link bundle is a leaf's uplinks, or the cables between two groups.
   IdRange<CableId> bundle_of(CableId cable) const override;
 
  private:
+  class Parts;
+
+  bool spread_minimal(const Network& network, Vertex from, Vertex to, Route& route) const override;
+  bool walk(const Network& network, Vertex from, Vertex to, Chooser& chooser, Route& route) const override;
+  /// Does what `spread_minimal` does, between two leaves.
+  bool spread_between(const Network& network, std::uint32_t from, std::uint32_t to, Route& route) const;
   void minimal_hops(const Network& network, Vertex from, Vertex to, Hops& hops) const override;
   void all_hops(const Network* network, Vertex from, Hops& hops) const override;
 
   /// Returns a leaf in each of some other groups, as in Valiant's routing.
   std::vector<Vertex> waypoints(const Trip& trip) const override;
 
+  /// Returns the leaf that a vertex is, or that it hangs from.
+  std::uint32_t leaf_of(Vertex vertex) const { return vertex < ports_ ? vertex / leaf_ports_ : vertex - ports_; }
   Vertex leaf_vertex(std::uint32_t leaf) const { return ports_ + leaf; }
   Vertex spine_vertex(std::uint32_t group, std::uint32_t spine) const {
     return ports_ + leaves_ + (group * spines_) + spine;

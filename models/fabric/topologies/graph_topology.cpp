@@ -5,41 +5,13 @@
 #include <ranges>
 #include <unordered_map>
 
-#include "fabric/network.hpp"
-
 namespace lightcone {
-namespace {
 
-using Hop = GraphTopology::Hop;
-
-/// Adds a `share` of a hop to a route. The latency is weighted by that share, and so sums to the mean over the paths.
-void take(const Network& network, const Hop& hop, double share, Route& route) {
-  route.spans.push_back({{network.link(network.cable(hop.cable), hop.direction), 1}, share});
-  if (hop.then_down) route.spans.push_back({{network.link(network.cable(*hop.then_down), Direction::down), 1}, share});
-  route.latency += share * (hop.then_down ? 2 : 1) * network.latency(hop.tier, hop.cable);
-}
-
-/// Adds a `share` of a way that was worked out for a whole trip, and returns `found`. The way's avoided cables are
-/// added even if it was not found.
-bool add_way(const Route& way, bool found, double share, Route& route) {
-  route.avoided.insert(route.avoided.end(), way.avoided.begin(), way.avoided.end());
-  if (!found) return false;
-  for (const LinkSpan& span : way.spans) route.spans.push_back({span.links, span.share * share});
-  route.latency = std::max(route.latency, way.latency);
-  return true;
-}
-
-}  // namespace
-
-double GraphTopology::weight_of(const Network& network, const Hop& hop, Route& route) {
-  const auto of_cable = [&](std::uint32_t own) {
-    const double weight = network.weight(network.cable(own));
-    if (weight < 1) route.avoided.push_back(network.cable(own));
-    return weight;
-  };
-  double weight = of_cable(hop.cable);
-  if (hop.then_down && weight > 0) weight = std::min(weight, of_cable(*hop.then_down));
-  return network.is_adaptive() ? weight * hop.weight : weight;
+bool GraphTopology::Way::end(bool found, double share) {
+  if (!found) route_.spans.resize(first_);
+  for (LinkSpan& span : std::span(route_.spans).subspan(first_)) span.share *= share;
+  route_.latency = found ? std::max(before_, route_.latency) : before_;
+  return found;
 }
 
 /// A breadth-first search, which counts the shortest paths to each vertex that it reaches. Each path counts as the
@@ -152,39 +124,37 @@ std::vector<Reach> GraphTopology::reaches() const {
 bool GraphTopology::spread(const Network& network, const Trip& trip, Route& route) const {
   const Vertex from = vertex_of(network, trip.from);
   const Vertex to = vertex_of(network, trip.to);
-  std::vector<Vertex> ways = waypoints(trip);
-  ways.push_back(to);
-  Route all;
+  Way all(route);
   int found = 0;
-  for (const Vertex waypoint : ways) {
-    Route way;
-    found += add_way(way, spread_leg(network, from, waypoint, way) && spread_leg(network, waypoint, to, way), 1, all)
-                 ? 1
-                 : 0;
-  }
-  return add_way(all, found > 0, trip.share / std::max(found, 1), route);
+  const auto go_by = [&](Vertex waypoint) {
+    Way way(route);
+    found += way.end(spread_leg(network, from, waypoint, route) && spread_leg(network, waypoint, to, route), 1) ? 1 : 0;
+  };
+  std::ranges::for_each(waypoints(trip), go_by);
+  go_by(to);
+  return all.end(found > 0, trip.share / std::max(found, 1));
 }
 
 bool GraphTopology::pick(const Network& network, const Trip& trip, Chooser chooser, Route& route) const {
   const Vertex to = vertex_of(network, trip.to);
-  std::vector<Vertex> ways = waypoints(trip);
-  ways.push_back(to);
-  const Vertex waypoint = ways[chooser.next(size32(ways))];
-  Route way;
-  const bool found =
-      walk(network, vertex_of(network, trip.from), waypoint, chooser, way) && walk(network, waypoint, to, chooser, way);
-  return add_way(way, found, trip.share, route);
+  const std::vector<Vertex> detours = waypoints(trip);
+  const std::uint32_t choice = chooser.next(size32(detours) + 1);
+  const Vertex waypoint = choice < detours.size() ? detours[choice] : to;
+  Way way(route);
+  return way.end(walk(network, vertex_of(network, trip.from), waypoint, chooser, route) &&
+                     (waypoint == to || walk(network, waypoint, to, chooser, route)),
+                 trip.share);
 }
 
 bool GraphTopology::pick_any(const Network& network, const Trip& trip, std::uint64_t hash, Route& route) const {
-  Route way;
-  const Search search(*this, network, vertex_of(network, trip.from), vertex_of(network, trip.to), way);
-  if (search.found()) search.sample(network, hash, way);
-  return add_way(way, search.found(), trip.share, route);
+  Way way(route);
+  const Search search(*this, network, vertex_of(network, trip.from), vertex_of(network, trip.to), route);
+  if (search.found()) search.sample(network, hash, route);
+  return way.end(search.found(), trip.share);
 }
 
 bool GraphTopology::spread_leg(const Network& network, Vertex from, Vertex to, Route& route) const {
-  if (from == to) return true;
+  if (from == to || spread_minimal(network, from, to, route)) return true;
   Search search(*this, network, from, to, route);
   if (!search.found()) return false;
   const std::size_t before = route.spans.size();

@@ -2,37 +2,14 @@
 
 #include <fmt/format.h>
 
-#include "fabric/network.hpp"
+#include "fabric/topologies/torus_wiring.hpp"
 #include "fabric/topology_kind.hpp"
 
 namespace lightcone {
+
+using namespace torus;
+
 namespace {
-
-using Point = std::array<std::uint32_t, 3>;
-
-constexpr std::uint32_t side = Torus::cube_side;
-constexpr std::uint32_t face_gpus = side * side;
-constexpr std::uint32_t cube_cables = 3 * face_gpus * (side - 1);
-constexpr std::uint32_t cube_fibres = 6 * face_gpus;
-constexpr std::uint32_t most_regions = 128;
-constexpr Point cube{side, side, side};
-
-Point unflatten(std::uint32_t index, const Point& sizes) {
-  return {index % sizes[0], index / sizes[0] % sizes[1], index / sizes[0] / sizes[1]};
-}
-
-std::uint32_t flatten(const Point& point, const Point& sizes) {
-  return point[0] + (sizes[0] * (point[1] + (sizes[1] * point[2])));
-}
-std::uint64_t volume(const Point& sizes) { return std::uint64_t{sizes[0]} * sizes[1] * sizes[2]; }
-Point in_cubes(const Point& point) { return {point[0] / side, point[1] / side, point[2] / side}; }
-Point within_cube(const Point& point) { return {point[0] % side, point[1] % side, point[2] % side}; }
-
-/// Which of a cube's 48 lines of four GPUs a GPU is on, along a dimension. Each line's two ends go to one switch.
-std::uint32_t line_of(const Point& within, std::size_t dimension) {
-  return (static_cast<std::uint32_t>(dimension) * face_gpus) + (within[(dimension + 1) % 3] * side) +
-         within[(dimension + 2) % 3];
-}
 
 Point read_sizes(const Value& value, bool in_whole_cubes) {
   const std::vector<Value> entries = value.list();
@@ -57,7 +34,7 @@ Point slice_of(std::uint32_t cubes) {
       if (volume(shape) == cubes && shape[0] + shape[1] + shape[2] < best[0] + best[1] + best[2]) best = shape;
     }
   }
-  return {best[0] * side, best[1] * side, best[2] * side};
+  return {best[0] * cube_side, best[1] * cube_side, best[2] * cube_side};
 }
 
 }  // namespace
@@ -97,56 +74,33 @@ Torus::Torus(const Settings& fabric, const Cluster& cluster, const PerTier& rate
     facts_.swapped_ports = cube_gpus;
   }
   for (std::size_t dimension = 0; dimension < sizes_.size(); ++dimension) {
+    first_cables_[dimension] = ports_ * size32(dimensions_);
     if (sizes_[dimension] > 1) dimensions_.push_back(dimension);
   }
+  strides_ = {1, sizes_[0], sizes_[0] * sizes_[1]};
   facts_.usable_ports = static_cast<std::uint32_t>(volume(sizes_));
   facts_.bisection = rate * 2 * facts_.usable_ports / std::ranges::max(sizes_);
   facts_.axes = {sizes_.begin(), sizes_.end()};
   facts_.rings_both_ways = true;
   facts_.has_leaves = false;
-  facts_.blocks = switched_ ? std::vector<Block>{{side}, {face_gpus}, {cube_gpus}}
+  facts_.blocks = switched_ ? std::vector<Block>{{cube_side}, {face_gpus}, {cube_gpus}}
                             : std::vector<Block>{{sizes_[0]}, {sizes_[0] * sizes_[1]}};
 }
 
-Blueprint Torus::blueprint() const {
-  Blueprint blueprint;
-  for (std::uint32_t port = 0; port < ports_; ++port) blueprint.port_regions.push_back(region_of(port));
-  if (switched_) {
-    add_cubes(blueprint);
-    return blueprint;
-  }
-  for (std::uint32_t port = 0; port < ports_; ++port) {
-    for (const std::size_t dimension : dimensions_) {
-      blueprint.add_cable(0, region_of(port), {End::nic, port},
-                          {End::nic, hop_from(nullptr, point_of(port), dimension, Direction::up).to});
-    }
-  }
-  return blueprint;
+std::shared_ptr<const Wiring> Torus::wiring() const {
+  return switched_ ? wire_cubes(ports_) : wire_torus(sizes_);
 }
 
-/// Each line of a cube has three copper cables, and a fibre at its low end and at its high end.
-void Torus::add_cubes(Blueprint& blueprint) const {
-  const auto gpu_on = [](std::uint32_t line, std::uint32_t step) {
-    const std::uint32_t own = line % (3 * face_gpus);
-    Point within{};
-    within[own / face_gpus] = step;
-    within[((own / face_gpus) + 1) % 3] = own / side % side;
-    within[((own / face_gpus) + 2) % 3] = own % side;
-    return End{End::nic, (line / (3 * face_gpus) * cube_gpus) + flatten(within, cube)};
-  };
-  const std::uint32_t lines = ports_ / cube_gpus * 3 * face_gpus;
-  for (std::uint32_t line = 0; line < lines; ++line) {
-    for (std::uint32_t step = 0; step + 1 < side; ++step) {
-      blueprint.add_cable(0, region_of(gpu_on(line, 0).index), gpu_on(line, step), gpu_on(line, step + 1));
-    }
+std::uint32_t Torus::distance(std::uint32_t from, std::uint32_t to) const {
+  if (switched_) return Topology::distance(from, to);
+  const Point here = point_of(from);
+  const Point there = point_of(to);
+  std::uint32_t links = 0;
+  for (const std::size_t axis : dimensions_) {
+    const std::uint32_t ahead = steps_up(here[axis], there[axis], sizes_[axis]);
+    links += std::min(ahead, sizes_[axis] - ahead);
   }
-  for (std::uint32_t line = 0; line < lines; ++line) {
-    for (const std::uint32_t step : {0U, side - 1}) {
-      blueprint.add_cable(1, region_of(gpu_on(line, 0).index), gpu_on(line, step),
-                          {End::network_switch, line % (3 * face_gpus)});
-    }
-  }
-  for (std::uint32_t line = 0; line < 3 * face_gpus; ++line) blueprint.add_switch(0, 0);
+  return links;
 }
 
 std::uint32_t Torus::tour_position(std::uint32_t port) const {
@@ -176,18 +130,6 @@ GraphTopology::Vertex Torus::vertex_of(const Network& network, std::uint32_t por
   return switched_ ? network.home_of(port) : port;
 }
 
-void Torus::minimal_hops(const Network& network, Vertex from, Vertex to, Hops& hops) const {
-  const Point here = point_of(from);
-  const Point there = point_of(to);
-  for (const std::size_t dimension : dimensions_) {
-    const std::uint32_t size = sizes_[dimension];
-    const std::uint32_t ahead = (there[dimension] + size - here[dimension]) % size;
-    if (ahead == 0) continue;
-    if (2 * ahead <= size) hops.push_back(hop_from(&network, here, dimension, Direction::up));
-    if (2 * ahead >= size) hops.push_back(hop_from(&network, here, dimension, Direction::down));
-  }
-}
-
 void Torus::all_hops(const Network* network, Vertex from, Hops& hops) const {
   for (const std::size_t dimension : dimensions_) {
     for (const Direction direction : {Direction::up, Direction::down})
@@ -199,7 +141,8 @@ Torus::Point Torus::point_of(Vertex vertex) const {
   if (!switched_) return unflatten(vertex, sizes_);
   const Point corner = unflatten(vertex / cube_gpus, in_cubes(sizes_));
   const Point within = unflatten(vertex % cube_gpus, cube);
-  return {(corner[0] * side) + within[0], (corner[1] * side) + within[1], (corner[2] * side) + within[2]};
+  return {(corner[0] * cube_side) + within[0], (corner[1] * cube_side) + within[1],
+          (corner[2] * cube_side) + within[2]};
 }
 
 GraphTopology::Vertex Torus::vertex_at(const Point& point) const {
@@ -207,32 +150,26 @@ GraphTopology::Vertex Torus::vertex_at(const Point& point) const {
   return (flatten(in_cubes(point), in_cubes(sizes_)) * cube_gpus) + flatten(within_cube(point), cube);
 }
 
-GraphTopology::Hop Torus::hop_from(const Network* network, const Point& point, std::size_t dimension,
-                                   Direction direction) const {
+GraphTopology::Hop Torus::hop_in_slice(const Network* network, const Point& point, std::size_t dimension,
+                                       Direction direction) const {
   const bool up = direction == Direction::up;
   Point next = point;
-  next[dimension] = (point[dimension] + (up ? 1 : sizes_[dimension] - 1)) % sizes_[dimension];
+  next[dimension] = next_place(point[dimension], sizes_[dimension], up);
   const Vertex from = vertex_at(point);
   const Vertex to = vertex_at(next);
-  if (!switched_) {
-    const auto place = static_cast<std::uint32_t>(std::ranges::find(dimensions_, dimension) - dimensions_.begin());
-    return {to, ((up ? from : to) * size32(dimensions_)) + place, direction, 0};
-  }
+  // A torus is the only network of its site, and has one port for each GPU.
   const auto cube_of = [&](Vertex vertex) {
-    return (network != nullptr ? network->host_of(vertex) : vertex) / cube_gpus;
+    if (network == nullptr) return vertex / cube_gpus;
+    const GpuId first{network->index * ports_};
+    return (network->placement.host_of(first + vertex) - first) / cube_gpus;
   };
   const std::uint32_t line = line_of(within_cube(point), dimension);
-  const std::uint32_t step = (up ? point : next)[dimension] % side;
-  if (step + 1 < side) return {to, (cube_of(from) * cube_cables) + (line * (side - 1)) + step, direction, 0};
+  const std::uint32_t step = (up ? point : next)[dimension] % cube_side;
+  if (step + 1 < cube_side) return {to, (cube_of(from) * cube_cables) + (line * (cube_side - 1)) + step, direction, 0};
   const auto fibre = [&](Vertex vertex, bool high) {
     return (ports_ / cube_gpus * cube_cables) + (cube_of(vertex) * cube_fibres) + (2 * line) + (high ? 1 : 0);
   };
   return {to, fibre(from, up), Direction::up, 1, fibre(to, !up)};
-}
-
-/// Runs of 64 GPUs, which are cubes if there are any; in a large torus, several such runs.
-RegionId Torus::region_of(std::uint32_t port) const {
-  return port / cube_gpus / ceil_div(ports_, cube_gpus * most_regions);
 }
 
 namespace {

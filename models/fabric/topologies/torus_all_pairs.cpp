@@ -1,156 +1,200 @@
+// Routes all pairs of some GPUs of a torus at once, within the smallest box that holds them.
+
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <numeric>
-#include <ranges>
+#include <map>
 
 #include "fabric/network.hpp"
+#include "fabric/topologies/box_flows.hpp"
 #include "fabric/topologies/torus.hpp"
 #include "lightcone/error.hpp"
 
 namespace lightcone {
+
+using namespace torus;
+
 namespace {
 
-using Hop = GraphTopology::Hop;
-using Vertex = GraphTopology::Vertex;
-
-/// This limits the number of sources times the number of destinations. So many take some minutes.
+/// Flows are exact if the senders times the places of their box are at most this many, as in a torus of 4,096 GPUs.
+constexpr double exact_visits = 4096.0 * 4096;
+/// So many visits take some minutes.
 constexpr double most_visits = 2e10;
+/// A box that holds damage grows by this much on each side, to leave room for detours.
+constexpr std::uint32_t detour_margin = 2;
 
-/// Spreads what one source sends over all healthy shortest paths, as Brandes's betweenness algorithm does. Each
-/// path counts as the product of the weights of its hops.
-class PathSpreader {
- public:
-  /// `hops` lists the hops of each vertex in turn, and every vertex has equally many.
-  PathSpreader(const Network& network, const std::vector<Hop>& hops, std::vector<double> gets)
-      : gets_(std::move(gets)), degree_(hops.size() / gets_.size()), marks_(gets_.size()), flows_(hops.size()) {
-    targets_ = std::ranges::count_if(gets_, [](double amount) { return amount > 0; });
-    Route unused;
-    for (const Hop& hop : hops) {
-      weights_.push_back(GraphTopology::weight_of(network, hop, unused));
-      ends_.push_back(weights_.back() > 0 ? hop.to : static_cast<Vertex>(ends_.size() / degree_));
-      latencies_.push_back((hop.then_down ? 2 : 1) * network.latency(hop.tier).count());
-    }
-  }
+Direction direction_of(std::uint32_t way) { return way % 2 == 0 ? Direction::up : Direction::down; }
 
-  /// Adds the traffic of one source. Returns false if a target is out of reach.
-  bool send(Vertex source, double amount) {
-    if (!count_paths(source)) return false;
-    for (const Vertex vertex : std::views::reverse(order_)) {
-      Mark& here = marks_[vertex];
-      here.onward = amount * gets_[vertex] / here.paths;
-      for (std::size_t hop = vertex * degree_; hop < (vertex + 1) * degree_; ++hop) {
-        const Mark& next = marks_[ends_[hop]];
-        if (next.hops != here.hops + 1) continue;
-        flows_[hop] += here.paths * weights_[hop] * next.onward;
-        here.onward += weights_[hop] * next.onward;
-      }
-    }
-    for (const Vertex vertex : order_) marks_[vertex] = {};
-    return true;
-  }
-
-  /// Returns true if no hop is dead or weighs less than the others.
-  bool is_even() const {
-    return std::ranges::all_of(weights_, [](double weight) { return weight == 1; });
-  }
-
-  /// Makes every vertex send what the one source so far did, shifted round the torus.
-  void repeat_everywhere() {
-    std::vector<double> sums(degree_);
-    for (std::size_t hop = 0; hop < flows_.size(); ++hop) sums[hop % degree_] += flows_[hop];
-    for (std::size_t hop = 0; hop < flows_.size(); ++hop) flows_[hop] = sums[hop % degree_];
-  }
-
-  double flow(std::size_t hop) const { return flows_[hop]; }
-  Seconds longest() const { return Seconds{longest_}; }
-
- private:
-  struct Mark {
-    /// This is the distance from the source plus one, or 0 until the vertex is reached.
-    std::uint32_t hops = 0;
-    double paths = 0;
-    double latency = 0;  // summed over the shortest paths to here
-    double onward = 0;   // what each such path carries to here and beyond
-  };
-
-  bool count_paths(Vertex source) {
-    order_.assign(1, source);
-    marks_[source] = {1, 1};
-    std::ptrdiff_t missing = targets_;
-    for (std::size_t place = 0; place < order_.size(); ++place) {
-      const Vertex vertex = order_[place];
-      const Mark here = marks_[vertex];
-      if (gets_[vertex] > 0) {
-        longest_ = std::max(longest_, here.latency / here.paths);
-        if (--missing == 0) return true;
-      }
-      for (std::size_t hop = vertex * degree_; hop < (vertex + 1) * degree_; ++hop) {
-        Mark& next = marks_[ends_[hop]];
-        if (next.hops == 0) {
-          next.hops = here.hops + 1;
-          order_.push_back(ends_[hop]);
-        }
-        if (next.hops != here.hops + 1) continue;
-        next.paths += weights_[hop] * here.paths;
-        next.latency += weights_[hop] * (here.latency + (here.paths * latencies_[hop]));
-      }
-    }
-    return missing == 0;
-  }
-
-  std::vector<double> gets_;  // indexed by vertex
-  std::size_t degree_;
-  std::ptrdiff_t targets_ = 0;
-  std::vector<Mark> marks_;
-  std::vector<Vertex> order_;
-  /// Gives the vertex that each hop leads to. A dead hop leads back to its start.
-  std::vector<Vertex> ends_;
-  std::vector<double> weights_;
-  std::vector<double> latencies_;
-  std::vector<double> flows_;
-  double longest_ = 0;
-};
+bool is_healthy(const BoxTraffic& traffic) { return std::ranges::min(traffic.weights) == 1; }
 
 }  // namespace
 
+class Torus::AllPairs {
+ public:
+  AllPairs(const Torus& torus, const Network& network, std::span<const PortShare> demands)
+      : torus_(torus), network_(network), demands_(demands) {
+    for (const PortShare& demand : demands) points_.push_back(torus.point_of(torus.vertex_of(network, demand.port)));
+  }
+
+  bool spread(Route& route) {
+    enclose(0);
+    if (!is_whole() && !is_healthy(*traffic_)) enclose(detour_margin);
+    std::optional<BoxFlows> flows = find_flows();
+    if (!flows && !is_whole()) {
+      enclose(std::ranges::max(torus_.sizes_));
+      flows = find_flows();
+    }
+    if (!flows) return false;
+    for (std::uint32_t index = 0; index < flows->flows.size(); ++index) {
+      if (flows->flows[index] > 0) take(network_, hop_at(index), flows->flows[index], route);
+    }
+    if (is_exact_) add_sidesteps(route);
+    route.latency = Seconds{flows->longest};
+    return true;
+  }
+
+ private:
+  bool is_whole() const { return traffic_->box.sizes == torus_.sizes_; }
+
+  /// Returns the first place and the length of the shortest arc of an axis that holds all members.
+  std::pair<std::uint32_t, std::uint32_t> arc_along(std::size_t axis) const {
+    std::vector<std::uint32_t> places;
+    places.reserve(points_.size());
+    for (const Point& point : points_) places.push_back(point[axis]);
+    std::ranges::sort(places);
+    std::pair arc(places.front(), places.back() - places.front() + 1);
+    for (std::size_t index = 1; index < places.size(); ++index) {
+      const std::uint32_t length = torus_.sizes_[axis] - (places[index] - places[index - 1]) + 1;
+      if (length < arc.second) arc = {places[index], length};
+    }
+    return arc;
+  }
+
+  /// Sets up the box. It takes in the whole of any axis round whose back a path may be as short.
+  void enclose(std::uint32_t margin) {
+    Box box{};
+    for (std::size_t axis = 0; axis < 3; ++axis) {
+      const std::uint32_t size = torus_.sizes_[axis];
+      const auto [first, length] = arc_along(axis);
+      box.wraps[axis] = size == 1 || 2 * (length - 1 + margin) >= size;
+      box.sizes[axis] = box.wraps[axis] ? size : length + (2 * margin);
+      corner_[axis] = box.wraps[axis] ? 0 : (first + size - margin) % size;
+    }
+    BoxTraffic& traffic = traffic_.emplace(box);
+    for (std::size_t member = 0; member < points_.size(); ++member) {
+      traffic.sends[place_of(points_[member])] += demands_[member].sends;
+      traffic.gets[place_of(points_[member])] += demands_[member].gets;
+    }
+    Route unused;
+    for (std::uint32_t index = 0; index < traffic.ends.size(); ++index) {
+      if (traffic.ends[index] == index / ways) continue;
+      const Hop hop = hop_at(index);
+      traffic.weights[index] = static_cast<float>(weight_of(network_, hop, unused));
+      traffic.latencies[index] = (hop.then_down ? 2 : 1) * network_.latency(hop.tier).count();
+    }
+  }
+
+  std::uint32_t place_of(Point point) const {
+    for (std::size_t axis = 0; axis < 3; ++axis)
+      point[axis] = steps_up(corner_[axis], point[axis], torus_.sizes_[axis]);
+    return flatten(point, traffic_->box.sizes);
+  }
+
+  Point point_at(std::uint32_t place) const {
+    Point point = unflatten(place, traffic_->box.sizes);
+    for (std::size_t axis = 0; axis < 3; ++axis) point[axis] = (corner_[axis] + point[axis]) % torus_.sizes_[axis];
+    return point;
+  }
+
+  Hop hop_at(std::uint32_t index) const {
+    return torus_.hop_from(&network_, point_at(index / ways), index % ways / 2, direction_of(index % ways));
+  }
+
+  std::optional<BoxFlows> find_flows() {
+    const BoxTraffic& traffic = *traffic_;
+    const double visits = 1.0 * size32(points_) * traffic.box.places();
+    const auto is_like_first = [&](const PortShare& one) {
+      return one.sends == demands_[0].sends && one.gets == demands_[0].gets;
+    };
+    const bool is_even =
+        points_.size() == volume(torus_.sizes_) && is_healthy(traffic) && std::ranges::all_of(demands_, is_like_first);
+    is_exact_ = visits <= exact_visits && !is_even;
+    if (is_exact_) return exact_flows(traffic);
+
+    // The first and the last member mostly lie at corners, and so have the longest paths.
+    const std::optional<double> first = longest_from(place_of(points_.front()), traffic);
+    const std::optional<double> last = longest_from(place_of(points_.back()), traffic);
+    if (!first || !last || !are_all_joined()) return std::nullopt;
+    if (std::optional<std::vector<double>> flows = approximate_flows(traffic))
+      return BoxFlows{std::move(*flows), std::max(*first, *last)};
+    if (visits > most_visits) {
+      throw InputError(fmt::format(
+          "all pairs of {} GPUs would take hours to route on a torus that has lost half of a cut; use fewer GPUs",
+          with_commas(points_.size())));
+    }
+    is_exact_ = true;
+    return exact_flows(traffic);
+  }
+
+  /// A member that only sends is no target of a search from another, so it needs a search of its own.
+  bool are_all_joined() const {
+    if (std::ranges::all_of(demands_, [](const PortShare& one) { return one.gets > 0 || one.sends == 0; })) return true;
+    BoxTraffic reversed = *traffic_;
+    reversed.gets = reversed.sends;
+    return longest_from(place_of(points_.front()), reversed).has_value();
+  }
+
+  /// Two members on one line send part of their traffic beside it, if the line has a slow link between them.
+  void add_sidesteps(Route& route) const {
+    const BoxTraffic& traffic = *traffic_;
+    for (const std::size_t axis : torus_.dimensions_) {
+      const auto line_through = [&](Point point) {
+        point[axis] = 0;
+        return point;
+      };
+      std::map<Point, std::vector<std::size_t>> slow_lines;
+      for (std::uint32_t place = 0; place < traffic.box.places() && torus_.dimensions_.size() > 1; ++place) {
+        const float weight = traffic.weights[(place * ways) + (2 * axis)];
+        if (weight > 0 && weight < 1) slow_lines[line_through(point_at(place))];
+      }
+      for (std::size_t member = 0; member < points_.size(); ++member) {
+        if (const auto line = slow_lines.find(line_through(points_[member])); line != slow_lines.end())
+          line->second.push_back(member);
+      }
+      for (const auto& [line, members] : slow_lines) {
+        for (const std::size_t from : members) {
+          for (const std::size_t to : members) add_sidestep(from, to, route);
+        }
+      }
+    }
+  }
+
+  void add_sidestep(std::size_t from, std::size_t to, Route& route) const {
+    const std::optional<Leg> line = torus_.line_between(points_[from], points_[to]);
+    if (!line) return;
+    Route unused;
+    const double speed = torus_.follow(network_, points_[from], {&*line, 1}, 0, unused);
+    if (speed == 0 || speed == 1) return;
+    Way way(route);
+    const double moved = torus_.sidestep(network_, points_[from], *line, speed, route);
+    torus_.follow(network_, points_[from], {&*line, 1}, -moved, route);
+    way.end(true, demands_[from].sends * demands_[to].gets);
+  }
+
+  const Torus& torus_;
+  const Network& network_;
+  std::span<const PortShare> demands_;
+  /// Each demand has its place in the torus here.
+  std::vector<Point> points_;
+  /// The box starts at this place of the torus.
+  Point corner_{};
+  std::optional<BoxTraffic> traffic_;
+  bool is_exact_ = false;
+};
+
 bool Torus::spread_all_pairs(const Network& network, std::span<const PortShare> demands, Route& route) const {
-  const std::uint32_t vertices = facts_.usable_ports;
-  std::vector<Hop> hops;
-  for (Vertex vertex = 0; vertex < vertices; ++vertex) {
-    Hops own;
-    all_hops(&network, vertex, own);
-    hops.insert(hops.end(), own.begin(), own.end());
-  }
-  std::vector<double> gets(vertices);
-  for (const PortShare& demand : demands) gets[vertex_of(network, demand.port)] += demand.gets;
-
-  PathSpreader spreader(network, hops, std::move(gets));
-  const auto is_like_first = [&](const PortShare& one) {
-    return one.sends == demands[0].sends && one.gets == demands[0].gets;
-  };
-  const bool symmetric =
-      demands.size() == vertices && spreader.is_even() && std::ranges::all_of(demands, is_like_first);
-  if (!symmetric && 1.0 * size32(demands) * size32(demands) > most_visits) {
-    throw InputError(
-        fmt::format("all pairs of {} GPUs on a torus would take hours to route, unless they are the whole "
-                    "torus, healthy and even; use fewer GPUs",
-                    with_commas(demands.size())));
-  }
-  for (const PortShare& demand : symmetric ? demands.first(1) : demands) {
-    if (!spreader.send(vertex_of(network, demand.port), demand.sends)) return false;
-  }
-  if (symmetric) spreader.repeat_everywhere();
-
-  for (std::size_t index = 0; index < hops.size(); ++index) {
-    const Hop& hop = hops[index];
-    const double flow = spreader.flow(index);
-    if (flow == 0) continue;
-    route.spans.push_back({{network.link(network.cable(hop.cable), hop.direction), 1}, flow});
-    if (hop.then_down) route.spans.push_back({{network.link(network.cable(*hop.then_down), Direction::down), 1}, flow});
-  }
-  route.latency = std::max(route.latency, spreader.longest());
-  return true;
+  Way way(route);
+  return way.end(AllPairs(*this, network, demands).spread(route), 1);
 }
 
 }  // namespace lightcone

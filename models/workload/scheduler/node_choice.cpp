@@ -9,7 +9,9 @@
 
 #include "lightcone/number_ranges.hpp"
 #include "lightcone/random.hpp"
+#include "workload/rank_grid.hpp"
 #include "workload/scheduler/allocation.hpp"
+#include "workload/scheduler/torus_layout.hpp"
 
 namespace lightcone {
 namespace {
@@ -145,7 +147,16 @@ Hosts align_if_needed(const Cluster& cluster, std::uint32_t job_nodes, const Gro
   return {};
 }
 
+bool is_fixed_torus(const Fabric& fabric) {
+  return !fabric.topology().facts().axes.empty() && fabric.topology().facts().swapped_ports == 0;
+}
+
 }  // namespace
+
+GroupGpus group_gpus_of(const TrainingSpec& spec, const RankGrid& grid) {
+  return {grid.rank_group_gpus(), spec.model.experts ? spec.ep * spec.expert_tp : 1, spec.tp,
+          spec.stages_outermost ? 1 : spec.pp};
+}
 
 NodeChoice::NodeChoice(const Settings& job) : value_(job.get("placement", "auto")) {
   if (value_.is_text() && value_.text().find_first_of("0123456789") == std::string::npos) {
@@ -161,10 +172,23 @@ Placement NodeChoice::place(const Fabric& fabric, std::uint32_t job_nodes, std::
   if (way_ == Way::listed) return placed_on(from_list(value_, fabric, job_nodes));
   // Circuit switches can join any cubes, so it does not matter which they are.
   if (way_ == Way::packed || fabric.swapped_nodes() > 1) return placed_on({});
+  if (way_ == Way::automatic && groups.stages > 0 && is_fixed_torus(fabric)) {
+    if (Hosts hosts = lay_onto_torus(fabric, job_nodes, groups.rank_group, groups.stages); !hosts.empty())
+      return placed_on(std::move(hosts));
+  }
   if (way_ == Way::automatic) return placed_on(align_if_needed(fabric.cluster(), job_nodes, groups));
   const Alignment alignment{fabric.cluster(), sizes.empty() ? 1 : sizes.front()};
   alignment.check(value_, job_nodes);
   return placed_on(way_ == Way::spread ? alignment.evenly(job_nodes) : alignment.from_the_start());
+}
+
+Fabric fabric_as_met(const Fabric& fabric, const Placement& placement, std::uint32_t job_nodes) {
+  Fabric as_met = fabric.with_domains_of(domain_gpus(fabric.cluster(), placement, job_nodes));
+  if (!is_fixed_torus(fabric)) return as_met;
+  Hosts hosts;
+  for (const NodeId home : IdRange<NodeId>{{0}, fabric.cluster().nodes()})
+    hosts.push_back(placement.usual_host_of(home));
+  return as_met.with_nodes_at(std::move(hosts));
 }
 
 std::uint32_t domain_gpus(const Cluster& cluster, const Placement& placement, std::uint32_t job_nodes) {
