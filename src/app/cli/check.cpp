@@ -1,4 +1,4 @@
-// Carries out `lightcone check`, which prints the resolved scenario and the size of the work without running it.
+// Carries out `lightcone check`, which prints the resolved scenario, the size of the work and a forecast of its cost.
 #include <fmt/format.h>
 
 #include "campaign/campaign.hpp"
@@ -34,7 +34,8 @@ void describe_fabric(const Fabric& fabric, Findings& findings) {
 }
 
 void describe_job(const Job& job, const Cluster& cluster, Findings& findings) {
-  const std::uint64_t operations = operations_of(job);
+  std::uint64_t operations = 0;
+  for (const Channel& channel : job.step.channels()) operations += channel.uses;
   const std::uint32_t spares = Allocation(cluster, job).spares_per_site();
   findings.json["job"] = {{"gpus", job.gpus}, {"spare_nodes_per_site", spares}, {"operations_per_step", operations}};
   findings.text += fmt::format("# Job: {} GPUs, {} spare nodes a site, {} collectives and sends a step\n",
@@ -115,11 +116,10 @@ void describe_points(const Plan& plan, Findings& findings) {
   }
 }
 
-void describe_cost(const Plan& plan, const CheckCommand& command, Findings& findings) {
-  const Forecast cost = command.measure ? measured_forecast(plan) : forecast(plan);
+void describe_cost(const Plan& plan, const Forecast& cost, const CheckCommand& command, Findings& findings) {
   const double shards = command.shard.value_or(Shard{}).count;
   const Seconds time = cost.set_up + (cost.simulation / shards);
-  findings.json["estimate"] = {{"measured", command.measure},
+  findings.json["estimate"] = {{"measured", true},
                                {"replicas", cost.replicas},
                                {"healthy_steps", cost.healthy_steps},
                                {"set_up_s", cost.set_up.count()},
@@ -128,11 +128,10 @@ void describe_cost(const Plan& plan, const CheckCommand& command, Findings& find
                                {"memory_per_thread_bytes", cost.thread_memory.value},
                                {"output_bytes", cost.output.value}};
   findings.text += fmt::format(
-      "# Estimate, {}: {}{} replicas on {} healthy step{}\n"
+      "# Estimate, as measured here: {}{} replicas on {} healthy step{}\n"
       "#   run time: {} on one core{}, of which healthy steps take {}\n"
       "#   memory: {} a rank, and {} for each further thread\n"
       "#   output: {}\n",
-      command.measure ? "as measured here" : "rough (--measure gives a closer one)",
       plan.spec().precision ? "at most " : "", with_commas(cost.replicas), with_commas(cost.healthy_steps),
       cost.healthy_steps == 1 ? "" : "s", to_text(time), command.shard ? " for each shard" : "", to_text(cost.set_up),
       to_text(cost.rank_memory), to_text(cost.thread_memory), to_text(cost.output));
@@ -154,13 +153,15 @@ void check_study(Document source, const CheckCommand& command, const Invocation&
   if (command.output) StudyFolder(*command.output, plan).inspect();
   const std::uint32_t first = plan.families().front().front();
   invocation.note(plan.notes());
+  std::optional<Forecast> cost;
+  if (!command.no_estimate) cost = forecast(plan, Seconds{command.measure ? 60.0 : 2.0});
   Findings findings =
       describe(DesignPoint(plan.document(first, plan.median_inputs())), DesignPoint::Measured::elsewhere);
   if (!plan.header().keys.empty() || plan.points().size() > 1) {
     findings.text = fmt::format("# In point {}:\n{}", first, findings.text);
     describe_points(plan, findings);
   }
-  describe_cost(plan, command, findings);
+  if (cost) describe_cost(plan, *cost, command, findings);
   print(Document::parse(plan.header().scenario, command.scenario.file), findings, invocation);
 }
 

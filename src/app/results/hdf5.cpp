@@ -82,6 +82,15 @@ Handle timeless(hid_t property_class) {
   return properties;
 }
 
+/// Returns properties under which HDF5 converts strings in a small buffer. By default it clears a megabyte for each
+/// call, which takes half of the time that a part needs.
+Handle small_buffer() {
+  constexpr std::size_t bytes = 16'384;
+  Handle properties(H5Pcreate(H5P_DATASET_XFER));
+  H5Pset_buffer(properties, bytes, nullptr, nullptr);
+  return properties;
+}
+
 Handle space_of(const std::vector<hsize_t>& shape) {
   return Handle(H5Screate_simple(static_cast<int>(shape.size()), shape.data(), nullptr));
 }
@@ -93,6 +102,7 @@ struct File::State {
   Mode mode;
   Handle file;
   std::map<std::string, Handle> datasets;  // that are open
+  Handle transfer = small_buffer();
 
   template <class Status>
   Status check(Status status) const {
@@ -165,8 +175,8 @@ void File::add_group(const std::string& path) {
 
 void File::add_text(const std::string& path, const std::string& text) {
   const char* const pointer = text.c_str();
-  state_->check(H5Dwrite(state_->create<std::string>(path, {}), type_of<std::string>(), H5S_ALL, H5S_ALL, H5P_DEFAULT,
-                         static_cast<const void*>(&pointer)));
+  state_->check(H5Dwrite(state_->create<std::string>(path, {}), type_of<std::string>(), H5S_ALL, H5S_ALL,
+                         state_->transfer, static_cast<const void*>(&pointer)));
 }
 
 void File::set_attribute(const std::string& path, const std::string& name, const Attribute& value) {
@@ -208,14 +218,14 @@ void File::write(const std::string& path, const std::vector<T>& values, std::ini
   std::vector<hsize_t> extent(start.size(), 1);
   extent.back() = values.size();
   const Handle cells = state_->block(dataset, start, extent);
-  state_->check(H5Dwrite(dataset, type_of<T>(), space_of({values.size()}), cells, H5P_DEFAULT,
+  state_->check(H5Dwrite(dataset, type_of<T>(), space_of({values.size()}), cells, state_->transfer,
                          static_cast<const void*>(buffer_of(values).data())));
 }
 
 template <Cell T>
 std::vector<T> File::read(const std::string& path) const {
   return fetch<T>(state_->cells(path), [&](void* cells) {
-    state_->check(H5Dread(state_->dataset(path), type_of<T>(), H5S_ALL, H5S_ALL, H5P_DEFAULT, cells));
+    state_->check(H5Dread(state_->dataset(path), type_of<T>(), H5S_ALL, H5S_ALL, state_->transfer, cells));
   });
 }
 

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "study/plan.hpp"
-#include "workload/job.hpp"
 
 namespace lightcone {
 
@@ -12,9 +11,9 @@ struct Forecast {
   std::size_t replicas = 0;
   /// This counts the healthy steps, each of which all MPI ranks simulate together.
   std::size_t healthy_steps = 0;
-  /// This is the time of those steps, which each shard of the study repeats.
+  /// This is the time of the plan and of those steps, which each shard of the study repeats.
   Seconds set_up{};
-  /// This is the time of the replicas.
+  /// This is the time of all the rest, which is mostly replicas.
   Seconds simulation{};
   /// An MPI rank with one thread needs the first, and each further thread adds the second.
   Bytes rank_memory;
@@ -23,14 +22,8 @@ struct Forecast {
   Bytes output;
 };
 
-/// Returns the number of collectives and sends in a step.
-std::uint64_t operations_of(const Job& job);
-
-/// Forecasts from the sizes of the fabric and the job and the rates of faults, without simulating anything.
-Forecast forecast(const Plan& plan);
-
-/// Scales that forecast to the time and memory that the first feasible point's healthy step and a few of its replicas
-/// take on this core.
-Forecast measured_forecast(const Plan& plan);
+/// Forecasts from pilot runs of the largest design and, until `patience` has passed, of a few others. It counts the
+/// time and the memory that the process has used so far as those of making the plan, so call it straight after that.
+Forecast forecast(const Plan& plan, Seconds patience);
 
 }  // namespace lightcone
