@@ -7,6 +7,7 @@ function(benchmark_program name)
   add_dependencies(benchmarks ${name})
 endfunction()
 
+benchmark_program(audits study fmt::fmt)
 benchmark_program(bare_phold)
 benchmark_program(flow_paths study fmt::fmt)
 benchmark_program(projection study fmt::fmt)

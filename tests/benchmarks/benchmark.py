@@ -4,6 +4,7 @@
 import argparse
 import subprocess
 import sys
+import time
 
 import estimate_rows
 import layout_rows
@@ -11,7 +12,7 @@ import profile_rows
 import rows
 import study_rows
 from measuring import ROOT, TOOLS, MeasurementError, lightcone, measure, settings
-from rows import DRAGONFLY, FABRICS, ONE_SITE, TORUS
+from rows import DRAGONFLY, FABRICS, ONE_SITE, TORUS, in_yardsticks
 
 PAGES = ROOT / "docs/performance.md", ROOT / "docs/estimate.md"
 ALL_TO_ALL = ["collective", ONE_SITE, "--op", "all-to-all", "--bytes", "1GB"]
@@ -36,7 +37,8 @@ def projection():
 
 def fabrics():
     for name, keys in FABRICS.items():
-        yield name, *(lightcone(command, ONE_SITE, *settings(*keys)) for command in ("fabric", "step"))
+        bill, step = (lightcone(command, ONE_SITE, *settings(*keys)) for command in ("fabric", "step"))
+        yield name, bill, in_yardsticks(step)
 
 
 def jobs():
@@ -52,11 +54,11 @@ TABLES = {
         layout_rows.search,
         estimate_rows.replica,
         estimate_rows.operations,
-        estimate_rows.against_exact,
-        rows.tenfold,
+        estimate_rows.longer,
         estimate_rows.million,
     ],
     ("A further 54-day replica of 100,000 GPUs", "ECMP", "Adaptive"): [estimate_rows.speeds],
+    ("A replica", "By the estimate", "By `exact`"): [estimate_rows.against_exact],
     ("Error of the step, 95th percentile", "ECMP", "Adaptive"): [estimate_rows.errors, estimate_rows.large_errors],
     ("Points of goodput from following every change", "ECMP", "Adaptive"): [estimate_rows.damaged],
     ("Fabric of 102,400 GPUs", "Build and bill", "One step"): [fabrics],
@@ -67,14 +69,17 @@ TABLES = {
         rows.report,
         study_rows.growth,
         study_rows.forecasts,
+        study_rows.large_sweep,
     ],
-    ("Packets", "Measured"): [rows.packets, rows.many_packets],
+    ("Packets", "Measured"): [rows.packets],
     ("Beside other programs", "Measured"): [rows.phold, rows.ring, rows.flows],
-    ("On two cores", "Measured"): [rows.layouts, rows.thousand, study_rows.decision],
+    ("On two cores", "Measured"): [rows.layouts, rows.shared_packets, rows.shared_replicas, study_rows.decision],
     ("Projection", "Busiest ranks' events", "Messages", "Bytes", "By events", "With the network", "With set-up"): [
         projection
     ],
 }
+# Each of these takes minutes, so they run only if they are named.
+LONG_ROWS = {"large_sweep", "decision"}
 
 
 def line_of(cells):
@@ -103,6 +108,7 @@ def run_table(heading, chosen, write):
     print(f"\n{line_of(heading)}\n|{'---|' * len(heading)}", flush=True)
     failed = []
     for source in chosen:
+        start = time.perf_counter()
         try:
             for cells in source():
                 print(line_of(cells), flush=True)
@@ -111,19 +117,20 @@ def run_table(heading, chosen, write):
         except MeasurementError as error:
             print(f"{source.__name__}: {error}", file=sys.stderr)
             failed.append(source.__name__)
+        print(f"({source.__name__} took {time.perf_counter() - start:.0f} s)", file=sys.stderr)
     return failed
 
 
 def main():
     names = [source.__name__ for table in TABLES.values() for source in table]
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("rows", nargs="*", metavar="ROWS", help=f"any of: {', '.join(names)}; default all")
+    parser.add_argument("rows", nargs="*", metavar="ROWS", help=f"any of: {', '.join(names)}; default all but the long ones")
     parser.add_argument("--skip", action="append", default=[], metavar="ROWS", help="leave these rows out")
     parser.add_argument("--write", action="store_true", help="put the measured rows into the manual")
     arguments = parser.parse_intermixed_args()
     if unknown := [name for name in arguments.rows + arguments.skip if name not in names]:
         parser.error(f"there are no rows called {unknown[0]}; use any of: {', '.join(names)}")
-    wanted = set(arguments.rows or names) - set(arguments.skip)
+    wanted = set(arguments.rows or set(names) - LONG_ROWS) - set(arguments.skip)
 
     if subprocess.run([ROOT / "jobscripts/setup.sh", "benchmarks"], stdout=sys.stderr, check=False).returncode != 0:
         raise SystemExit("the build failed")

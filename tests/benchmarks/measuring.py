@@ -12,6 +12,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 LIGHTCONE = Path(os.environ.get("LIGHTCONE", ROOT / "build/lightcone"))
 TOOLS = ROOT / "build/tests/benchmarks"
+SHORT_SECONDS = 2
 
 
 class MeasurementError(Exception):
@@ -23,6 +24,7 @@ class Cost:
     seconds: float
     megabytes: float  # of the largest process
     output: str = field(compare=False)
+    core_seconds: float = field(compare=False)  # which another run beside this one hardly changes
 
     def __str__(self):
         return f"{duration(self.seconds)}, {self.megabytes:,.0f} MB"
@@ -54,12 +56,14 @@ def measure(*words, threads=1):
         errors.seek(0)
         if process.returncode != 0:
             raise MeasurementError(f"failed: {' '.join(command)}\n{errors.read()}")
-        return Cost(seconds, usage.ru_maxrss * 1024 / 1e6, output.read())
+        return Cost(seconds, usage.ru_maxrss * 1024 / 1e6, output.read(), usage.ru_utime + usage.ru_stime)
 
 
 def lightcone(*arguments, ranks=1, threads=1):
     """All ranks are on this machine, so MPI need not spend its start on looking for a network."""
     launcher = ["mpirun", "--allow-run-as-root", "--mca", "pml", "ob1", "-np", ranks] if ranks > 1 else []
+    if ranks > 2:
+        launcher += ["--oversubscribe", "--mca", "mpi_yield_when_idle", "1"]
     return measure(*launcher, LIGHTCONE, *arguments, "--json", threads=threads)
 
 
@@ -70,15 +74,25 @@ def study(scenario, replicas, *options, **layout):
         return replace(cost, output=Path(folder, "summary.csv").read_text())
 
 
+def in_pairs(function, items):
+    """Works on two items at a time, which suits rows that do not measure wall time."""
+    with ThreadPoolExecutor(2) as pool:
+        return list(pool.map(function, items))
+
+
 def side_by_side(run):
     """Two copies that share nothing show what the machine's second core can give just now."""
-    with ThreadPoolExecutor(2) as pool:
-        return max(pool.map(lambda _: run(), range(2)))
+    return max(in_pairs(lambda _: run(), range(2)))
 
 
-def best_of_three(*runs):
-    """The runs take turns, so that a slow spell of the machine falls on all of them."""
-    rounds = [[run() for run in runs] for _ in range(3)]
+def best(*runs):
+    """Returns each run's best of three if all are short, and otherwise its only one.
+
+    The runs take turns, so that a slow spell of the machine falls on all of them.
+    """
+    rounds = [[run() for run in runs]]
+    if max(rounds[0]).seconds < SHORT_SECONDS:
+        rounds += [[run() for run in runs] for _ in range(2)]
     return [min(costs) for costs in zip(*rounds, strict=True)]
 
 

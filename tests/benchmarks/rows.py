@@ -6,7 +6,6 @@ import random
 import statistics
 import tempfile
 from contextlib import contextmanager
-from dataclasses import replace
 from functools import cache, partial
 from operator import attrgetter
 from pathlib import Path
@@ -16,7 +15,7 @@ from measuring import (
     ROOT,
     TOOLS,
     MeasurementError,
-    best_of_three,
+    best,
     duration,
     lightcone,
     measure,
@@ -27,7 +26,7 @@ from measuring import (
 
 FLAGSHIP = ROOT / "inputs/four_sites.toml"
 ONE_SITE = ROOT / "inputs/one_site.toml"
-AUDITED = 4  # replicas
+EVENTS = 1e7  # of PHOLD
 TORUS = ["fabric.topology=torus", "fabric.dimensions=[40,40,64]"]
 DRAGONFLY = ["fabric.topology=dragonfly-plus", "fabric.radix=64"]
 FABRICS = {
@@ -45,34 +44,29 @@ fabric = {{topology = "fat-tree", link_rate = "400 Gb/s", transport = "ideal", {
 """
 
 
+def bare_loop(processes):
+    return measure(TOOLS / "bare_phold", processes, EVENTS / processes)
+
+
 @cache
-def phold_beside_the_loop(processes):
-    """Ten million events."""
-    end = 1e7 / processes
-    return best_of_three(
-        partial(lightcone, "phold", "--processes", processes, "--end", end),
-        partial(measure, TOOLS / "bare_phold", processes, end),
-    )
-
-
 def yardstick():
-    """Returns B, the bare loop's time. A row that is given in B can be compared between machines."""
-    return phold_beside_the_loop(131_072)[1].seconds
+    """Returns B, the bare loop's best time. A row that is given in B can be compared between machines."""
+    return min(bare_loop(131_072).seconds for _ in range(3))
+
+
+def in_yardsticks(cost):
+    return f"{cost}; {cost.seconds / yardstick():.2f} B"
 
 
 @cache
 def flagship_step():
-    return best_of_three(partial(lightcone, "step", FLAGSHIP))[0]
-
-
-@cache
-def flagship_study(replicas):
-    return study(FLAGSHIP, replicas)
+    return best(partial(lightcone, "step", FLAGSHIP))[0]
 
 
 def phold():
     for processes in 1024, 131_072:
-        ours, loop = (cost.answer["events"] / cost.seconds / 1e6 for cost in phold_beside_the_loop(processes))
+        run = partial(lightcone, "phold", "--processes", processes, "--end", EVENTS / processes)
+        ours, loop = (cost.answer["events"] / cost.seconds / 1e6 for cost in best(run, partial(bare_loop, processes)))
         figures = f"{ours:.1f} million events a second, {ours / loop:.2f}× the bare loop's"
         yield f"PHOLD, {processes:,} processes", figures
 
@@ -93,22 +87,20 @@ def gains_on_two_cores(work, costs, results):
 
 
 def layouts():
-    costs = best_of_three(*on_each_layout(partial(lightcone, "phold", "--processes", 131_072, "--end", 400)))
+    costs = best(*on_each_layout(partial(lightcone, "phold", "--processes", 131_072, "--end", 200)))
     yield from gains_on_two_cores("PHOLD, 131,072 processes", costs, attrgetter("results"))
-    alone, ranks, *_ = costs = best_of_three(*on_each_layout(partial(lightcone, "step", ONE_SITE)))
+    costs = best(*on_each_layout(partial(lightcone, "step", ONE_SITE)))
     yield from gains_on_two_cores("A step of one site", costs, attrgetter("results"))
-    share = ranks.megabytes / alone.megabytes
-    figures = f"{share:.0%} of one rank's: {ranks.megabytes:.0f} MB against {alone.megabytes:.0f} MB"
-    yield "A step of one site, memory of each of two ranks", figures
 
 
-def thousand():
-    alone, ranks = (study(FLAGSHIP, 1000, ranks=count) for count in (1, 2))
+def shared_replicas():
+    run = partial(study, FLAGSHIP, 100, *settings("study.routings=1"))
+    alone, ranks = run(), run(ranks=2)
     if alone.output != ranks.output:
-        raise MeasurementError("1,000 flagship replicas: the results depend on the layout")
+        raise MeasurementError("100 flagship replicas: the results depend on the layout")
     gain = alone.seconds / ranks.seconds
     figures = f"{gain:.2f}× one core: {duration(ranks.seconds)} against {duration(alone.seconds)}"
-    yield "1,000 flagship replicas, two ranks", figures
+    yield "A study of 100 flagship replicas on one routing, two ranks", figures
 
 
 def simgrid_peer():
@@ -137,7 +129,7 @@ def ring():
         scenario, _, paths = write_case(folder, gpus, 'radix = 64, routing = "static", link_latency = "1 us"', step)
         peer = measure(simgrid_peer(), paths, 2 * (gpus - 1))
         run = partial(lightcone, "collective", scenario, "--op=all-reduce", "--algorithm=ring", "--bytes", size)
-        folded, unfolded = best_of_three(run, partial(run, "--unfolded"))
+        folded, unfolded = best(run, partial(run, "--unfolded"))
     expected = max(peer.answer["finish_s"])
     for work, cost in ("Ring all-reduce, 1,024 GPUs", folded), ("The same ring, unfolded", unfolded):
         gain, error = peer.seconds / cost.seconds, abs(cost.answer["rows"][0]["time_s"] / expected - 1)
@@ -159,7 +151,7 @@ def flows():
         keys = 'radix = 80, tiers = 2, oversubscription = [4], routing = "ecmp", queue_pairs = 1'
         scenario, table, paths = write_case(folder, hosts, keys, sent)
         peer = measure(simgrid_peer(), paths, 1)
-        (ours,) = best_of_three(partial(lightcone, "traffic", scenario, table))
+        (ours,) = best(partial(lightcone, "traffic", scenario, table))
     ends = zip(sent, ours.answer["finish_s"], peer.answer["finish_s"], strict=True)
     error = statistics.fmean(abs(end - expected) / (expected - flow[3]) for flow, end, expected in ends)
     gain = peer.seconds / ours.seconds
@@ -167,8 +159,7 @@ def flows():
 
 
 def step():
-    cost = flagship_step()
-    yield "One flagship step", f"{cost}; {cost.seconds / yardstick():.2f} B"
+    yield "One flagship step", in_yardsticks(flagship_step())
 
 
 def experts_step():
@@ -197,7 +188,7 @@ def write_schedule(folder, pods):
 
 def cables():
     with tempfile.TemporaryDirectory() as folder:
-        small, large = best_of_three(*(partial(lightcone, "fabric", write_schedule(folder, n)) for n in (25, 100)))
+        small, large = best(*(partial(lightcone, "fabric", write_schedule(folder, n)) for n in (25, 100)))
     if (large.answer["gpus"], large.answer["links"]) != (102_400, 307_200):
         raise MeasurementError("the cable schedule was misread")
     yield "Import and bill a cable schedule of 102,400 GPUs", large
@@ -217,33 +208,15 @@ def permutation(hosts, radix):
 
 
 def packets():
-    work = "Packets of a permutation, 1,024 GPUs"
-    with permutation(1024, 16) as run:
-        costs = best_of_three(*on_each_layout(run))
-    yield work, costs[0]
-    yield from gains_on_two_cores(work, costs, attrgetter("results"))
-    own = [replace(cost, seconds=cost.answer["provenance"]["wall_s"]) for cost in costs]
-    yield from gains_on_two_cores("The same once MPI has started", own, attrgetter("results"))
+    for hosts, radix in (1024, 16), (16_384, 64):
+        with permutation(hosts, radix) as run:
+            yield f"Packets of a permutation, {hosts:,} GPUs", best(run)[0]
 
 
-def many_packets():
-    with permutation(102_400, 128) as run:
-        cost = run()
-    yield "Packets of a permutation, 102,400 GPUs", cost
-
-
-def tenfold():
-    def growth(work, before, after):
-        time, memory = after.seconds / before.seconds, after.megabytes / before.megabytes
-        return f"Ten times the {work}", f"{time:.1f}× the time and {memory:.1f}× the memory: {after}"
-
-    larger = settings("cluster.nodes=32000", "fabric.radix=128", "job.dp=7840", "job.global_batch=125440")
-    # The flagship's groups use rings. These would take PAT, whose transfers are eleven times as many for each GPU.
-    rings = lightcone("step", FLAGSHIP, *larger, *settings("job.algorithm=ring"))
-    yield growth("GPUs: a step on 1,003,520, with rings", flagship_step(), rings)
-    first = flagship_study(AUDITED)
-    yield growth("days: four replicas of 540", first, study(FLAGSHIP, AUDITED, *settings("campaign.duration=540 d")))
-    yield growth("replicas: 40", first, flagship_study(10 * AUDITED))
+def shared_packets():
+    with permutation(4096, 32) as run:
+        costs = best(*on_each_layout(run))
+    yield from gains_on_two_cores("Packets of a permutation, 4,096 GPUs", costs, attrgetter("results"))
 
 
 def report():

@@ -16,7 +16,9 @@ def small(lightcone):
     "path", sorted([*INPUTS.glob("*.toml"), *INPUTS.glob("studies/*.toml")]), ids=lambda path: path.name
 )
 def test_an_example_passes_the_check(lightcone, path):
-    assert f'name = "{lightcone.answer("check", path)["scenario"]["name"]}"' in path.read_text()
+    answer = lightcone.answer("check", path, "--no-estimate")
+    assert f'name = "{answer["scenario"]["name"]}"' in path.read_text()
+    assert "estimate" not in answer
 
 
 def test_the_small_example_trains_on_its_trillion_tokens(small):

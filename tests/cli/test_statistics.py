@@ -93,17 +93,15 @@ def test_the_check_estimates_the_size_of_the_folder(lightcone):
 @pytest.mark.parametrize("options", [(), ("--measure",)], ids=str)
 def test_the_check_estimates_time_and_memory(lightcone, options):
     estimate = lightcone.answer("check", CRASHING, "--replicas", 1000, *options)["estimate"]
-    assert estimate["measured"] == bool(options)
+    assert estimate["measured"]
     assert 0 < estimate["set_up_s"] < estimate["run_time_s"]
     assert estimate["memory_per_thread_bytes"] < estimate["memory_bytes"]
 
 
-def test_shards_divide_the_estimated_time_of_the_replicas_but_not_of_the_healthy_step(lightcone):
-    whole, shard = (
-        lightcone.answer("check", CRASHING, "--replicas", 1000, "--shard", split)["estimate"]
-        for split in ("0/1", "0/8")
-    )
-    assert shard["run_time_s"] == pytest.approx(whole["set_up_s"] + (whole["run_time_s"] - whole["set_up_s"]) / 8)
+@pytest.mark.parametrize("shards", [1, 8])
+def test_shards_divide_the_estimated_time_of_the_replicas_but_not_of_the_healthy_step(lightcone, shards):
+    estimate = lightcone.answer("check", CRASHING, "--replicas", 1000, "--shard", f"0/{shards}")["estimate"]
+    assert estimate["run_time_s"] == pytest.approx(estimate["set_up_s"] + estimate["replicas_s"] / shards)
 
 
 def test_a_sure_but_negligible_difference_is_a_tie(lightcone):

@@ -68,10 +68,7 @@ TEST_P(DegradedStep, IsSlowedAsMuchByEstimateAsBySimulation) {
   EXPECT_GT(moved, 10);
   ASSERT_GT(errors.of_slowdown.size(), 5);
   const bool hashed = design_.fabric.spec().routing == Routing::ecmp;
-  // Where hashed exchanges among experts run beside compute, the partial step itself is often 1% off.
-  const double usual = hashed && std::get<0>(GetParam()) == "experts" ? 0.015 : 0.01;
-  EXPECT_LT(std::ranges::count_if(errors.of_step, [&](double error) { return error > usual; }), states / 20);
-  EXPECT_LT(std::ranges::max(errors.of_step), hashed ? 0.02 : 0.012);
+  EXPECT_LT(std::ranges::max(errors.of_step), 0.005);
   EXPECT_LT(std::ranges::max(errors.of_slowdown), 0.2);
   // Experts' exchanges fill the links that the other collectives need, which only a partial step can follow.
   if (std::set<std::string>{"experts", "all_to_all", "dualpipe"}.contains(std::get<0>(GetParam()))) return;

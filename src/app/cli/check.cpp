@@ -9,6 +9,7 @@
 #include "study/chosen_layout.hpp"
 #include "study/design_point.hpp"
 #include "study/forecast.hpp"
+#include "study/layout_files.hpp"
 #include "study/study_folder.hpp"
 #include "workload/scheduler/allocation.hpp"
 
@@ -123,6 +124,7 @@ void describe_cost(const Plan& plan, const Forecast& cost, const CheckCommand& c
                                {"replicas", cost.replicas},
                                {"healthy_steps", cost.healthy_steps},
                                {"set_up_s", cost.set_up.count()},
+                               {"replicas_s", cost.simulation.count()},
                                {"run_time_s", time.count()},
                                {"memory_bytes", cost.rank_memory.value},
                                {"memory_per_thread_bytes", cost.thread_memory.value},
@@ -148,7 +150,8 @@ void print(const Document& scenario, Findings findings, const Invocation& invoca
 
 /// Checks every point of a study, and describes the fabric and the job of the first feasible one.
 void check_study(Document source, const CheckCommand& command, const Invocation& invocation) {
-  const Plan plan(std::move(source), invocation.team());
+  const Plan plan(std::move(source), invocation.team(),
+                  command.output ? layouts_in(*command.output, invocation.team()) : LayoutMemory());
   if (command.shard) check_shardable(plan);
   if (command.output) StudyFolder(*command.output, plan).inspect();
   const std::uint32_t first = plan.families().front().front();

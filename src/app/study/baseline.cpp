@@ -17,6 +17,13 @@ Baseline::Baseline(const Team& team, std::shared_ptr<const DesignPoint> design, 
   }
 }
 
+std::vector<Seconds> Baseline::step_times() const {
+  std::vector<Seconds> times;
+  times.reserve(steps_.size());
+  for (const HealthyStep& step : steps_) times.push_back(step.time);
+  return times;
+}
+
 std::string Baseline::key_of(const DesignPoint& design) {
   return fmt::format("{} {} {}", design.campaign.exact_steps, design.fabric.spec().nic_failover,
                      StepInputs(design).text());

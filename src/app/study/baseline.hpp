@@ -20,6 +20,8 @@ class Baseline {
   static std::string key_of(const DesignPoint& design);
 
   const std::deque<HealthyStep>& steps() const { return steps_; }
+  /// Returns the time of each of those steps.
+  std::vector<Seconds> step_times() const;
   const CheckpointTraffic& checkpoint_traffic() const { return checkpoint_traffic_; }
 
  private:

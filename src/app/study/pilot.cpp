@@ -2,9 +2,9 @@
 #include "study/pilot.hpp"
 
 #include <algorithm>
-#include <cmath>
 #include <ctime>
 #include <memory>
+#include <optional>
 #include <utility>
 
 #include "campaign/faults/rare_events.hpp"
@@ -35,18 +35,11 @@ class Stopwatch {
   Seconds start_ = processor_time();
 };
 
-std::vector<Seconds> step_times_of(const Baseline& baseline) {
-  std::vector<Seconds> times;
-  for (const HealthyStep& step : baseline.steps()) times.push_back(step.time);
-  return times;
-}
-
 /// A design's campaign with no audits, which may be cut short.
 struct Trial {
   Trial(const DesignPoint& design, const Baseline& baseline, std::optional<Seconds> cut_at)
       : spec(spec_of(design, cut_at)),
-        campaign(spec, design.groups, baseline.steps(), step_times_of(baseline), baseline.checkpoint_traffic()),
-        recording(design, campaign) {}
+        campaign(spec, design.groups, baseline.steps(), baseline.step_times(), baseline.checkpoint_traffic()) {}
 
   static CampaignSpec spec_of(const DesignPoint& design, std::optional<Seconds> cut_at) {
     CampaignSpec spec = design.campaign;
@@ -55,31 +48,24 @@ struct Trial {
     return spec;
   }
 
-  Seconds time_replica(std::uint32_t replica) const {
-    Stopwatch watch;
-    recording.record(replica, campaign.run_replica(Team(), replica).value());
-    return watch.lap();
-  }
-
   CampaignSpec spec;
   Campaign campaign;
-  Recording recording;
 };
+
+/// Returns the mean time of the first replica, and of as many of the next as begin within the time `allowed`.
+Seconds time_replicas(const Campaign& campaign, std::uint32_t replicas = 1, Seconds allowed = {}) {
+  const Seconds start = processor_time();
+  std::uint32_t count = 0;
+  while (count == 0 || (count < replicas && processor_time() < start + allowed)) campaign.run_replica(Team(), count++);
+  return (processor_time() - start) / count;
+}
 
 /// Times the first 64th and the first eighth of a replica, and goes on in a straight line to its end.
 Seconds extrapolate_replica(const DesignPoint& design, const Baseline& baseline, Seconds duration) {
   constexpr double growth = 8;
-  const Seconds shorter = Trial(design, baseline, duration / growth / growth).time_replica(0);
-  const Seconds longer = Trial(design, baseline, duration / growth).time_replica(0);
+  const Seconds shorter = time_replicas(Trial(design, baseline, duration / growth / growth).campaign);
+  const Seconds longer = time_replicas(Trial(design, baseline, duration / growth).campaign);
   return longer + (growth * std::max(Seconds{}, longer - shorter));
-}
-
-Seconds mean_replica(const Trial& trial, std::uint32_t replicas, Seconds allowed) {
-  Seconds spent{};
-  std::uint32_t count = 0;
-  while (count == 0 || (count < std::min(replicas, most_replicas_timed) && spent < allowed))
-    spent += trial.time_replica(count++);
-  return spent / count;
 }
 
 /// Returns the time that all the rare events take, judged by a few of them.
@@ -98,20 +84,13 @@ void explain_slowest_step(const DesignPoint& design, const Baseline& baseline) {
     explain_healthy_step(Team(), design.groups[slowest - baseline.steps().begin()], *slowest, slowest->time);
 }
 
-/// Adds the times of a replica and of the rare events, given those of the step.
-void time_runs(const DesignPoint& design, const Baseline& baseline, const Trial& whole, std::uint32_t replicas,
-               Seconds patience, Pilot& pilot) {
-  Stopwatch watch;
-  const std::vector<RareEventScript> scripts = script_rare_events(whole.campaign);
-  pilot.header += watch.lap();
-  const PointHeader& header = whole.recording.header();
-  const auto figures = static_cast<double>(header.metrics.size() + header.time_budget.size() + header.causes.size());
-  pilot.rare_figures = figures * static_cast<double>(scripts.size());
-
+/// Adds the times of a replica, of its audit and of the rare events, given that of the step.
+void time_runs(const DesignPoint& design, const Baseline& baseline, const Campaign& campaign,
+               const std::vector<RareEventScript>& scripts, Seconds patience, Pilot& pilot) {
   double sites = 0;
   for (const SiteGroup& group : design.groups) sites += group.fabric.cluster().sites;
   const Seconds full_step = simulated_share * pilot.step / sites;
-  const double faults = whole.campaign.hazards().faults_per_second() * pilot.duration.count();
+  const double faults = campaign.hazards().faults_per_second() * pilot.duration.count();
   const Seconds limit = std::max(patience, pilot.step);
   if (!design.campaign.exact_steps) pilot.audit = full_step;
   // Even a small part of a replica would take too long if it has a full step for each fault.
@@ -120,9 +99,17 @@ void time_runs(const DesignPoint& design, const Baseline& baseline, const Trial&
     pilot.header += 2 * static_cast<double>(scripts.size()) * full_step;
     return;
   }
-  pilot.header += time_rare_events(whole.campaign, scripts);
+  pilot.header += time_rare_events(campaign, scripts);
   pilot.replica = extrapolate_replica(design, baseline, pilot.duration);
-  if (pilot.replica < limit) pilot.replica = mean_replica(whole, replicas, replicas_share * patience);
+  if (pilot.replica < limit) pilot.replica = time_replicas(campaign, most_replicas_timed, replicas_share * patience);
+}
+
+void count_numbers(const PointHeader& header, std::size_t rare_events, Pilot& pilot) {
+  const auto figures = static_cast<double>(header.metrics.size() + header.time_budget.size() + header.causes.size());
+  const double bins = pilot.duration.count() / header.series_interval_s;
+  pilot.numbers =
+      figures + static_cast<double>(header.causes.size()) + (static_cast<double>(header.series.size()) * bins);
+  pilot.rare_figures = figures * static_cast<double>(rare_events);
 }
 
 }  // namespace
@@ -140,14 +127,13 @@ Pilot run_pilot(const Plan& plan, std::uint32_t point, Seconds patience) {
   pilot.explanation = watch.lap();
   const Trial whole(*design, baseline, std::nullopt);
   pilot.opening += watch.lap();
-  price_design(*design);
+  const Recording recording(*design, whole.campaign, price_design(*design).costs, plan.has_uncertain_inputs());
+  const std::vector<RareEventScript> scripts = script_rare_events(whole.campaign);
   pilot.header = watch.lap();
 
-  const PointHeader& header = whole.recording.header();
   pilot.duration = whole.campaign.timetable().planned_duration;
-  pilot.numbers = static_cast<double>(header.metrics.size() + header.time_budget.size() + (2 * header.causes.size())) +
-                  (static_cast<double>(header.series.size()) * pilot.duration.count() / header.series_interval_s);
-  time_runs(*design, baseline, whole, plan.spec().replicas, patience, pilot);
+  count_numbers(recording.header(), scripts.size(), pilot);
+  time_runs(*design, baseline, whole.campaign, scripts, patience, pilot);
   if (plan.has_uncertain_inputs()) {
     const bool shares_step =
         Baseline::key_of(DesignPoint(plan.document(point, plan.inputs(point, 0)))) == Baseline::key_of(*design);
