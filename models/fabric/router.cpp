@@ -13,6 +13,8 @@ namespace {
 struct Flows {
   std::uint64_t key;
   std::uint32_t count;
+  /// If this is set, flows that have only one path to choose from are listed as one.
+  bool may_merge = true;
 };
 
 /// If this is empty, the transfer is spread over all its paths, as under adaptive routing.
@@ -23,6 +25,7 @@ bool place_flows(const Network& network, Trip trip, Flows flows, Route& route) {
   constexpr std::uint64_t attempts = 6;
   const FabricSpec& spec = network.fabric.spec();
   const Topology& topology = *spec.topology;
+  if (flows.may_merge && topology.pick_only(network, trip, route)) return true;
   trip.share /= flows.count;
   if (spec.routing == Routing::fixed && topology.pick(network, trip, topology.static_choice(trip.to), route))
     return true;
@@ -49,25 +52,40 @@ double plane_weight(const Router& router, NicId from, NicId to, std::uint32_t pl
   return weight;
 }
 
+/// Returns the number by which switches hash a NIC. The addresses in a slice of circuit switches go by place, so a
+/// spare cube takes over those of the cube that it replaces.
+std::uint32_t address_of(const Router& router, NicId nic) {
+  const Fabric& fabric = router.fabric;
+  if (fabric.topology().facts().swapped_ports == 0) return nic.index;
+  const NodeId host = fabric.node_of(nic);
+  return fabric.nics_of(router.placement.home_of(host).value_or(host))[fabric.place_of(nic)].index;
+}
+
 /// Splits a transfer over the planes that have a path. Without failover, all planes must have one.
 bool cross_fabric(const Router& router, NicId from, NicId to, Connection connection, Route& route) {
   const FabricSpec& spec = router.fabric.spec();
-  const std::uint64_t hash = mix(mix(mix(spec.hash_key, from.index), to.index), connection ? connection->key : 0);
+  const std::uint64_t hash =
+      connection ? mix(mix(mix(spec.hash_key, address_of(router, from)), address_of(router, to)), connection->key) : 0;
+  Port source = spec.port_of(from, 0);
+  const Trip trip{source.index, spec.port_of(to, 0).index, 1};
   double weights = 0;
-  for (std::uint32_t plane = 0; plane < spec.planes; ++plane) {
-    const Port source = spec.port_of(from, plane);
+  for (std::uint32_t plane = 0; plane < spec.planes; ++plane, source.network += spec.networks_per_plane()) {
     const Network network{router.fabric, router.health, router.placement, source.network};
-    const Trip trip{source.index, spec.port_of(to, plane).index, 1};
     const std::size_t before = route.spans.size();
-    const bool found = connection ? place_flows(network, trip, {mix(hash, plane), connection->count}, route)
-                                  : spec.topology->spread(network, trip, route);
+    const bool found =
+        connection ? place_flows(network, trip, {mix(hash, plane), connection->count, connection->may_merge}, route)
+                   : spec.topology->spread(network, trip, route);
     if (!found && !spec.plane_failover) return false;
     if (!found) continue;
     const double weight = plane_weight(router, from, to, plane, route);
-    for (LinkSpan& span : std::span(route.spans).subspan(before)) span.share *= weight;
+    if (weight != 1) {
+      for (LinkSpan& span : std::span(route.spans).subspan(before)) span.share *= weight;
+    }
     weights += weight;
   }
-  for (LinkSpan& span : route.spans) span.share /= weights;
+  if (weights != 1) {
+    for (LinkSpan& span : route.spans) span.share /= weights;
+  }
   return weights > 0;
 }
 
@@ -95,17 +113,17 @@ bool cross_scale_up(const Router& router, GpuId from, GpuId to, Route& route) {
 /// partly filled lacks some rails.
 std::optional<NicId> nic_on_rail(const Fabric& fabric, NicId near, std::uint32_t rail) {
   const NicId nic{near.index - fabric.rail_of(near) + rail};
-  const std::uint32_t in_site = fabric.spec().nics_per_site();
-  return nic.index / in_site == near.index / in_site ? std::optional(nic) : std::nullopt;
+  return fabric.site_of(nic) == fabric.site_of(near) ? std::optional(nic) : std::nullopt;
 }
 
 /// Takes a transfer between one of its GPUs and the `nic` that it uses at that end, whose `own` NIC may be another. It
 /// then crosses scale-up, unless that NIC is its node's spare.
 bool reach_nic(const Router& router, GpuId gpu, NicId own, NicId nic, Direction direction, Route& route) {
   const Fabric& fabric = router.fabric;
+  if (nic == own) return true;
   const bool is_spare = fabric.place_of(nic) >= fabric.spec().nics_per_node;
   const bool is_in_node = fabric.node_of(nic) == fabric.node_of(own);
-  if (nic == own || (is_spare && is_in_node)) return true;
+  if (is_spare && is_in_node) return true;
   const GpuId relay = is_spare ? fabric.cluster().gpus_of(fabric.node_of(nic)).first : fabric.gpu_of(nic);
   if (!is_in_node && router.health.speed(relay) == 0) return false;
   return direction == Direction::up ? cross_scale_up(router, gpu, relay, route)
@@ -134,7 +152,8 @@ bool fail_over(const Router& router, const Transfer& transfer, Connection connec
   const auto shifted = [&](NicId nic, std::uint32_t by) {
     return fabric.nics_of(fabric.node_of(nic))[(fabric.place_of(nic) + by) % rails];
   };
-  if (connection) connection->count = ceil_div(connection->count, std::max(rails - 1, 1U));
+  // Packets take the listed paths in turn, so every rail must list as many.
+  if (connection) connection = {connection->key, ceil_div(connection->count, std::max(rails - 1, 1U)), false};
   std::vector<LinkSpan> spans;
   Route best;
   std::uint32_t found = 0;
@@ -186,7 +205,9 @@ void find_route(const Router& router, const Transfer& transfer, Connection conne
   route.latency = route.software = {};
   const GpuId from = placement.host_of(transfer.from);
   const GpuId to = placement.host_of(transfer.to);
-  const bool leaves = transfer.avoids_scale_up || fabric.cluster().domain_of(from) != fabric.cluster().domain_of(to);
+  const Cluster& cluster = fabric.cluster();
+  const bool is_far = std::max(from, to) - std::min(from, to) >= cluster.scale_up_gpus;
+  const bool leaves = transfer.avoids_scale_up || is_far || cluster.domain_of(from) != cluster.domain_of(to);
   route.exists = health.speed(from) > 0 && health.speed(to) > 0 &&
                  (leaves ? leave_domain(router, transfer, connection, route) : cross_scale_up(router, from, to, route));
   if (!route.exists) route.spans.clear();

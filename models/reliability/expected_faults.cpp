@@ -47,10 +47,9 @@ ExpectedFaults expect_faults(const Fabric& fabric, const FailureClocks& clocks) 
           1 - (clocks.faults_per_second(number, 0) * cause.nodes_share.value_or(1) * cause.repair.mean.count());
       expected.node_availability *= std::pow(std::max(up, 0.0), parts_that_a_node_needs(fabric, cause.part));
     }
-    if (!cause.replaces_part()) continue;
-    for (Part part{cause.part, 0}; is_network(part.kind) && part.index < count_parts(fabric, part.kind); ++part.index) {
-      add_network_fault(fabric, part, clocks.faults_per_second(number, part.index) * day, expected);
-    }
+    if (!cause.replaces_part() || !is_network(cause.part)) continue;
+    for (const auto& [part, count] : alike_parts(fabric, cause.part))
+      add_network_fault(fabric, part, count * clocks.faults_per_second(number, part.index) * day, expected);
   }
   return expected;
 }

@@ -31,7 +31,11 @@ Rate bisection_of(const ClosShape& shape, const SwitchPorts& ports) {
 
 }  // namespace
 
-Clos::Clos(ClosShape shape, const SwitchPorts& ports) : shape_(std::move(shape)), first_cables_(shape_.first_cables()) {
+Clos::Clos(ClosShape shape, const SwitchPorts& ports)
+    : shape_(std::move(shape)),
+      rails_(shape_.levels.empty() ? 1 : shape_.rails),
+      leaf_ports_(shape_.levels.empty() ? shape_.nics : shape_.levels[0].down),
+      first_cables_(shape_.first_cables()) {
   facts_.usable_ports = shape_.nics;
   facts_.routes_up_and_down = true;
   facts_.bisection = bisection_of(shape_, ports);
@@ -70,7 +74,7 @@ std::vector<Reach> Clos::reaches() const {
 Chooser Clos::static_choice(std::uint32_t to) const {
   if (shape_.levels.empty()) return Chooser::digits_of(0);
   const std::uint32_t down = shape_.levels[0].down;
-  return Chooser::digits_of((shape_.leaf_of(to) * down) + (to / shape_.rails % down));
+  return Chooser::digits_of((leaf_of(to) * down) + (to / shape_.rails % down));
 }
 
 IdRange<CableId> Clos::bundle_of(CableId cable) const {
@@ -82,7 +86,7 @@ IdRange<CableId> Clos::bundle_of(CableId cable) const {
 
 std::uint32_t Clos::levels_between(std::uint32_t from, std::uint32_t to) const {
   std::uint32_t level = 0;
-  for (from = shape_.leaf_of(from), to = shape_.leaf_of(to); from != to; ++level) {
+  for (from = leaf_of(from), to = leaf_of(to); from != to; ++level) {
     from = shape_.parent(level, from);
     to = shape_.parent(level, to);
   }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "fabric/divisor.hpp"
 #include "fabric/topologies/clos_shape.hpp"
 
 namespace lightcone {
@@ -14,6 +15,7 @@ class Clos final : public Topology {
 
   bool spread(const Network& network, const Trip& trip, Route& route) const override;
   bool pick(const Network& network, const Trip& trip, Chooser chooser, Route& route) const override;
+  bool pick_only(const Network& network, const Trip& trip, Route& route) const override;
   bool pick_any(const Network& network, const Trip& trip, std::uint64_t hash, Route& route) const override;
 
   /// Routes by D-mod-k, so that the ports of one leaf are reached through different spines.
@@ -40,7 +42,12 @@ class Clos final : public Topology {
   /// leave the same switch and reach the same switch.
   std::pair<std::uint32_t, std::uint32_t> twins(std::size_t level, std::uint32_t position) const;
 
+  std::uint32_t leaf_of(std::uint32_t port) const { return (port / rails_ / leaf_ports_ * rails_) + (port % rails_); }
+
   ClosShape shape_;
+  // These two are the shape's, and save divisions for each path.
+  Divisor rails_;
+  Divisor leaf_ports_;
   std::vector<std::uint32_t> first_cables_;  // the first cable of each tier
 };
 

@@ -193,6 +193,16 @@ bool Clos::pick(const Network& network, const Trip& trip, Chooser chooser, Route
   return true;
 }
 
+bool Clos::pick_only(const Network& network, const Trip& trip, Route& route) const {
+  const CableId up = network.cable(trip.from);
+  const CableId down = network.cable(trip.to);
+  if (leaf_of(trip.from) != leaf_of(trip.to) || !network.health.alive(up) || !network.health.alive(down)) return false;
+  route.spans.push_back({{network.link(up, Direction::up), 1}, trip.share});
+  route.spans.push_back({{network.link(down, Direction::down), 1}, trip.share});
+  route.latency = std::max(route.latency, 2 * network.latency(0));
+  return true;
+}
+
 bool Clos::pick_any(const Network& network, const Trip& trip, std::uint64_t hash, Route& route) const {
   Route all;
   const bool found = spread(network, trip, all);
@@ -257,8 +267,8 @@ double Clos::spread_across_columns(const Network& network, const Climb& way, Rou
 
 Clos::Climb Clos::climb(const Network& network, const Trip& trip) const {
   Climb way{{network.cable(trip.from), network.cable(trip.to)}, {}, 2 * network.latency(0)};
-  std::uint32_t source = shape_.leaf_of(trip.from);
-  std::uint32_t destination = shape_.leaf_of(trip.to);
+  std::uint32_t source = leaf_of(trip.from);
+  std::uint32_t destination = leaf_of(trip.to);
   for (std::size_t level = 0; source != destination; ++level) {
     const std::uint32_t count = shape_.levels[level].uplinks();
     const CableId first = network.cable(first_cables_[level + 1]);
