@@ -37,10 +37,10 @@ Lists<IdRange<CableId>> cables_by_region(const std::vector<Cable>& cables, Regio
   return {regions, ranges};
 }
 
-class TabledWiring final : public Wiring {
+class TabledWiring final : public NetworkWiring {
  public:
   explicit TabledWiring(Blueprint blueprint)
-      : Wiring({0, size32(blueprint.cables)}, size32(blueprint.switches), blueprint.regions()),
+      : NetworkWiring({0, size32(blueprint.cables)}, size32(blueprint.switches), blueprint.regions()),
         parts_(std::move(blueprint)),
         of_ports_(cables_by_end(parts_.cables, End::nic, parts_.port_regions.size(), parts_.borrowed_cables)),
         of_switches_(cables_by_end(parts_.cables, End::network_switch, parts_.switches.size())),
@@ -92,7 +92,7 @@ void Blueprint::add_switch(std::uint32_t tier, RegionId region, IdRange<CableId>
   switches.push_back({next_position(switches, tier), region, uplinks});
 }
 
-std::shared_ptr<const Wiring> tabulate(Blueprint blueprint) {
+std::shared_ptr<const NetworkWiring> tabulate(Blueprint blueprint) {
   return std::make_shared<TabledWiring>(std::move(blueprint));
 }
 

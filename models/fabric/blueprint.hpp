@@ -23,6 +23,6 @@ struct Blueprint {
 };
 
 /// Returns a wiring that looks its parts up in tables. It serves networks whose parts follow no rule.
-std::shared_ptr<const Wiring> tabulate(Blueprint blueprint);
+std::shared_ptr<const NetworkWiring> tabulate(Blueprint blueprint);
 
 }  // namespace lightcone

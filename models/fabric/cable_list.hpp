@@ -8,7 +8,7 @@
 
 namespace lightcone {
 
-class Wiring;
+class NetworkWiring;
 
 /// The cables of one NIC, switch or transceiver. It works like a span, but finds each id when it is asked for.
 class CableList {
@@ -20,7 +20,7 @@ class CableList {
   CableList(CableId first, std::uint32_t stride, std::uint32_t size) : first_(first), stride_(stride), size_(size) {}
   /// Makes a list of the cables of one `holder` of a wiring, in the network whose cables begin at `first`. If there are
   /// more, they are the same holder's in further networks, which are `stride` cables apart.
-  CableList(const Wiring& wiring, End holder, CableId first, std::uint32_t stride, std::uint32_t size)
+  CableList(const NetworkWiring& wiring, End holder, CableId first, std::uint32_t stride, std::uint32_t size)
       : wiring_(&wiring), holder_(holder), first_(first), stride_(stride), size_(size) {}
 
   std::size_t size() const { return size_; }
@@ -43,7 +43,7 @@ class CableList {
  private:
   CableId wired(std::uint32_t place) const;
 
-  const Wiring* wiring_ = nullptr;
+  const NetworkWiring* wiring_ = nullptr;
   End holder_{};
   CableId first_;
   std::uint32_t stride_ = 0;

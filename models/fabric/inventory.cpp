@@ -42,7 +42,7 @@ Inventory build_inventory(const FabricSpec& spec) {
   const Cluster& cluster = spec.cluster;
   const auto copies = std::make_shared<const NetworkCopies>(spec);
   const auto optics = std::make_shared<const Optics>(spec, copies);
-  const Wiring& wiring = copies->wiring();
+  const NetworkWiring& wiring = copies->wiring();
   const IdRange<CableId> scale_up = copies->scale_up_cables();
   Inventory inventory{.regions = cluster.sites * wiring.regions(),
                       .nics = cluster.nodes() * spec.all_nics_per_node(),

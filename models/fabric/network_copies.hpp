@@ -16,7 +16,7 @@ class NetworkCopies {
  public:
   explicit NetworkCopies(const FabricSpec& spec);
 
-  const Wiring& wiring() const { return *wiring_; }
+  const NetworkWiring& wiring() const { return *wiring_; }
   std::uint32_t networks() const { return networks_; }
   IdRange<CableId> scale_up_cables() const { return scale_up_; }
   /// Returns how far apart the ids of a NIC's cables are, from one plane to the next.
@@ -69,7 +69,7 @@ class NetworkCopies {
     return {End::nic, (network / networks_per_site_ * nics_per_site_) + in_site};
   }
 
-  std::shared_ptr<const Wiring> wiring_;
+  std::shared_ptr<const NetworkWiring> wiring_;
   std::uint32_t networks_;
   std::uint32_t planes_;
   std::uint32_t nics_per_node_;

@@ -10,7 +10,7 @@
 namespace lightcone {
 
 Optics::Optics(const FabricSpec& spec, std::shared_ptr<const NetworkCopies> copies) : copies_(std::move(copies)) {
-  const Wiring& wiring = copies_->wiring();
+  const NetworkWiring& wiring = copies_->wiring();
   for (std::uint32_t network = 0; network < copies_->networks(); ++network) {
     for (std::uint32_t own = 0, alike = 0; own < wiring.cables(); own += alike) {
       alike = wiring.cables_alike(own);

@@ -177,7 +177,7 @@ std::uint32_t count_parts(const Fabric& fabric, PartKind kind) {
 std::vector<AlikeParts> alike_parts(const Fabric& fabric, PartKind kind) {
   const Inventory& inventory = fabric.inventory();
   const NetworkCopies& copies = inventory.cables.source();
-  const Wiring& wiring = copies.wiring();
+  const NetworkWiring& wiring = copies.wiring();
   std::vector<AlikeParts> sets;
   const auto add = [&](std::uint32_t set, std::uint32_t sample, std::uint32_t count) {
     sets.resize(std::max<std::size_t>(sets.size(), set + 1));

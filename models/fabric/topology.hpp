@@ -17,7 +17,7 @@
 namespace lightcone {
 
 struct Network;
-class Wiring;
+class NetworkWiring;
 
 /// All networks together may have at most this many cables.
 inline constexpr std::uint32_t most_cables = 40'000'000;
@@ -172,7 +172,7 @@ class Topology {
 
   const TopologyFacts& facts() const { return facts_; }
   /// Returns the parts of the network, and how they are joined.
-  virtual std::shared_ptr<const Wiring> wiring() const = 0;
+  virtual std::shared_ptr<const NetworkWiring> wiring() const = 0;
 
   /// Describes the shortest paths from port 0 to each other usable port.
   virtual std::vector<Reach> reaches() const = 0;

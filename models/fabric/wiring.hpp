@@ -9,9 +9,9 @@ namespace lightcone {
 
 /// Says how the parts of one network are joined. Its cables and switches are numbered from 0, and a cable's end at a
 /// NIC has the index of a port of the network. A regular topology answers by arithmetic on its shape.
-class Wiring {
+class NetworkWiring {
  public:
-  virtual ~Wiring() = default;
+  virtual ~NetworkWiring() = default;
 
   std::uint32_t cables() const { return tier_starts_.back(); }
   std::uint32_t switches() const { return switches_; }
@@ -43,7 +43,7 @@ class Wiring {
 
  protected:
   /// Cables are numbered tier by tier. `tier_starts` has the first cable of each tier, and then the number of cables.
-  Wiring(std::vector<std::uint32_t> tier_starts, std::uint32_t switches, RegionId regions)
+  NetworkWiring(std::vector<std::uint32_t> tier_starts, std::uint32_t switches, RegionId regions)
       : tier_starts_(std::move(tier_starts)), switches_(switches), regions_(regions) {}
 
   std::uint32_t first_of_tier(std::uint32_t tier) const { return tier_starts_[tier]; }

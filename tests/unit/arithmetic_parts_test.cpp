@@ -25,7 +25,7 @@ auto fields_of(const Cable& one) {
 auto fields_of(const Switch& one) {
   return std::tuple(fields_of(one.position), one.region, one.uplinks.first.index, one.uplinks.count);
 }
-Cable cable_of(const Wiring& wiring, std::uint32_t own) {
+Cable cable_of(const NetworkWiring& wiring, std::uint32_t own) {
   return {wiring.position_of(own), wiring.region_of_cable(own), wiring.lower_end(own), wiring.upper_end(own)};
 }
 Cables listed(const CableList& cables) { return {cables.begin(), cables.end()}; }
@@ -98,11 +98,11 @@ Blueprint lay_out(const ClosShape& shape) {
   return parts;
 }
 
-Cables cables_of(const Wiring& wiring, End holder) {
+Cables cables_of(const NetworkWiring& wiring, End holder) {
   return listed(CableList(wiring, holder, {0}, 0, wiring.degree_of(holder)));
 }
 
-void expect_same_wiring(const Wiring& ours, const Wiring& theirs, std::uint32_t ports) {
+void expect_same_wiring(const NetworkWiring& ours, const NetworkWiring& theirs, std::uint32_t ports) {
   ASSERT_EQ(std::tuple(ours.cables(), ours.switches(), ours.regions()),
             std::tuple(theirs.cables(), theirs.switches(), theirs.regions()));
   for (std::uint32_t own = 0; own < ours.cables(); ++own)
@@ -153,7 +153,7 @@ struct PlainInventory {
     for (std::uint32_t id = 0; id < switches.size(); ++id) fit_switch(id);
   }
 
-  void add_network(const Wiring& wiring, std::uint32_t network) {
+  void add_network(const NetworkWiring& wiring, std::uint32_t network) {
     const auto site = static_cast<std::uint16_t>(network / spec.networks_per_site());
     const auto place = [&](auto& part) {
       part.position.site = site;

@@ -24,7 +24,7 @@ using Wirings = FamilyTest;
 
 TEST_P(Wirings, ListTheCablesOfEachHolderAndRegionAsTheirEndsSay) {
   for_random_shapes(GetParam(), 20, {}, [](const DesignPoint& design, Dice& /*dice*/) {
-    const std::shared_ptr<const Wiring> wiring = design.fabric.topology().wiring();
+    const std::shared_ptr<const NetworkWiring> wiring = design.fabric.topology().wiring();
     std::map<std::pair<End::Kind, std::uint32_t>, std::vector<std::uint32_t>> by_holder;
     std::vector<std::vector<std::uint32_t>> by_region(wiring->regions());
     for (const bool lower : {true, false}) {

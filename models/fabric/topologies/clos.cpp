@@ -53,7 +53,7 @@ Clos::Clos(ClosShape shape, const SwitchPorts& ports)
   }
 }
 
-std::shared_ptr<const Wiring> Clos::wiring() const { return wire_clos(shape_); }
+std::shared_ptr<const NetworkWiring> Clos::wiring() const { return wire_clos(shape_); }
 
 std::vector<Reach> Clos::reaches() const {
   std::vector<double> paths{1};

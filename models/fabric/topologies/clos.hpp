@@ -10,7 +10,7 @@ class Clos final : public Topology {
  public:
   Clos(ClosShape shape, const SwitchPorts& ports);
 
-  std::shared_ptr<const Wiring> wiring() const override;
+  std::shared_ptr<const NetworkWiring> wiring() const override;
   std::vector<Reach> reaches() const override;
 
   bool spread(const Network& network, const Trip& trip, Route& route) const override;

@@ -26,11 +26,11 @@ std::uint32_t region_leaves(const ClosShape& shape) {
   return shape.levels.size() > 1 ? shape.levels[1].down : shape.rails;
 }
 
-class ClosWiring final : public Wiring {
+class ClosWiring final : public NetworkWiring {
  public:
   explicit ClosWiring(const ClosShape& shape)
-      : Wiring(shape.first_cables(), count_switches(shape),
-               shape.levels.empty() ? 1 : ceil_div(shape.levels[0].blocks, region_leaves(shape))),
+      : NetworkWiring(shape.first_cables(), count_switches(shape),
+                      shape.levels.empty() ? 1 : ceil_div(shape.levels[0].blocks, region_leaves(shape))),
         nics_(shape.nics),
         rails_(shape.levels.empty() ? 1 : shape.rails),
         leaf_ports_(shape.levels.empty() ? shape.nics : shape.levels[0].down),
@@ -192,6 +192,6 @@ class ClosWiring final : public Wiring {
 
 }  // namespace
 
-std::shared_ptr<const Wiring> wire_clos(const ClosShape& shape) { return std::make_shared<ClosWiring>(shape); }
+std::shared_ptr<const NetworkWiring> wire_clos(const ClosShape& shape) { return std::make_shared<ClosWiring>(shape); }
 
 }  // namespace lightcone

@@ -14,7 +14,7 @@ class DragonflyPlus final : public GraphTopology {
  public:
   DragonflyPlus(const Settings& fabric, const SwitchPorts& ports, const Hosts& hosts);
 
-  std::shared_ptr<const Wiring> wiring() const override;
+  std::shared_ptr<const NetworkWiring> wiring() const override;
   /// A link bundle is a leaf's uplinks, or the cables between two groups.
   IdRange<CableId> bundle_of(CableId cable) const override;
 

@@ -8,10 +8,10 @@
 
 namespace lightcone {
 
-class DragonflyPlus::Parts final : public Wiring {
+class DragonflyPlus::Parts final : public NetworkWiring {
  public:
   explicit Parts(const DragonflyPlus& shape)
-      : Wiring(tier_starts(shape), shape.leaves_ + (shape.groups_ * shape.spines_), shape.groups_),
+      : NetworkWiring(tier_starts(shape), shape.leaves_ + (shape.groups_ * shape.spines_), shape.groups_),
         shape_(shape) {}
 
   RegionId region_of_port(std::uint32_t port) const override { return shape_.leaf_of(port) / shape_.group_leaves_; }
@@ -115,6 +115,6 @@ class DragonflyPlus::Parts final : public Wiring {
   DragonflyPlus shape_;
 };
 
-std::shared_ptr<const Wiring> DragonflyPlus::wiring() const { return std::make_shared<Parts>(*this); }
+std::shared_ptr<const NetworkWiring> DragonflyPlus::wiring() const { return std::make_shared<Parts>(*this); }
 
 }  // namespace lightcone

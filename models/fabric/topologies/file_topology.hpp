@@ -13,7 +13,7 @@ class FileTopology final : public GraphTopology {
  public:
   explicit FileTopology(SitePlan plan);
 
-  std::shared_ptr<const Wiring> wiring() const override { return wiring_; }
+  std::shared_ptr<const NetworkWiring> wiring() const override { return wiring_; }
   bool spread_all_pairs(const Network& network, std::span<const PortShare> demands, Route& route) const override;
   Chooser static_choice(std::uint32_t to) const override { return Chooser::digits_of(places_[to]); }
 
@@ -51,7 +51,7 @@ class FileTopology final : public GraphTopology {
   LeafDistances distances_from(std::span<const Hop> port_hops) const;
   std::vector<Distance> measure(std::uint32_t first_leaf) const;
 
-  std::shared_ptr<const Wiring> wiring_;
+  std::shared_ptr<const NetworkWiring> wiring_;
   std::uint32_t ports_;
   std::vector<std::uint32_t> owners_;
   /// Gives each port's place when the ports are counted leaf by leaf.

@@ -87,7 +87,7 @@ Torus::Torus(const Settings& fabric, const Cluster& cluster, const PerTier& rate
                             : std::vector<Block>{{sizes_[0]}, {sizes_[0] * sizes_[1]}};
 }
 
-std::shared_ptr<const Wiring> Torus::wiring() const {
+std::shared_ptr<const NetworkWiring> Torus::wiring() const {
   return switched_ ? wire_cubes(ports_) : wire_torus(sizes_);
 }
 

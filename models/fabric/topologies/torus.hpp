@@ -20,7 +20,7 @@ class Torus final : public GraphTopology {
  public:
   Torus(const Settings& fabric, const Cluster& cluster, const PerTier& rates, std::optional<std::uint64_t> job_gpus);
 
-  std::shared_ptr<const Wiring> wiring() const override;
+  std::shared_ptr<const NetworkWiring> wiring() const override;
 
   /// Two GPUs on one line have a single shortest path, unless they lie half a ring apart.
   bool pick_only(const Network& network, const Trip& trip, Route& route) const override;

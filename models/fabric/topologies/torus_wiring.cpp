@@ -27,10 +27,10 @@ std::vector<std::size_t> long_axes(const Point& sizes) {
   return axes;
 }
 
-class TorusWiring final : public Wiring {
+class TorusWiring final : public NetworkWiring {
  public:
   TorusWiring(const Point& sizes, std::uint32_t gpus)
-      : Wiring({0, gpus * size32(long_axes(sizes))}, 0, ceil_div(gpus, region_gpus(gpus))),
+      : NetworkWiring({0, gpus * size32(long_axes(sizes))}, 0, ceil_div(gpus, region_gpus(gpus))),
         sizes_(sizes),
         axes_(long_axes(sizes)),
         gpus_(gpus),
@@ -72,10 +72,10 @@ class TorusWiring final : public Wiring {
   Divisor region_gpus_;
 };
 
-class CubeWiring final : public Wiring {
+class CubeWiring final : public NetworkWiring {
  public:
   explicit CubeWiring(std::uint32_t gpus)
-      : Wiring({0, gpus / cube_gpus * cube_cables, gpus / cube_gpus * (cube_cables + cube_fibres)}, cube_lines,
+      : NetworkWiring({0, gpus / cube_gpus * cube_cables, gpus / cube_gpus * (cube_cables + cube_fibres)}, cube_lines,
                       ceil_div(gpus, region_gpus(gpus))),
         cubes_(gpus / cube_gpus),
         region_cubes_(region_gpus(gpus) / cube_gpus) {}
@@ -147,10 +147,10 @@ class CubeWiring final : public Wiring {
 
 }  // namespace
 
-std::shared_ptr<const Wiring> wire_torus(const Point& sizes) {
+std::shared_ptr<const NetworkWiring> wire_torus(const Point& sizes) {
   return std::make_shared<TorusWiring>(sizes, static_cast<std::uint32_t>(volume(sizes)));
 }
 
-std::shared_ptr<const Wiring> wire_cubes(std::uint32_t gpus) { return std::make_shared<CubeWiring>(gpus); }
+std::shared_ptr<const NetworkWiring> wire_cubes(std::uint32_t gpus) { return std::make_shared<CubeWiring>(gpus); }
 
 }  // namespace lightcone
