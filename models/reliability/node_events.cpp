@@ -37,9 +37,10 @@ std::string without_inner_bars(std::string row, std::string_view header) {
 
 }  // namespace
 
-/// Older versions have a space in the heading.
+/// Older versions have a space in the heading, and a user's script may have changed its case.
 bool has_node_events(std::string_view text) {
-  return text.find("TimeStart") != none || text.find("Time Start") != none;
+  const std::string lower = lower_case(text);
+  return lower.find("timestart") != none || lower.find("time start") != none || lower.find("time_start") != none;
 }
 
 std::string node_events_as_table(const Source& source) {

@@ -103,6 +103,6 @@ def test_a_change_of_state_or_reason_is_no_new_fault(lightcone, parsable):
     rows += [("n1", day(5), day(6), "DOWN*", "Not responding")]
     text = node_events(rows, parsable)
     if parsable:
-        text = text.replace("TimeStart", "Time Start")
+        text = text.replace("TimeStart", "Time start")
     [cause] = lightcone.answer(*calibrating(lightcone, text, ".txt", ideal_cluster(100)))["causes"]
     assert (cause["faults"], cause["repair"]["mean_s"]["value"]) == pytest.approx((2, (3 + 1) / 2 * 86400))
