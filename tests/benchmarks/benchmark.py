@@ -124,7 +124,9 @@ def run_table(heading, chosen, write):
 def main():
     names = [source.__name__ for table in TABLES.values() for source in table]
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("rows", nargs="*", metavar="ROWS", help=f"any of: {', '.join(names)}; default all but the long ones")
+    parser.add_argument(
+        "rows", nargs="*", metavar="ROWS", help=f"any of: {', '.join(names)}; default all but the long ones"
+    )
     parser.add_argument("--skip", action="append", default=[], metavar="ROWS", help="leave these rows out")
     parser.add_argument("--write", action="store_true", help="put the measured rows into the manual")
     arguments = parser.parse_intermixed_args()

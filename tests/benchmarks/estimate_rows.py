@@ -59,7 +59,10 @@ def replica():
 
 
 def operations():
-    yield "Each further replica, with every mechanism on", share_of_yardstick(replicas(ROOT / "inputs/operations.toml", 4))
+    yield (
+        "Each further replica, with every mechanism on",
+        share_of_yardstick(replicas(ROOT / "inputs/operations.toml", 4)),
+    )
 
 
 def longer():
