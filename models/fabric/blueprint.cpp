@@ -37,21 +37,25 @@ Lists<IdRange<CableId>> cables_by_region(const std::vector<Cable>& cables, Regio
   return {regions, ranges};
 }
 
+struct Sizes {
+  std::uint32_t cables;
+  std::uint32_t switches;
+  RegionId regions;
+};
+
 class TabledWiring final : public NetworkWiring {
  public:
-  explicit TabledWiring(Blueprint blueprint)
-      : NetworkWiring({0, size32(blueprint.cables)}, size32(blueprint.switches), blueprint.regions()),
-        parts_(std::move(blueprint)),
-        of_ports_(cables_by_end(parts_.cables, End::nic, parts_.port_regions.size(), parts_.borrowed_cables)),
-        of_switches_(cables_by_end(parts_.cables, End::network_switch, parts_.switches.size())),
-        of_regions_(cables_by_region(parts_.cables, regions())) {}
+  TabledWiring(Sizes sizes, Unpacker& tables)
+      : NetworkWiring({0, sizes.cables}, sizes.switches, sizes.regions), block_(tables.block()) {
+    tables.read(cables_, switches_, port_regions_, of_ports_, of_switches_, of_regions_);
+  }
 
-  Position position_of(std::uint32_t cable) const override { return parts_.cables[cable].position; }
-  RegionId region_of_cable(std::uint32_t cable) const override { return parts_.cables[cable].region; }
-  End lower_end(std::uint32_t cable) const override { return parts_.cables[cable].lower; }
-  End upper_end(std::uint32_t cable) const override { return parts_.cables[cable].upper; }
-  Switch switch_at(std::uint32_t index) const override { return parts_.switches[index]; }
-  RegionId region_of_port(std::uint32_t port) const override { return parts_.port_regions[port]; }
+  Position position_of(std::uint32_t cable) const override { return cables_[cable].position; }
+  RegionId region_of_cable(std::uint32_t cable) const override { return cables_[cable].region; }
+  End lower_end(std::uint32_t cable) const override { return cables_[cable].lower; }
+  End upper_end(std::uint32_t cable) const override { return cables_[cable].upper; }
+  Switch switch_at(std::uint32_t index) const override { return switches_[index]; }
+  RegionId region_of_port(std::uint32_t port) const override { return port_regions_[port]; }
   std::uint32_t degree_of(End holder) const override { return size32(cables_of(holder)); }
   std::uint32_t cable_at(End holder, std::uint32_t place) const override { return cables_of(holder)[place].index; }
 
@@ -60,9 +64,9 @@ class TabledWiring final : public NetworkWiring {
   }
 
   std::uint32_t cables_alike(std::uint32_t first) const override {
-    const Cable& one = parts_.cables[first];
-    const auto start = parts_.cables.begin() + first;
-    const auto end = std::find_if(start, parts_.cables.end(), [&](const Cable& other) {
+    const Cable& one = cables_[first];
+    const auto start = cables_.begin() + first;
+    const auto end = std::find_if(start, cables_.end(), [&](const Cable& other) {
       return other.position.tier != one.position.tier || other.lower.kind != one.lower.kind ||
              other.upper.kind != one.upper.kind;
     });
@@ -74,10 +78,13 @@ class TabledWiring final : public NetworkWiring {
     return (holder.kind == End::nic ? of_ports_ : of_switches_)[holder.index];
   }
 
-  Blueprint parts_;
-  Lists<CableId> of_ports_;
-  Lists<CableId> of_switches_;
-  Lists<IdRange<CableId>> of_regions_;
+  HostBlock block_;
+  std::span<const Cable> cables_;
+  std::span<const Switch> switches_;
+  std::span<const RegionId> port_regions_;
+  ListsView<CableId> of_ports_;
+  ListsView<CableId> of_switches_;
+  ListsView<IdRange<CableId>> of_regions_;
 };
 
 }  // namespace
@@ -92,8 +99,16 @@ void Blueprint::add_switch(std::uint32_t tier, RegionId region, IdRange<CableId>
   switches.push_back({next_position(switches, tier), region, uplinks});
 }
 
-std::shared_ptr<const NetworkWiring> tabulate(Blueprint blueprint) {
-  return std::make_shared<TabledWiring>(std::move(blueprint));
+void pack_wiring(const Blueprint& blueprint, Packer& packer) {
+  const auto& [cables, switches, port_regions, borrowed_cables] = blueprint;
+  packer.add(Sizes{size32(cables), size32(switches), blueprint.regions()}, cables, switches, port_regions,
+             cables_by_end(cables, End::nic, port_regions.size(), borrowed_cables),
+             cables_by_end(cables, End::network_switch, switches.size()),
+             cables_by_region(cables, blueprint.regions()));
+}
+
+std::shared_ptr<const NetworkWiring> unpack_wiring(Unpacker& tables) {
+  return std::make_shared<TabledWiring>(tables.next<Sizes>(), tables);
 }
 
 }  // namespace lightcone

@@ -4,6 +4,7 @@
 #include <utility>
 #include <vector>
 
+#include "fabric/packing.hpp"
 #include "fabric/wiring.hpp"
 
 namespace lightcone {
@@ -22,7 +23,8 @@ struct Blueprint {
   void add_switch(std::uint32_t tier, RegionId region, IdRange<CableId> uplinks = {});
 };
 
-/// Returns a wiring that looks its parts up in tables. It serves networks whose parts follow no rule.
-std::shared_ptr<const NetworkWiring> tabulate(Blueprint blueprint);
+/// These two make a wiring that looks its parts up in tables. It serves networks whose parts follow no rule.
+void pack_wiring(const Blueprint& blueprint, Packer& packer);
+std::shared_ptr<const NetworkWiring> unpack_wiring(Unpacker& tables);
 
 }  // namespace lightcone

@@ -98,6 +98,13 @@ Blueprint lay_out(const ClosShape& shape) {
   return parts;
 }
 
+std::shared_ptr<const NetworkWiring> tabulate(const Blueprint& blueprint) {
+  Packer packer;
+  pack_wiring(blueprint, packer);
+  Unpacker tables(private_block(std::move(packer).take()));
+  return unpack_wiring(tables);
+}
+
 Cables cables_of(const NetworkWiring& wiring, End holder) {
   return listed(CableList(wiring, holder, {0}, 0, wiring.degree_of(holder)));
 }

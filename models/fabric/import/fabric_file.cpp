@@ -1,18 +1,19 @@
 #include "fabric/import/fabric_file.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>
 
 #include "fabric/cluster.hpp"
 #include "fabric/import/scale_up_blocks.hpp"
+#include "fabric/import/shared_survey.hpp"
 #include "fabric/import/slurm_topology.hpp"
-#include "fabric/import/switch_levels.hpp"
 #include "fabric/topologies/clos_shape.hpp"
-#include "fabric/topologies/file_topology.hpp"
 #include "fabric/topology_kind.hpp"
 #include "fabric/transport.hpp"
+#include "lightcone/random.hpp"
 #include "lightcone/text_file.hpp"
 
 namespace lightcone {
@@ -22,19 +23,35 @@ enum class Format : std::uint8_t { ibnetdiscover, slurm, edge_list, csv };
 
 Format read_format(const Value& name) { return name.choice<Format>({"ibnetdiscover", "slurm", "edge-list", "csv"}); }
 
-Survey read_file(const Settings& fabric, const Settings& cluster) {
-  const Format format = read_format(fabric.need("file_format"));
-  const std::filesystem::path file = watched_fabric_file(fabric);
+Survey parse_file(const std::filesystem::path& file, Format format, std::uint32_t gpus_per_node,
+                  const std::vector<std::string>& switches) {
   const std::string text = read_text_file(file);
   const Source source{file.string(), text};
-  const std::optional<Value> gpus_per_node = cluster.find("gpus_per_node");
   switch (format) {
     case Format::ibnetdiscover: return read_ibnetdiscover(source);
     case Format::slurm:
       return read_slurm_topology(source, [](const auto& path) { return read_text_file(path); }, most_gpus);
-    case Format::edge_list: return read_edge_list(source, gpus_per_node ? gpus_per_node->count(1, 256) : 1);
-    default: return read_cable_schedule(source, PerTier(fabric.find("switches")).texts());
+    case Format::edge_list: return read_edge_list(source, gpus_per_node);
+    default: return read_cable_schedule(source, switches);
   }
+}
+
+/// Every rank reads the keys, but only one of a host parses the file and chooses its nodes.
+Survey read_file(const Settings& fabric, const Settings& cluster) {
+  const Format format = read_format(fabric.need("file_format"));
+  const std::filesystem::path file = watched_fabric_file(fabric);
+  const std::optional<Value> stated_gpus = cluster.find("gpus_per_node");
+  const std::uint32_t gpus_per_node = format == Format::edge_list && stated_gpus ? stated_gpus->count(1, 256) : 1;
+  const std::vector<std::string> switches =
+      format == Format::csv ? PerTier(fabric.find("switches")).texts() : std::vector<std::string>();
+  const std::vector<std::string> hosts = PerTier(fabric.find("hosts")).texts();
+  const std::string inputs = fmt::format("{} {} {} {} {}", fabric.need("file_digest").text(), static_cast<int>(format),
+                                         gpus_per_node, switches, hosts);
+  return share_survey(stream_key(stream_key(0, file.string()), inputs), [&] {
+    Survey survey = parse_file(file, format, gpus_per_node, switches);
+    choose_nodes(survey, hosts);
+    return survey;
+  });
 }
 
 void describe_cluster(Survey& survey, const Settings& cluster) {
@@ -60,34 +77,16 @@ void set_scale_up_rate(Rate achieved, const Settings& fabric, const Settings& cl
   cluster.get("scale_up_rate", exact_text(achieved / transport.scale_up_efficiency));
 }
 
-/// Returns the commonest rate of each level's cables, or zero if it has none. At level 0 those of the nodes count.
-std::array<Rate, most_levels> usual_rates(const Survey& survey, const std::vector<std::uint32_t>& levels) {
-  std::vector<bool> is_node(survey.devices.size());
-  for (const std::uint32_t node : survey.nodes) is_node[node] = true;
-  std::array<std::map<Rate, std::size_t, std::greater<>>, most_levels> tallies;
-  for (const Survey::Link& link : survey.links) {
-    if (is_node[link.from] || survey.is_switch(link.from)) ++tallies.at(link_level(survey, levels, link))[*link.rate];
-  }
-  std::array<Rate, most_levels> rates{};
-  std::ranges::transform(tallies, rates.begin(), [](const auto& tally) {
-    return tally.empty() ? Rate{}
-                         : std::ranges::max_element(tally, {}, [](const auto& one) { return one.second; })->first;
-  });
-  return rates;
-}
-
 /// `link_rate` is the rate of the cables that have none. If all have one, it replaces the commonest rate of a level,
 /// and the level's other cables keep their ratio to that. The levels that it has no entry for change as the one below.
 void apply_link_rate(Survey& survey, const Settings& fabric) {
-  if (const auto count = std::ranges::count_if(survey.links, [](const auto& link) { return !link.rate; }); count > 0) {
+  if (const std::size_t count = survey.shared_links->without_rate; count > 0) {
     survey.notes.push_back(
         fmt::format("{} cables have no known rate, so they have fabric.link_rate", with_commas(count)));
     return;
   }
-  const std::vector<std::uint32_t> levels = find_levels(survey);
-  const std::array<Rate, most_levels> usual = usual_rates(survey, levels);
+  const std::array<Rate, most_levels> usual = usual_rates(survey);
   const PerTier stated = need_per_tier(fabric.get("link_rate", exact_text(usual[0])));
-  std::array<double, most_levels> factors{};
   double factor = 1;
   for (std::uint32_t level = 0; level < most_levels; ++level) {
     const std::optional<Value> own = usual.at(level).value > 0 ? stated.own(level) : std::nullopt;
@@ -97,14 +96,13 @@ void apply_link_rate(Survey& survey, const Settings& fabric) {
           fmt::format("fabric.link_rate makes its {} cables of {} run at {}, and scales others alike",
                       level_name(level), to_text(usual.at(level)), to_text(own->rate())));
     }
-    factors.at(level) = factor;
+    survey.rate_factors.push_back(factor);
   }
-  for (Survey::Link& link : survey.links) link.rate = *link.rate * factors.at(link_level(survey, levels, link));
 }
 
 /// A file may name the nodes alone, which then get a fat-tree.
 std::shared_ptr<const Topology> build(const TopologyRequest& request) {
-  if (request.survey == nullptr || request.survey->links.empty()) return fat_tree_kind.build(request);
+  if (request.survey == nullptr || request.survey->shared_links->count == 0) return fat_tree_kind.build(request);
   const Settings& fabric = request.fabric;
   if (request.spec.spare_rails > 0)
     fabric.need("spare_rails").refuse("a fabric from a file has only the rails in it; use 0");
@@ -116,7 +114,7 @@ std::shared_ptr<const Topology> build(const TopologyRequest& request) {
     defaults.oversubscription[level] = ratios.own(level) ? ratios.own(level)->number(0.1, 1e6) : 1;
     defaults.radix[level] = radices.find(level) ? radices.find(level)->count(2, 1'000'000) : 0;
   }
-  return std::make_shared<FileTopology>(plan_site(*request.survey, defaults));
+  return share_topology(*request.survey, defaults);
 }
 
 }  // namespace
@@ -142,7 +140,6 @@ std::optional<Survey> survey_fabric(const Settings& scenario) {
     return std::nullopt;
   }
   Survey survey = read_file(fabric, scenario.table("cluster"));
-  choose_nodes(survey, PerTier(fabric.find("hosts")).texts());
   describe_cluster(survey, scenario.table("cluster"));
   if (survey.scale_up_rate) set_scale_up_rate(*survey.scale_up_rate, fabric, scenario.table("cluster"));
   if (survey.counts_links && survey.usual_links > 0) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <unordered_map>
@@ -9,6 +10,8 @@
 #include "lightcone/units.hpp"
 
 namespace lightcone {
+
+struct SharedLinks;
 
 /// The hosts, switches and cables that a user's fabric file lists. The reader of each file format makes one.
 struct Survey {
@@ -73,6 +76,11 @@ struct Survey {
   std::vector<std::uint32_t> nodes;
   /// This is the commonest number of links of a node.
   std::uint32_t usual_links = 0;
+
+  /// A survey that ranks share has its links here, and none in `links`.
+  std::shared_ptr<const SharedLinks> shared_links;
+  /// The rates of those links are multiplied by these factors, level by level. It is empty if they stay as they are.
+  std::vector<double> rate_factors;
 };
 
 Survey read_ibnetdiscover(const Source& source);

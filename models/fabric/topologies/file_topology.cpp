@@ -3,8 +3,39 @@
 #include <algorithm>
 #include <bit>
 #include <map>
+#include <tuple>
+#include <utility>
 
 namespace lightcone {
+
+template <MaybeConst<SurveyedCables> T>
+auto fields_of(T& cables) {
+  auto& [level, place, medium, mean_length, longest, latency] = cables;
+  return std::tie(level, place, medium, mean_length, longest, latency);
+}
+
+template <MaybeConst<TierPlan> T>
+auto fields_of(T& tier) {
+  auto& [name, rate, usual_medium, usual_length, switches, links, surveyed] = tier;
+  return std::tie(name, rate, usual_medium, usual_length, switches, links, surveyed);
+}
+
+template <MaybeConst<SwitchTier> T>
+auto fields_of(T& tier) {
+  auto& [name, ports, port_rate, passive] = tier;
+  return std::tie(name, ports, port_rate, passive);
+}
+
+template <MaybeConst<TopologyFacts> T>
+auto fields_of(T& facts) {
+  auto& [cable_tiers, switch_tiers, bisection, usable_ports, swapped_ports, rings_both_ways, has_leaves,
+         routes_up_and_down, blocks, axes, irregular, rails_apart, missing_nics, part_names, chassis, delay_offsets,
+         notes] = facts;
+  return std::tie(cable_tiers, switch_tiers, bisection, usable_ports, swapped_ports, rings_both_ways, has_leaves,
+                  routes_up_and_down, blocks, axes, irregular, rails_apart, missing_nics, part_names, chassis,
+                  delay_offsets, notes);
+}
+
 namespace {
 
 constexpr std::uint32_t batch_leaves = 64;
@@ -51,35 +82,42 @@ class HopWeights {
 
 }  // namespace
 
-FileTopology::FileTopology(SitePlan plan)
-    : ports_(size32(plan.owners)),
-      owners_(std::move(plan.owners)),
-      places_(ports_),
-      bundles_(find_bundles(plan.blueprint.cables)),
-      batches_(ceil_div(size32(plan.blueprint.switches), batch_leaves)) {
-  facts_ = std::move(plan.facts);
-  const HopWeights weights(plan.blueprint.cables, facts_.cable_tiers);
+std::vector<std::byte> FileTopology::pack(const SitePlan& plan) {
+  const std::uint32_t ports = size32(plan.owners);
+  const HopWeights weights(plan.blueprint.cables, plan.facts.cable_tiers);
   std::vector<std::pair<std::uint32_t, Hop>> to_switches;
   std::vector<std::pair<std::uint32_t, Hop>> to_ports;
   for (std::uint32_t index = 0; index < plan.blueprint.cables.size(); ++index) {
     const Cable& cable = plan.blueprint.cables[index];
     if (cable.lower.kind == End::other_host) continue;
-    const Vertex lower = cable.lower.index + (cable.lower.kind == End::nic ? 0 : ports_);
-    const Vertex upper = cable.upper.index + ports_;
+    const Vertex lower = cable.lower.index + (cable.lower.kind == End::nic ? 0 : ports);
+    const Vertex upper = cable.upper.index + ports;
     const auto tier = static_cast<std::uint8_t>(cable.position.tier);
     const auto hop_to = [&](Vertex to, Direction direction) {
       return Hop{to, index, direction, tier, std::nullopt, weights.of(cable, direction)};
     };
     to_switches.emplace_back(lower, hop_to(upper, Direction::up));
-    (lower < ports_ ? to_ports : to_switches).emplace_back(upper, hop_to(lower, Direction::down));
+    (lower < ports ? to_ports : to_switches).emplace_back(upper, hop_to(lower, Direction::down));
   }
-  to_switches_ = {ports_ + plan.blueprint.switches.size(), to_switches};
-  to_ports_ = {ports_ + plan.blueprint.switches.size(), to_ports};
-  for (std::uint32_t vertex = ports_, place = 0; vertex < to_ports_.size(); ++vertex) {
-    for (const Hop& hop : to_ports_[vertex]) places_[hop.to] = place++;
+  const std::size_t vertices = ports + plan.blueprint.switches.size();
+  const Lists<Hop> hops_to_ports(vertices, to_ports);
+  std::vector<std::uint32_t> places(ports);
+  for (std::uint32_t vertex = ports, place = 0; vertex < vertices; ++vertex) {
+    for (const Hop& hop : hops_to_ports[vertex]) places[hop.to] = place++;
   }
-  for (std::uint32_t port = 0; port < ports_; ++port) places_[port] = places_[owners_[port]];
-  wiring_ = tabulate(std::move(plan.blueprint));
+  for (std::uint32_t port = 0; port < ports; ++port) places[port] = places[plan.owners[port]];
+
+  Packer packer;
+  pack_wiring(plan.blueprint, packer);
+  packer.add(plan.facts, plan.owners, places, find_bundles(plan.blueprint.cables), Lists<Hop>(vertices, to_switches),
+             hops_to_ports);
+  return std::move(packer).take();
+}
+
+FileTopology::FileTopology(std::uint64_t key, Unpacker tables)
+    : key_(key), wiring_(unpack_wiring(tables)), batches_(ceil_div(wiring_->switches(), batch_leaves)) {
+  tables.read(facts_, owners_, places_, bundles_, to_switches_, to_ports_);
+  ports_ = size32(owners_);
 }
 
 void FileTopology::minimal_hops(const Network& /*network*/, Vertex from, Vertex to, Hops& hops) const {
@@ -109,7 +147,11 @@ FileTopology::LeafDistances FileTopology::distances_from(std::span<const Hop> po
   for (const Hop& hop : port_hops) {
     const std::uint32_t leaf = hop.to - ports_;
     Batch& batch = batches_[leaf / batch_leaves];
-    std::call_once(batch.once, [&] { batch.distances = measure(leaf - (leaf % batch_leaves)); });
+    std::call_once(batch.once, [&] {
+      const std::uint32_t first = leaf - (leaf % batch_leaves);
+      batch.block = share_on_host(mix(key_, first), [&] { return packed(measure(first)); });
+      Unpacker(batch.block).read(batch.distances);
+    });
     to_target.rows.push_back(&batch.distances[leaf % batch_leaves * std::size_t{wiring_->switches()}]);
   }
   return to_target;

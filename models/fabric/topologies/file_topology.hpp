@@ -3,6 +3,7 @@
 #include <mutex>
 
 #include "fabric/import/site_plan.hpp"
+#include "fabric/packing.hpp"
 #include "fabric/topologies/graph_topology.hpp"
 
 namespace lightcone {
@@ -11,7 +12,10 @@ namespace lightcone {
 /// ports, and then the switches. Routes follow the distances from each leaf, which are worked out when first needed.
 class FileTopology final : public GraphTopology {
  public:
-  explicit FileTopology(SitePlan plan);
+  /// Returns the facts and tables of a plan's topology.
+  static std::vector<std::byte> pack(const SitePlan& plan);
+  /// The tables stay where they lie. They are shared under `key`, and the distances under keys that follow from it.
+  FileTopology(std::uint64_t key, Unpacker tables);
 
   std::shared_ptr<const NetworkWiring> wiring() const override { return wiring_; }
   bool spread_all_pairs(const Network& network, std::span<const PortShare> demands, Route& route) const override;
@@ -28,7 +32,8 @@ class FileTopology final : public GraphTopology {
   /// The distances of all switches from each of 64 consecutive leaves.
   struct Batch {
     std::once_flag once;
-    std::vector<Distance> distances;
+    HostBlock block;
+    std::span<const Distance> distances;
   };
 
   /// Gives the distance of any switch from the nearest of some leaves.
@@ -51,15 +56,17 @@ class FileTopology final : public GraphTopology {
   LeafDistances distances_from(std::span<const Hop> port_hops) const;
   std::vector<Distance> measure(std::uint32_t first_leaf) const;
 
+  std::uint64_t key_;
+  /// This keeps the block into which the views below point.
   std::shared_ptr<const NetworkWiring> wiring_;
-  std::uint32_t ports_;
-  std::vector<std::uint32_t> owners_;
+  std::uint32_t ports_ = 0;
+  std::span<const std::uint32_t> owners_;
   /// Gives each port's place when the ports are counted leaf by leaf.
-  std::vector<std::uint32_t> places_;
-  std::vector<IdRange<CableId>> bundles_;
+  std::span<const std::uint32_t> places_;
+  std::span<const IdRange<CableId>> bundles_;
   /// These two list each vertex's hops to switches, and to ports.
-  Lists<Hop> to_switches_;
-  Lists<Hop> to_ports_;
+  ListsView<Hop> to_switches_;
+  ListsView<Hop> to_ports_;
   mutable std::vector<Batch> batches_;
 };
 

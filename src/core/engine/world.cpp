@@ -1,7 +1,10 @@
 #include "lightcone/world.hpp"
 
+#include <fcntl.h>
 #include <fmt/format.h>
 #include <omp.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
@@ -11,6 +14,7 @@
 
 #include "engine/communicator.hpp"
 #include "lightcone/error.hpp"
+#include "lightcone/host_memory.hpp"
 
 namespace lightcone {
 namespace {
@@ -23,11 +27,31 @@ bool launched() {
   return std::ranges::any_of(marks, [](const char* name) { return std::getenv(name) != nullptr; });
 }
 
-/// Returns the number of threads that OMP_NUM_THREADS asks for, or else this rank's share of its machine's cores.
-int default_threads(const mpi::communicator& world) {
+/// Returns the ranks that run on this rank's host.
+Team host_of(const mpi::communicator& world) {
   MPI_Comm shared{};
   MPI_Comm_split_type(world, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &shared);
-  const int neighbours = mpi::communicator(shared, mpi::comm_take_ownership).size();
+  return {std::make_shared<Team::Communicator>(mpi::communicator(shared, mpi::comm_take_ownership)), 1};
+}
+
+/// Gives a host's ranks one file in memory. It has a name only until all have opened it, so it goes when they end,
+/// however they do. A rank that cannot open it shares nothing.
+void open_host_memory(const Team& host) {
+  if (host.size() == 1) return;
+  std::vector<std::int64_t> marks{getpid(), std::chrono::system_clock::now().time_since_epoch().count()};
+  const auto name = [&] { return fmt::format("/lightcone-{}-{}", marks[0], marks[1]); };
+  int file = host.is_root() ? shm_open(name().c_str(), O_RDWR | O_CREAT | O_EXCL, S_IRUSR | S_IWUSR) : -1;
+  if (file < 0) marks.clear();
+  host.broadcast(marks);
+  if (marks.empty()) return;
+  if (!host.is_root()) file = shm_open(name().c_str(), O_RDWR, 0);
+  host.barrier();
+  if (host.is_root()) shm_unlink(name().c_str());
+  if (file >= 0) keep_host_blocks_in(file, host.size());
+}
+
+/// Returns the number of threads that OMP_NUM_THREADS asks for, or else this rank's share of its host's cores.
+int default_threads(int neighbours) {
   if (std::getenv("OMP_NUM_THREADS") != nullptr) return omp_get_max_threads();
   return std::clamp(static_cast<int>(std::thread::hardware_concurrency()) / neighbours, 1, omp_get_max_threads());
 }
@@ -44,7 +68,9 @@ struct World::Mpi {
 World::World() : team_(omp_get_max_threads()) {
   if (!launched()) return;
   mpi_ = std::make_unique<Mpi>();
-  team_ = Team(std::make_shared<Team::Communicator>(mpi_->world), default_threads(mpi_->world));
+  const Team host = host_of(mpi_->world);
+  open_host_memory(host);
+  team_ = Team(std::make_shared<Team::Communicator>(mpi_->world), default_threads(host.size()));
 }
 
 World::~World() = default;
