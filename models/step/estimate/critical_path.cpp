@@ -17,7 +17,9 @@ constexpr std::size_t most_late_pipelines = 4;
 template <class Arrive>
 void CriticalPath::advance(Evaluation& evaluation, const std::vector<double>& ends, Arrive arrive) const {
   std::vector<double>& times = evaluation.times;
-  for (const Vertex& vertex : std::span(evaluation.pipeline->vertices).subspan(times.size())) {
+  VertexList::Iterator next = evaluation.next;
+  for (; next != evaluation.end; ++next) {
+    const Vertex vertex = *next;
     double time = times[vertex.after] +
                   (vertex.compute * (evaluation.is_representative ? 1 : slowness_[vertex.actor])) + vertex.fixed;
     if (vertex.kind == Vertex::Kind::local) {
@@ -30,10 +32,11 @@ void CriticalPath::advance(Evaluation& evaluation, const std::vector<double>& en
     } else if (ends[vertex.other] >= 0) {
       time = std::max(time, ends[vertex.other]);
     } else {
-      return;
+      break;
     }
     times.push_back(time);
   }
+  evaluation.next = next;
 }
 
 CriticalPath::CriticalPath(const Program& program, std::shared_ptr<const StepGraph> graph)
@@ -135,10 +138,12 @@ double CriticalPath::lateness_of(PipelineId pipeline) {
 
 void CriticalPath::start(std::size_t evaluation, PipelineId pipeline, bool is_representative) {
   if (evaluation == evaluations_.size()) evaluations_.emplace_back();
-  evaluations_[evaluation].pipeline = &graph_->pipelines[pipeline];
+  const VertexList& vertices = graph_->pipelines[pipeline].vertices;
+  evaluations_[evaluation].next = ++vertices.begin();
+  evaluations_[evaluation].end = vertices.end();
   evaluations_[evaluation].is_representative = is_representative;
   evaluations_[evaluation].times.assign(1, 0);
-  visits_ += graph_->pipelines[pipeline].vertices.size();
+  visits_ += vertices.size();
 }
 
 Seconds CriticalPath::evaluate_together(std::uint32_t site_shard, std::size_t count) {

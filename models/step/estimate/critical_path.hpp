@@ -54,7 +54,8 @@ class CriticalPath {
 
   /// The progress of the evaluation of one pipeline.
   struct Evaluation {
-    const StepGraph::PipelineGraph* pipeline = nullptr;
+    VertexList::Iterator next;
+    VertexList::Iterator end;
     bool is_representative = false;
     /// These are the times of the vertices that have been evaluated so far.
     std::vector<double> times;

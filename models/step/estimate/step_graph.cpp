@@ -105,7 +105,7 @@ class GraphBuilder {
   }
 
   std::uint32_t add_vertex(Vertex vertex, Vertex::Kind kind, std::uint32_t other) {
-    std::vector<Vertex>& vertices = graph_.pipelines[graph_.pipeline_of[vertex.actor]].vertices;
+    VertexList& vertices = graph_.pipelines[graph_.pipeline_of[vertex.actor]].vertices;
     vertex.kind = kind;
     vertex.other = other;
     vertices.push_back(vertex);
@@ -195,12 +195,14 @@ void find_pipelines(const Program& program, StepGraph& graph) {
     if (channel.posters.size() != 1) continue;
     for (const ActorId waiter : channel.waiters) joined.union_set(channel.posters[0].index, waiter.index);
   }
+  VertexList start;
+  start.push_back({});
   std::vector<std::optional<PipelineId>> pipelines(program.actors().size());
   for (const ActorId id : program.actors().ids()) {
     std::optional<PipelineId>& pipeline = pipelines[joined.find_set(id.index)];
     if (!pipeline) {
       pipeline = graph.pipelines.next_id();
-      graph.pipelines.push_back({id.index / (size32(program.actors()) / size32(graph.site_shards))});
+      graph.pipelines.push_back({id.index / (size32(program.actors()) / size32(graph.site_shards)), start});
     }
     graph.pipeline_of.push_back(*pipeline);
   }

@@ -7,7 +7,7 @@
 #include <optional>
 
 #include "program/outcome.hpp"
-#include "step/estimate/samples.hpp"
+#include "step/estimate/vertex_list.hpp"
 
 namespace lightcone {
 
@@ -22,35 +22,12 @@ using PipelineId = Id<struct PipelineTag>;
 /// - A site shard's **representatives** are a few pipelines, of which at least one arrives at each of its collectives.
 ///   They stand for all the pipelines that are not evaluated themselves.
 struct StepGraph {
-  static constexpr std::uint32_t no_operation = 0;
-
-  /// A point in an actor's script at which it posts or waits. The actor gets there `compute` × its slowness + `fixed`
-  /// seconds after the vertex `after` of its pipeline. Vertex 0 is the start of the step, and a vertex depends only on
-  /// those with lower numbers.
-  struct Vertex {
-    enum class Kind : std::uint8_t {
-      local,   // The vertex also waits for the vertex `other`, and then runs its operation, if it has one.
-      awaits,  // The actor waits for the end of the collective `other`.
-      arrives  // The actor posts the collective `other`.
-    };
-
-    Kind kind = Kind::local;
-    /// These samples stand for the time at which the operation ran.
-    SampleRange sample_range;
-    std::uint32_t after = 0;
-    std::uint32_t other = 0;
-    ActorId actor;
-    std::uint32_t operation = no_operation;
-    float compute = 0;
-    /// The actor spends these seconds on operations that no fault can slow.
-    float fixed = 0;
-    /// The operation took this many seconds in the healthy step.
-    float duration = 0;
-  };
+  using Vertex = StepVertex;
+  static constexpr std::uint32_t no_operation = Vertex::no_operation;
 
   struct PipelineGraph {
     std::uint32_t site_shard;
-    std::vector<Vertex> vertices{1};
+    VertexList vertices;
   };
 
   /// One collective, as it ran in the healthy step. Collective 0 stands for the start of the step.
