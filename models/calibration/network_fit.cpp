@@ -6,7 +6,7 @@
 
 #include "calibration/least_squares.hpp"
 #include "calibration/transport_parameters.hpp"
-#include "collectives/cost.hpp"
+#include "collectives/choice.hpp"
 #include "collectives/lone_collective.hpp"
 #include "flow/flow_model.hpp"
 
@@ -73,7 +73,7 @@ class Fitter {
     Vector errors;
     for (std::size_t index = 0; index < all_.size(); ++index) {
       const Call call{shapes_[index], all_[index].collective};
-      for (const Seconds time : least_costs(call, Algorithm::automatic, all_[index].sizes))
+      for (const Seconds time : chosen_costs(call, Algorithm::automatic, all_[index].sizes))
         errors.push_back(error_of(errors.size(), time));
     }
     return errors;

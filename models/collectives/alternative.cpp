@@ -1,7 +1,7 @@
 #include "collectives/alternative.hpp"
 
 #include "collectives/algorithms.hpp"
-#include "collectives/cost.hpp"
+#include "collectives/choice.hpp"
 
 namespace lightcone {
 
@@ -17,7 +17,7 @@ std::optional<Alternative> faster_algorithm(const Fabric& fabric, std::span<cons
     Seconds time{};
     bool possible = true;
     for (const auto& [collective, size, times] : uses) {
-      const CostedPlan costed = cheapest({shape, collective}, algorithm, size);
+      const CostedPlan costed = chosen_plan({shape, collective}, algorithm, size);
       time += times * costed.cost;
       possible &= costed.plan.has_hardware;
     }

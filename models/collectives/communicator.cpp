@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "collectives/choice.hpp"
 #include "collectives/cost.hpp"
 
 namespace lightcone {
@@ -32,19 +33,19 @@ Schedule Communicator::all_to_all(Bytes size, const Skew& skew, double times) {
 }
 
 Choice Communicator::choice(Collective collective, Bytes size, const Skew& skew) const {
-  if (shape_.ranks > 1) return cheapest({shape_, collective, peak_of(skew)}, algorithm_, size).choice;
+  if (shape_.ranks > 1) return chosen_plan({shape_, collective, peak_of(skew)}, algorithm_, size).choice;
   const Algorithm plainest = collective == Collective::all_to_all ? Algorithm::direct : Algorithm::ring;
   return {algorithm_ == Algorithm::automatic ? plainest : algorithm_, Protocol::simple};
 }
 
 Seconds Communicator::time(Collective collective, Bytes size, const Skew& skew) const {
-  return shape_.ranks > 1 ? cheapest({shape_, collective, peak_of(skew)}, algorithm_, size).cost : Seconds{};
+  return shape_.ranks > 1 ? chosen_plan({shape_, collective, peak_of(skew)}, algorithm_, size).cost : Seconds{};
 }
 
 Schedule Communicator::compile(Collective collective, Bytes size, const Skew& skew, double times) {
   if (shape_.ranks == 1 || times == 0) return {};
   const Call call{shape_, collective, peak_of(skew)};
-  const auto [choice, plan, cost] = cheapest(call, algorithm_, size);
+  const auto [choice, plan, cost] = chosen_plan(call, algorithm_, size);
   Schedule schedule;
   for (std::size_t index = 0; index < plan.stages.size(); ++index) {
     const Stage& stage = plan.stages[index];

@@ -2,34 +2,21 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
-
-#include "collectives/algorithms.hpp"
 
 namespace lightcone {
 namespace {
-
-/// An algorithm that is registered later is chosen only if it costs less than this share of the best so far, since the
-/// earlier algorithms have smaller patterns.
-constexpr double clear_gain = 0.98;
 
 /// NCCL reckons that a step under the Simple protocol costs the host three times as much as one under the others.
 constexpr double simple_posts = 3;
 /// NCCL's LL protocol fills one channel with 8 bytes for each of 512 threads, before it uses a further channel.
 constexpr Bytes ll_chunk{4096};
+/// One thread of the host posts the steps of up to this many channels, one after another.
+constexpr double channels_per_proxy = 4;
 /// A Slingshot NIC takes a message of up to this size within its command, so the host must first fetch it from the GPU.
 constexpr Bytes largest_inline_message{192};
 
 Transport::Protocol figures_of(const Transport& transport, Protocol protocol) {
   return protocol == Protocol::ll ? transport.ll : protocol == Protocol::ll128 ? transport.ll128 : transport.simple();
-}
-
-/// Returns true if a plan may use a protocol. LL128 relies on whole 128-byte writes, which a copy through the host's
-/// memory may split.
-bool allows(const Call& call, const CollectivePlan& plan, Protocol protocol) {
-  if (protocol == Protocol::simple) return true;
-  if (call.transport().ideal) return false;
-  return protocol == Protocol::ll ? plan.has_ll : plan.has_ll128 && (call.spec().gpudirect || !call.shape.crosses());
 }
 
 /// Estimates the path latency that one step of a stage pays.
@@ -58,7 +45,8 @@ Seconds hop_time(const Call& call, const Stage& stage, Protocol protocol, Bytes 
   Seconds scale_up = figures_of(transport, protocol).scale_up_hop * (across > 0 ? transport.relay_slowdown : 1);
   Seconds network = network_hop(transport, protocol);
   if (stage.relays) {
-    const Seconds posting = transport.proxy_time * (protocol == Protocol::simple ? simple_posts : 1);
+    const double channels = std::clamp(size / call.shape.ranks / ll_chunk, 1.0, channels_per_proxy);
+    const Seconds posting = transport.proxy_time * (protocol == Protocol::simple ? simple_posts : protocol == Protocol::ll ? channels : 1);
     scale_up = std::max(scale_up, posting);
     network = std::max(network, posting);
   }
@@ -102,53 +90,6 @@ Seconds start_time(const Call& call, const CollectivePlan& plan, Protocol protoc
          (protocol == Protocol::simple ? plan.setup : Seconds{});
 }
 
-Seconds cost_of(const Call& call, const CollectivePlan& plan, Protocol protocol, Bytes size) {
-  Seconds cost{};
-  for (std::size_t index = 0; index < plan.stages.size(); ++index) {
-    const Stage& stage = plan.stages[index];
-    const Phase phase = phase_of(call, plan, index, protocol, size);
-    cost += link_time(call, stage, phase.all_bytes()) + phase.delay(step_latency(call, stage));
-  }
-  return cost;
-}
-
-struct Candidate {
-  Algorithm algorithm;
-  CollectivePlan plan;
-};
-
-std::vector<Candidate> candidates_for(const Call& call, Algorithm wanted) {
-  if (wanted != Algorithm::automatic && method_of(wanted).has_form(call.collective))
-    return {{wanted, method_of(wanted).plan(call)}};
-  std::vector<Candidate> candidates;
-  for (const Method* method : methods) {
-    if (!method->has_form(call.collective)) continue;
-    if (CollectivePlan plan = method->plan(call); plan.automatic)
-      candidates.push_back({method->algorithm, std::move(plan)});
-  }
-  return candidates;
-}
-
-struct Pick {
-  std::size_t candidate = 0;
-  Protocol protocol = Protocol::simple;
-  Seconds cost{std::numeric_limits<double>::infinity()};
-};
-
-Pick pick_among(const Call& call, std::span<const Candidate> candidates, Bytes size) {
-  Pick best;
-  for (std::size_t index = 0; index < candidates.size(); ++index) {
-    const CollectivePlan& plan = candidates[index].plan;
-    Pick own{index};
-    for (const Protocol protocol : {Protocol::simple, Protocol::ll128, Protocol::ll}) {
-      if (!allows(call, plan, protocol)) continue;
-      if (const Seconds cost = cost_of(call, plan, protocol, size); cost < own.cost) own = {index, protocol, cost};
-    }
-    if (own.cost < clear_gain * best.cost) best = own;
-  }
-  return best;
-}
-
 }  // namespace
 
 Phase phase_of(const Call& call, const CollectivePlan& plan, std::size_t index, Protocol protocol, Bytes size) {
@@ -170,19 +111,14 @@ Phase phase_of(const Call& call, const CollectivePlan& plan, std::size_t index, 
   return phase;
 }
 
-CostedPlan cheapest(const Call& call, Algorithm wanted, Bytes size) {
-  std::vector<Candidate> candidates = candidates_for(call, wanted);
-  const Pick best = pick_among(call, candidates, size);
-  auto& [algorithm, plan] = candidates.at(best.candidate);
-  return {{algorithm, best.protocol}, std::move(plan), best.cost};
-}
-
-std::vector<Seconds> least_costs(const Call& call, Algorithm wanted, std::span<const Bytes> sizes) {
-  const std::vector<Candidate> candidates = candidates_for(call, wanted);
-  std::vector<Seconds> costs;
-  costs.reserve(sizes.size());
-  for (const Bytes size : sizes) costs.push_back(pick_among(call, candidates, size).cost);
-  return costs;
+Seconds cost_of(const Call& call, const CollectivePlan& plan, Protocol protocol, Bytes size) {
+  Seconds cost{};
+  for (std::size_t index = 0; index < plan.stages.size(); ++index) {
+    const Stage& stage = plan.stages[index];
+    const Phase phase = phase_of(call, plan, index, protocol, size);
+    cost += link_time(call, stage, phase.all_bytes()) + phase.delay(step_latency(call, stage));
+  }
+  return cost;
 }
 
 }  // namespace lightcone

@@ -4,20 +4,8 @@
 
 namespace lightcone {
 
-/// A plan with its protocol, and its cost for one size of buffer.
-struct CostedPlan {
-  Choice choice;
-  CollectivePlan plan;
-  /// This is the time, in closed form, on a healthy fabric with no other traffic.
-  Seconds cost;
-};
-
-/// Returns the plan of `wanted` under its cheapest protocol. If `wanted` is `auto`, or cannot run the collective, it
-/// returns the cheapest plan among the algorithms that `auto` may choose.
-CostedPlan cheapest(const Call& call, Algorithm wanted, Bytes size);
-
-/// Returns the cost of that plan for each of several sizes.
-std::vector<Seconds> least_costs(const Call& call, Algorithm wanted, std::span<const Bytes> sizes);
+/// Returns the time of a plan in closed form, on a healthy fabric with no other traffic.
+Seconds cost_of(const Call& call, const CollectivePlan& plan, Protocol protocol, Bytes size);
 
 /// Returns the phase for stage `index` of a plan, with its pattern left unset. Its `bytes` are those of a transfer that
 /// carries the whole buffer.

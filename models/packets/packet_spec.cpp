@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 namespace lightcone {
@@ -94,11 +95,23 @@ DcqcnDefaults connectx(Rate line_rate) {
   return {5.0 / 1024, "4 us", "1 us", "300 us", "2097088 B", 1, share(5), share(50), share(1)};
 }
 
+/// Returns ConnectX's settings with a faster recovery, as a fabric for training needs. They were chosen on this model,
+/// so that colliding flows keep their links full and an incast still spares its bystanders.
+DcqcnDefaults tuned(Rate line_rate) {
+  DcqcnDefaults settings = connectx(line_rate);
+  settings.notice_interval = "10 us";
+  settings.increase_period = "20 us";
+  settings.additive_increase = 0.01;
+  settings.hyper_increase = 0.05;
+  return settings;
+}
+
 DcqcnSpec read_dcqcn(const Settings& table, Rate line_rate) {
   constexpr std::chrono::microseconds shortest{1};
-  const auto variant = table.get("variant", "paper").choice<DcqcnSpec::Variant>({"connectx", "paper"});
-  const DcqcnDefaults usual = variant == DcqcnSpec::Variant::paper ? paper : connectx(line_rate);
-  const DcqcnSpec dcqcn{variant,
+  const std::array variants{tuned(line_rate), connectx(line_rate), paper};
+  const Value variant = table.get("variant", "tuned");
+  const DcqcnDefaults& usual = variants.at(variant.choice({"tuned", "connectx", "paper"}));
+  const DcqcnSpec dcqcn{variant.is("paper") ? DcqcnSpec::Variant::paper : DcqcnSpec::Variant::connectx,
                         table.get("gain", usual.gain).number(1e-6, 1),
                         period(table, "notice_interval", usual.notice_interval),
                         period(table, "alpha_period", usual.alpha_period, shortest),

@@ -10,7 +10,7 @@
 
 #include "calibration/least_squares.hpp"
 #include "calibration/transport_parameters.hpp"
-#include "collectives/cost.hpp"
+#include "collectives/choice.hpp"
 #include "collectives/first_gpus.hpp"
 #include "collectives/lone_collective.hpp"
 #include "flow/flow_model.hpp"
@@ -192,7 +192,7 @@ Curves published_curves() {
 /// square, since the sources ran other versions and settings of NCCL.
 Vector errors_of(Curve& curve, const Vector& point) {
   curve.use(point);
-  const std::vector<Seconds> times = least_costs({curve.shape, curve.collective}, curve.algorithm, curve.sizes);
+  const std::vector<Seconds> times = chosen_costs({curve.shape, curve.collective}, curve.algorithm, curve.sizes);
   Vector errors;
   for (std::size_t row = 0; row < times.size(); ++row) {
     const double noise = curve.sizes[row] < large ? 0.08 : curve.is_current ? 0.04 : 0.02;

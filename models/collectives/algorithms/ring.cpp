@@ -29,14 +29,6 @@ void cross(Wiring& wiring, const Island& from, const Island& to, double share, b
   }
 }
 
-/// Returns true for an all-reduce between racks that can reduce in their switches. NCCL expects about the same rate of
-/// its tree as of its ring there, and far less latency. So it keeps to the tree even where the ring would be faster.
-bool yields_to_tree(const Call& call) {
-  constexpr std::uint32_t rack_channels = 16;
-  return !call.transport().ideal && is_all_reduce(call.collective) && call.shape.crosses() && reduces_within(call) &&
-         call.shape.channels >= rack_channels;
-}
-
 CollectivePlan plan(const Call& call) {
   const GroupShape& shape = call.shape;
   const bool cut = has_root(call.collective);
@@ -60,7 +52,7 @@ CollectivePlan plan(const Call& call) {
   } else {
     stage.ramp = ramp_of(steps, call.transport().most_channels, call.transport().ring_ramp);
   }
-  return {.stages = {std::move(stage)}, .automatic = !yields_to_tree(call)};
+  return {.stages = {std::move(stage)}, .automatic = true};
 }
 
 }  // namespace
