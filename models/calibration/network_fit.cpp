@@ -23,7 +23,7 @@ constexpr double least_scatter = 0.2;
 /// A constant that the fit moves by less than this share is left as it was.
 constexpr double least_move = 0.002;
 
-/// Simulating at every trial point would be slow, so the search uses the closed forms by which `auto` chooses. Between
+/// Simulating at every trial point would be slow, so the search uses the collectives' closed forms. Between
 /// searches, each closed-form time is scaled to agree with the simulation.
 class Fitter {
  public:
@@ -73,7 +73,7 @@ class Fitter {
     Vector errors;
     for (std::size_t index = 0; index < all_.size(); ++index) {
       const Call call{shapes_[index], all_[index].collective};
-      for (const Seconds time : chosen_costs(call, Algorithm::automatic, all_[index].sizes))
+      for (const Seconds time : chosen_costs(call, all_[index].algorithm, all_[index].sizes))
         errors.push_back(error_of(errors.size(), time));
     }
     return errors;
@@ -89,8 +89,7 @@ class Fitter {
     return problem_.cost_at(point);
   }
 
-  /// Searches from several starting points. Each measurement takes its fastest algorithm and protocol, so the cost has
-  /// several minima.
+  /// Searches from several starting points. A time is often the larger of two terms, so the cost has several minima.
   Vector from_several_starts() const {
     std::vector<std::pair<double, Vector>> ends;
     for (const double times : {0.0, -1.0, 1.0, 2.0}) {
@@ -138,7 +137,7 @@ std::vector<Seconds> simulate_all(const Team& team, const Fabric& fabric, const 
   std::vector<Seconds> times;
   for (const Measurements& one : all) {
     for (const Bytes size : one.sizes) {
-      const Program program = lone_program(fabric, one.group, {one.collective, size}).program;
+      const Program program = lone_program(fabric, one.group, {one.collective, size, one.algorithm}).program;
       times.push_back(simulate_flows(team, program, fabric, placement, {}).duration);
     }
   }

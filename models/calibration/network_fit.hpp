@@ -13,6 +13,8 @@ struct Measurements {
   Group group;
   std::vector<Bytes> sizes;
   std::vector<Seconds> times;
+  /// This is `auto` unless the test was made to use one algorithm.
+  Algorithm algorithm{};
 };
 
 /// A constant of the transport that the fit has changed.
