@@ -15,14 +15,14 @@ namespace {
 constexpr double clear_gain = 0.98;
 
 /// Chooses for one call and any size. It plans each algorithm at most once.
-class Chooser {
+class Planner {
  public:
   struct Pick {
     Choice choice{};
     Seconds cost{std::numeric_limits<double>::infinity()};
   };
 
-  Chooser(const Call& call, Algorithm wanted)
+  Planner(const Call& call, Algorithm wanted)
       : call_(call),
         wanted_(wanted != Algorithm::automatic && method_of(wanted).has_form(call.collective) ? wanted
                                                                                               : Algorithm::automatic),
@@ -76,16 +76,16 @@ class Chooser {
 }  // namespace
 
 CostedPlan chosen_plan(const Call& call, Algorithm wanted, Bytes size) {
-  Chooser chooser(call, wanted);
-  const auto [choice, cost] = chooser.pick(size);
-  return {choice, std::move(chooser.plan_of(choice.algorithm)), cost};
+  Planner planner(call, wanted);
+  const auto [choice, cost] = planner.pick(size);
+  return {choice, std::move(planner.plan_of(choice.algorithm)), cost};
 }
 
 std::vector<Seconds> chosen_costs(const Call& call, Algorithm wanted, std::span<const Bytes> sizes) {
-  Chooser chooser(call, wanted);
+  Planner planner(call, wanted);
   std::vector<Seconds> costs;
   costs.reserve(sizes.size());
-  for (const Bytes size : sizes) costs.push_back(chooser.pick(size).cost);
+  for (const Bytes size : sizes) costs.push_back(planner.pick(size).cost);
   return costs;
 }
 
