@@ -12,8 +12,9 @@ GPUS = 32
 FAT_TREE = {"cluster.nodes": GPUS, "cluster.gpus_per_node": 1, "fabric.radix": 8, "fabric.link_latency": "1 us"}
 NETWORKS = {
     "InfiniBand": {"fabric.transport": "infiniband"},
+    "RoCE": {"fabric.transport": "roce"},
     "RoCE, PFC alone": {"fabric.transport": "roce", "fabric.packets.congestion_control": "none"},
-    "RoCE, the paper's DCQCN": {"fabric.transport": "roce"},
+    "RoCE, the paper's DCQCN": {"fabric.transport": "roce", "fabric.packets.dcqcn.variant": "paper"},
     "RoCE, ConnectX's DCQCN": {"fabric.transport": "roce", "fabric.packets.dcqcn.variant": "connectx"},
 }
 
