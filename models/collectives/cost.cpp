@@ -33,9 +33,19 @@ Seconds step_latency(const Call& call, const Stage& stage) {
          (stage.hops.scale_up + stage.hops.network);
 }
 
+double flush_factor(const Transport& transport) { return transport.flushes ? transport.flush_slowdown : 1; }
+
 /// Returns the software's time for one hop through the network under the Simple protocol, or another.
 Seconds network_hop(const Transport& transport, Protocol protocol = Protocol::simple) {
-  return figures_of(transport, protocol).network_hop * (transport.flushes ? transport.flush_slowdown : 1);
+  return figures_of(transport, protocol).network_hop * flush_factor(transport);
+}
+
+/// Returns the host's time to post one step of a ring. Under LL it grows with the channels that the buffer fills.
+Seconds posting_time(const Call& call, Protocol protocol, Bytes size) {
+  const Transport& transport = call.transport();
+  if (protocol == Protocol::simple) return transport.proxy_time * simple_posts * flush_factor(transport);
+  if (protocol == Protocol::ll128) return transport.proxy_time;
+  return transport.proxy_time * std::clamp(size / call.shape.ranks / ll_chunk, 1.0, channels_per_proxy);
 }
 
 /// Returns the software's time for all hops of one lap of a stage.
@@ -45,18 +55,15 @@ Seconds hop_time(const Call& call, const Stage& stage, Protocol protocol, Bytes 
   Seconds scale_up = figures_of(transport, protocol).scale_up_hop * (across > 0 ? transport.relay_slowdown : 1);
   Seconds network = network_hop(transport, protocol);
   if (stage.relays) {
-    const double channels = std::clamp(size / call.shape.ranks / ll_chunk, 1.0, channels_per_proxy);
-    const Seconds posting = transport.proxy_time * (protocol == Protocol::simple ? simple_posts : protocol == Protocol::ll ? channels : 1);
+    const Seconds posting = posting_time(call, protocol, size);
     scale_up = std::max(scale_up, posting);
     network = std::max(network, posting);
   }
-  Seconds through_host{};
   if (protocol == Protocol::ll) {
     const Bytes message = stage.lockstep ? size / call.shape.ranks : size;
     network += transport.ll_chunk_time * std::min(message / ll_chunk, 1.0);
-    through_host = size * stage.load.network * call.shape.channels / transport.ll_host_rate;
   }
-  return (within * scale_up) + (across * network) + through_host;
+  return (within * scale_up) + (across * network);
 }
 
 /// Returns the time in which a healthy fabric's links carry a stage, if a transfer of the whole buffer has `bytes`.
@@ -73,6 +80,12 @@ Seconds channel_time(const Call& call, const CollectivePlan& plan, const Stage& 
   const double windows = bytes * stage.load.network / (transport.channel_window * transport.channels_per_nic);
   return std::max(windows * network_hop(transport),
                   bytes * plan.efficiency * stage.tree_channel_load / transport.tree_channel_rate);
+}
+
+/// Returns the least time in which a stage's data can leave a domain under LL, which goes through the host's memory.
+Seconds host_time(const Call& call, const Stage& stage, Protocol protocol, Bytes size) {
+  if (protocol != Protocol::ll) return {};
+  return size * stage.laps * stage.load.network * call.shape.channels / call.transport().ll_host_rate;
 }
 
 /// Returns the time of two things that go on side by side, but hold each other up when they take about as long.
@@ -102,7 +115,8 @@ Phase phase_of(const Call& call, const CollectivePlan& plan, std::size_t index, 
 
   // The network model adds the links' time, so the overhead is what the collective takes beyond that when it is alone.
   const Seconds links = link_time(call, stage, phase.all_bytes());
-  const Seconds streaming = std::max(links, channel_time(call, plan, stage, phase.all_bytes()));
+  const Seconds streaming =
+      std::max({links, channel_time(call, plan, stage, phase.all_bytes()), host_time(call, stage, protocol, size)});
   const Seconds hops = stage.laps * hop_time(call, stage, protocol, size);
   phase.overhead = stage.relays ? std::max(overlapped(hops, streaming) - links, Seconds{}) : streaming - links + hops;
   if (stage.ramp.most > 0) phase.overhead += streaming / ((1 / stage.ramp.most) + (size / stage.ramp.in_flight));

@@ -52,7 +52,8 @@ const Limits& limits_of(Transport::Tuning tuning) {
   return tuning == Transport::Tuning::ampere ? ampere : tuning == Transport::Tuning::hopper ? hopper : blackwell;
 }
 
-/// Returns the share of its rate that a tree keeps. NCCL lists it in tenths for each doubling of the size from 64 bytes.
+/// Returns the share of its rate that a tree keeps. NCCL lists it in tenths for each doubling of the size from 64
+/// bytes.
 double sag_of(Protocol protocol, Bytes size) {
   constexpr std::array<std::array<std::uint8_t, 23>, 3> tenths{
       {{9, 9, 9, 9, 9, 9, 9, 8, 7, 6, 6, 5, 5, 5, 5, 6, 7, 8, 7, 7, 8, 9, 9},

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cmath>
 #include <set>
+#include <string>
 #include <tuple>
 
 #include "collectives/alternative.hpp"
@@ -40,41 +41,77 @@ std::string_view chosen(const Fabric& fabric, const Group& group, Collective col
   return Communicator(fabric, {group}, Algorithm::automatic, patterns).choice(collective, size).algorithm.name;
 }
 
-/// Groups grow by one GPU within the first domain, and then by whole domains. A domain that is partly filled has fewer
-/// NICs, and so is rightly slower than a full one. Only a group within one domain can be beaten. When NVSwitch reduces,
-/// each port moves 1 + 1/g buffers for g GPUs. And ideal NICs relieve scale-up of one transfer in g.
-TEST(MoreRanks, NeverMakeACollectiveMuchFaster) {
-  Dice dice(20);
-  for (int trial = 0; trial < 24; ++trial) {
-    const auto [gpu, per_node, domain] =
+/// A random cluster, and some numbers of its GPUs. They grow by one GPU within the first domain, and then by whole
+/// domains. A domain that is partly filled has fewer NICs, and so is rightly slower than a full one.
+struct GrowingGroups {
+  GrowingGroups(Dice& dice, std::string_view transport) {
+    const auto [gpu, per_node, in_domain] =
         dice.one_of<std::tuple<const char*, std::uint32_t, std::uint32_t>>({{"a100-80gb", 8, 8},
                                                                             {"h100-sxm", 8, 8},
                                                                             {"h100-sxm", 4, 4},
                                                                             {"h100-sxm", 1, 1},
                                                                             {"b200", 8, 8},
                                                                             {"gb200", 4, 72}});
+    domain = in_domain;
     const std::uint32_t domains = std::min(1500 / domain, 300U);
-    const std::string cluster = fmt::format("gpu = '{}', nodes = {}, gpus_per_node = {}, scale_up_gpus = {}", gpu,
-                                            domains * domain / per_node, per_node, domain);
-    const std::string network = fmt::format(
-        "topology = '{}', transport = '{}', link_rate = '{} Gb/s'", dice.one_of({"fat-tree", "rail-optimized"}),
-        dice.one_of({"ideal", "infiniband", "roce", "efa", "slingshot"}), dice.one_of({100, 400, 800}));
-    const Fabric fabric = fabric_of(cluster, network);
-    std::set<std::uint32_t> counts{2, std::max(domain, 2U), 2 * domain, 3 * domain, 128 * domain, 129 * domain};
+    cluster = fmt::format("gpu = '{}', nodes = {}, gpus_per_node = {}, scale_up_gpus = {}", gpu,
+                          domains * domain / per_node, per_node, domain);
+    const char* topology = dice.one_of({"fat-tree", "rail-optimized"});
+    network = fmt::format("topology = '{}', transport = {}, link_rate = '{} Gb/s'", topology, transport,
+                          dice.one_of({100, 400, 800}));
+    counts = {2, std::max(domain, 2U), 2 * domain, 3 * domain, 128 * domain, 129 * domain};
     counts.insert({dice.from_to(2, std::max(domain, 2U)), dice.from_to(2, domains) * domain});
     std::erase_if(counts, [&](std::uint32_t count) { return count > domains * domain; });
-    for (const Collective collective : {all_reduce, all_gather, all_to_all, broadcast}) {
-      const Bytes size{std::round(std::pow(10, dice.uniform(3, 10.5)))};
-      double least = 0;
-      for (const std::uint32_t count : counts) {
-        const double time = time_of(fabric, every(1, count), collective, size);
-        EXPECT_GE(time, least) << cluster << ", " << network << ", " << name_of(collective) << " of " << size.value
-                               << " on " << count;
-        const bool can_be_beaten = count <= domain && (collective == all_reduce || fabric.spec().transport.ideal);
-        least = std::max(least, time * (can_be_beaten ? 0.87 : 0.975));
+  }
+
+  /// Only a group within one domain can be beaten by more than 2.5%. When NVSwitch reduces, each port moves 1 + 1/g
+  /// buffers for g GPUs. And ideal NICs relieve scale-up of one transfer in g.
+  void expect_no_gain(Collective collective, Bytes size, double gain_by_another_choice) const {
+    const Fabric fabric = fabric_of(cluster, network);
+    std::vector<std::pair<std::string, double>> bounds;
+    for (const std::uint32_t count : counts) {
+      std::vector<Pattern> patterns;
+      const Choice choice =
+          Communicator(fabric, {every(1, count)}, Algorithm::automatic, patterns).choice(collective, size);
+      const std::string name = fmt::format("{} {}", name_of(choice.algorithm), name_of(choice.protocol));
+      const double time = time_of(fabric, every(1, count), collective, size);
+      for (const auto& [earlier, least] : bounds) {
+        EXPECT_GE(time * (earlier == name ? 1 : gain_by_another_choice), least)
+            << cluster << ", " << network << ", " << name_of(collective) << " of " << size.value << " on " << count
+            << " by " << name << " after " << earlier;
       }
+      const bool can_be_beaten = count <= domain && (collective == all_reduce || fabric.spec().transport.ideal);
+      bounds.emplace_back(name, time * (can_be_beaten ? 0.87 : 0.975));
     }
   }
+
+  std::string cluster;
+  std::string network;
+  std::uint32_t domain;
+  std::set<std::uint32_t> counts;
+};
+
+void expect_no_gain_from_more_ranks(std::initializer_list<const char*> transports, double gain_by_another_choice) {
+  Dice dice(20);
+  for (int trial = 0; trial < 24; ++trial) {
+    const GrowingGroups groups(dice, dice.one_of(transports));
+    for (const Collective collective : {all_reduce, all_gather, all_to_all, broadcast})
+      groups.expect_no_gain(collective, {std::round(std::pow(10, dice.uniform(3, 10.5)))}, gain_by_another_choice);
+  }
+}
+
+TEST(MoreRanks, NeverMakeACollectiveMuchFaster) {
+  expect_no_gain_from_more_ranks(
+      {"'ideal'", "{ base = 'infiniband', tuning = 'fastest' }", "{ base = 'roce', tuning = 'fastest' }",
+       "{ base = 'efa', tuning = 'fastest' }", "{ base = 'slingshot', tuning = 'fastest' }"},
+      1);
+}
+
+/// More ranks can talk NCCL out of a poor choice. On Polaris, whose network is Slingshot, an all-reduce of 512 KiB took
+/// 1,777 us on 8 nodes and 891 us on 540.
+TEST(MoreRanks, GainUnderNcclOnlyWhereItChangesItsChoice) {
+  expect_no_gain_from_more_ranks({"'infiniband'", "'roce'", "'efa'"}, 2);
+  expect_no_gain_from_more_ranks({"'slingshot'"}, 7);
 }
 
 TEST(Auto, TakesPatOnlyWithOneGpuInEachDomain) {

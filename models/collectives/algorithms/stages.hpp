@@ -56,11 +56,14 @@ inline Ramp ramp_of(double hops, double channels, double most) {
   return {chunk * hops * channels, most};
 }
 
-/// Returns the ramp of a reduction in the scale-up switches whose sums then take `network_hops`. Each GPU that leads a
-/// slice has all channels, with chunks of a quarter of the usual size. They are scattered, summed and gathered.
+/// Returns the ramp of a reduction in the scale-up switches whose sums then take `network_hops`. Up to 32 GPUs lead a
+/// slice each, on all channels. Their chunks have a quarter of the usual size, or an eighth between domains, and take
+/// three hops to be scattered, summed and gathered. A longer pipeline takes longer to fill.
 inline Ramp reduction_ramp(const Call& call, double network_hops) {
-  const double leaders = call.shape.crosses() ? call.shape.channels : call.shape.widest;
-  return ramp_of(3 + network_hops, leaders * call.transport().most_channels / 4, call.transport().reduction_ramp);
+  const GroupShape& shape = call.shape;
+  const double leaders = std::min(shape.crosses() ? shape.widest_nics : shape.widest, 32U);
+  return ramp_of(3 + network_hops, leaders * call.transport().most_channels / (shape.crosses() ? 8 : 4),
+                 call.transport().reduction_ramp * (1 + network_hops));
 }
 
 /// Adds the transfers of NCCL's rings. If they are `cut`, they end before the root.
