@@ -24,6 +24,13 @@ void check_ratio(const NcclRun& run, const Measurements& supposed) {
                             row.busbw / row.algbw, name_of(supposed.collective), supposed.group.size(), factor));
 }
 
+/// NCCL has a tree only for all-reduce, and sends an all-to-all directly, whatever NCCL_ALGO says.
+Algorithm algorithm_of(const NcclRun& run, Collective collective) {
+  if (run.forced_algorithm == "ring" && collective != Collective::all_to_all) return Algorithm::ring;
+  return run.forced_algorithm == "tree" && collective == Collective::all_reduce ? Algorithm{"tree"}
+                                                                                : Algorithm::automatic;
+}
+
 }  // namespace
 
 Measurements measurements_of(const NcclRun& run, const StatedRun& stated, const Fabric& fabric) {
@@ -41,6 +48,7 @@ Measurements measurements_of(const NcclRun& run, const StatedRun& stated, const 
   }
   if (gpus < 2) log.refuse(run.line, "ran on one GPU, which says nothing of the network");
   Measurements measurements{*collective, first_gpus(fabric, gpus, per_node)};
+  measurements.algorithm = algorithm_of(run, *collective);
   check_ratio(run, measurements);
   for (const NcclRun::Row& row : run.rows) {
     measurements.sizes.push_back(row.size);

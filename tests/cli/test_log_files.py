@@ -45,6 +45,18 @@ def test_a_log_of_nccl_tests_gives_its_times(lightcone, text, suffix):
     assert {(row["op"], row["gpus"]) for row in rows} == {("all-reduce", 16)}
 
 
+@pytest.mark.parametrize("algorithm", ["Ring", "Tree"])
+@pytest.mark.parametrize("is_json", [False, True])
+def test_a_log_is_fitted_as_the_algorithm_that_it_was_made_to_use(lightcone, algorithm, is_json):
+    message = f"gpu0:77:78 [0] NCCL INFO NCCL_ALGO set by environment to {algorithm}\n"
+    text = nccl_log(TIMES).replace("# size", message + "# size")
+    if is_json:
+        text = nccl_json(TIMES).replace('"config"', f'"env": ["NCCL_ALGO={algorithm}"], "config"')
+    row = lightcone.answer(*calibrating(lightcone, text, ".log"))["rows"][-1]
+    options = "--op", "all-reduce", "--bytes", 2**30, "--algorithm", algorithm.lower()
+    assert row["before_s"] == pytest.approx(lightcone.answer("collective", CLUSTER, *options)["rows"][0]["time_s"])
+
+
 def test_the_json_of_nccl_tests_gives_its_ranks(lightcone):
     assert "ran on 32 GPUs" in lightcone.refusal(*calibrating(lightcone, nccl_json(TIMES, nodes=4), ".json"))
 
