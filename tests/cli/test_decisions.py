@@ -222,11 +222,11 @@ def test_designs_with_unequal_replicas_are_priced_on_the_same_draws(lightcone):
 
 @pytest.mark.parametrize(("change", "holds"), [({"fabric.link_rate": "49.9 GB/s"}, True), ({"cluster.gpu": "h200"}, False)], ids=str)
 def test_only_designs_on_other_gpus_have_errors_of_their_own(lightcone, change, holds):
-    """The second offer is about as fast, and a few percent dearer."""
+    """The two offers cost the same within a few percent, which is far less than the expected error."""
     offers = [{"name": "first", "costs.gpu_price": 30_000}, {"name": "second", "costs.gpu_price": 32_000} | change]
     scenario = data_parallel(8) | {"campaign.steps": 100, "campaign.duration": None, "job.compute_efficiency": None}
     decision = decide(lightcone, scenario | {"study.variant": offers, "decision": {}})["decision"]
-    assert (decision["recommended"], decision["holds"]) == (0, holds)
+    assert decision["holds"] == holds
 
 
 def test_the_only_design_within_the_limits_comes_with_the_nearest_other(lightcone):

@@ -28,7 +28,7 @@ def test_names_give_the_results_of_numbers(lightcone, unlike):
     [
         (["check"], {"sites.1.nodes": 2}, "this is in site 1 (New Albany)"),
         (["check"], {"sites.1.power_cap": "1 W"}, "this is in site 1 (New Albany)"),
-        (["collective", "--op=all-reduce", "--bytes=1MB"], {"sites.1.nodes": 10}, "0 to 1, or Abilene, or New Albany"),
+        (["collective", "--op=all-reduce", "--bytes=1MB"], {"sites.1.nodes": 10}, "0 to 1 (Abilene, New Albany)"),
     ],
     ids=str,
 )

@@ -251,6 +251,15 @@ std::vector<JobLayout> JobSearch::find(std::size_t count, std::size_t least_coun
   return layouts;
 }
 
+std::vector<EstimatedLayout> JobSearch::next_best(std::size_t count) const {
+  std::vector<EstimatedLayout> layouts;
+  if (!design_.site_documents.empty()) return layouts;
+  for (const auto& [step, layout] : searches_.front().next_best()) {
+    if (layouts.size() < count) layouts.push_back({settings_for({{.layout = layout}}), step});
+  }
+  return layouts;
+}
+
 const std::vector<Change>& LayoutResolver::best_of(JobSearch& search) {
   const std::string key = search.key();
   if (refused_.contains(key)) throw InputError(refused_.at(key));

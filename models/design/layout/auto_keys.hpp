@@ -35,6 +35,12 @@ struct JobLayout {
   std::size_t slowest() const;
 };
 
+/// A layout of the whole job whose step has not been simulated.
+struct EstimatedLayout {
+  std::vector<Change> settings;
+  Seconds step;
+};
+
 /// The searches of all sites of one scenario. All ranks must make each call together.
 class JobSearch {
  public:
@@ -50,6 +56,9 @@ class JobSearch {
   /// Returns up to `count` layouts, the fastest first. The arguments are those of `LayoutSearch::find`. Where sites
   /// differ, the second layout has each site's second best, and so on.
   std::vector<JobLayout> find(std::size_t count, std::size_t least_count = 1);
+
+  /// Returns up to `count` of the layouts that `find` had no work left for, or none if the sites differ.
+  std::vector<EstimatedLayout> next_best(std::size_t count) const;
 
   /// Returns the search of each group of sites, once `find` has been called.
   const std::deque<LayoutSearch>& searches() const { return searches_; }

@@ -115,6 +115,14 @@ void LayoutSearch::find(std::size_t count, std::size_t least_count) {
   if (ranking_.empty()) refuse();
 }
 
+std::vector<std::pair<Seconds, Layout>> LayoutSearch::next_best() const {
+  std::vector<std::pair<Seconds, Layout>> next;
+  for (const Candidate& candidate : shortlist_.value().candidates)
+    next.emplace_back(expected_step(candidate), candidate.layout);
+  std::ranges::stable_sort(next, {}, &std::pair<Seconds, Layout>::first);
+  return next;
+}
+
 Seconds LayoutSearch::floor() const {
   Seconds least = shortlist_.value().tally.floor;
   for (const Candidate& candidate : shortlist_->candidates) least = std::min(least, candidate.step.least);

@@ -5,6 +5,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "design/layout/shortlist.hpp"
@@ -51,6 +52,8 @@ class LayoutSearch {
 
   /// Returns all that have been simulated, the fastest first.
   const std::vector<SimulatedLayout>& ranking() const { return ranking_; }
+  /// Returns the layouts that it would simulate next, each with the step that it expects, the shortest first.
+  std::vector<std::pair<Seconds, Layout>> next_best() const;
   /// No layout that has not been simulated has a shorter step than this.
   Seconds floor() const;
   std::uint64_t considered() const { return degrees_.considered; }

@@ -48,6 +48,9 @@ Json to_json(const LayoutRanking& ranking) {
                                {"limit", to_json(layout.limit)},
                                {"close", layout.is_close}});
   }
+  json["estimates"] = Json::array();
+  for (const auto& [settings, step] : ranking.estimates)
+    json["estimates"].push_back({{"settings", settings_json(settings)}, {"step_time_s", step.count()}});
   json.update({{"close_within", close_share},
                {"auto", ranking.taken_by_auto ? Json(*ranking.taken_by_auto) : Json()},
                {"considered", ranking.considered},
@@ -70,6 +73,12 @@ std::string layouts_text(const LayoutRanking& ranking) {
                 with_commas(std::llround(layout.tokens_per_second)), with_commas(layout.gpus), to_text(layout.memory),
                 layout.limit.cause);
     if (!layout.settings.empty()) text += fmt::format("    {}\n", to_text(layout.settings));
+  }
+  if (!ranking.estimates.empty()) text += "The next best by their estimates, which --top 5 would simulate:\n";
+  for (const auto& [settings, step] : ranking.estimates) {
+    const double behind = (step / ranking.layouts[0].step) - 1;
+    text += fmt::format("    about {:.3g} s, {:+.0f}%{}: {}\n", step.count(), 100 * behind,
+                        behind < close_share ? ", close" : "", to_text(settings));
   }
   return text;
 }

@@ -15,19 +15,20 @@ namespace lightcone {
 std::uint32_t choose_group(const Design& design, const std::optional<std::string>& site) {
   const std::uint32_t last = size32(design.groups) - 1;
   const SiteNames names(design.settings);
-  std::vector<std::string> choices{fmt::format("0 to {}", last)};
+  std::vector<std::string> known;
   for (std::uint32_t number = 0; number <= last; ++number) {
-    if (!names.name(number).empty()) choices.push_back(names.name(number));
+    if (!names.name(number).empty()) known.push_back(names.name(number));
   }
+  const std::string listed = known.empty() ? "" : fmt::format(" ({})", fmt::join(known, ", "));
   if (!site && last > 0)
-    throw InputError(fmt::format("the sites differ; choose one with --site, from {}", fmt::join(choices, ", or ")));
+    throw InputError(fmt::format("the sites differ; choose one with --site, from 0 to {}{}", last, listed));
   if (!site) return 0;
   if (design.site_documents.empty()) throw InputError("--site: the scenario has no [sites] that differ; leave it out");
   if (const auto named = names.find(*site)) return *named;
   for (std::uint32_t number = 0; number <= last; ++number) {
     if (*site == std::to_string(number)) return number;
   }
-  throw InputError(fmt::format("--site {}: must be {}", *site, fmt::join(choices, ", or ")));
+  throw InputError(fmt::format("--site {}: must be 0 to {}, or a site's name{}", *site, last, listed));
 }
 
 Group choose_gpus(const Fabric& fabric, std::optional<std::uint32_t> gpus, std::optional<std::uint32_t> gpus_per_node) {

@@ -93,6 +93,7 @@ LayoutRanking rank_layouts(const Team& team, const Document& scenario, std::opti
     RankedLayout& ranked = ranking.layouts.emplace_back(explainer.describe(found));
     ranked.is_close = ranking.layouts.size() > 1 && ranked.step < ranking.layouts[0].step * (1 + close_share);
   }
+  if (!count) ranking.estimates = search->next_best(usual_count - ranking.layouts.size());
   Seconds floor{};
   for (const LayoutSearch& site : search->searches()) {
     ranking.considered += site.considered();

@@ -33,6 +33,8 @@ struct LayoutRanking {
   std::vector<std::string> notes;
   /// The best comes first.
   std::vector<RankedLayout> layouts;
+  /// These fill the list, if simulating more would have taken long.
+  std::vector<EstimatedLayout> estimates;
   /// This is the place of the layout that "auto" takes. It is 0, unless a longer search has found a better one, and
   /// none if that search has pushed it off the list.
   std::optional<std::size_t> taken_by_auto;
@@ -46,8 +48,8 @@ struct LayoutRanking {
   std::uint64_t slower() const { return considered - simulated - ruled_out.all(); }
 };
 
-/// Lists `count` layouts, if so many fit. Without a count it lists up to five, as far as that costs little. All ranks
-/// must call this together.
+/// Lists `count` layouts, if so many fit. Without a count it lists five, and simulates those as far as that costs
+/// little. All ranks must call this together.
 LayoutRanking rank_layouts(const Team& team, const Document& scenario, std::optional<std::size_t> count);
 
 }  // namespace lightcone
