@@ -244,3 +244,9 @@ def test_a_familys_own_switches_count(lightcone, config, kv_width):
     by_hand = 4096 * (32 * (2 * 4096 + 2 * kv_width + 3 * 14336) + 2 * 128256)
     config = LLAMA_3_8B | config | {"tie_word_embeddings": False}
     assert parameters(lightcone, config) == pytest.approx(by_hand, rel=1e-3)
+
+
+def test_a_gated_mpt_takes_its_width_from_its_ratio(lightcone):
+    config = {"model_type": "mpt", "d_model": 1024, "n_layers": 8, "vocab_size": 4096, "expansion_ratio": 3}
+    by_hand = 1024 * (8 * (4 + 3 * 3) * 1024 + 4096)
+    assert parameters(lightcone, config | {"ffn_config": {"ffn_type": "mptglu"}}) == pytest.approx(by_hand, rel=1e-3)

@@ -161,7 +161,7 @@ std::uint32_t read_ffn(const ModelConfig& config, const Transformer& shape) {
        {"intermediate_size_mlp", "dense_intermediate_size", "prefix_dense_intermediate_size"}) {
     if (config.find(key) != nullptr) return config.count(key, 1, widest_ffn);
   }
-  if (!shape.gated) {
+  if (!shape.gated || config.find("expansion_ratio") != nullptr) {
     const double ratio = config.count("expansion_ratio", 1, 64, 4);
     return config.count(ffn_widths, 1, widest_ffn, static_cast<std::uint32_t>(ratio * shape.hidden));
   }
