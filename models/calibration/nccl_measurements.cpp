@@ -26,9 +26,15 @@ void check_ratio(const NcclRun& run, const Measurements& supposed) {
 
 /// NCCL has a tree only for all-reduce, and sends an all-to-all directly, whatever NCCL_ALGO says.
 Algorithm algorithm_of(const NcclRun& run, Collective collective) {
-  if (run.forced_algorithm == "ring" && collective != Collective::all_to_all) return Algorithm::ring;
-  return run.forced_algorithm == "tree" && collective == Collective::all_reduce ? Algorithm{"tree"}
-                                                                                : Algorithm::automatic;
+  std::vector<std::string_view> allowed = words_of(run.forced_algorithm, ", ");
+  if (collective != Collective::all_reduce) std::erase(allowed, "tree");
+  if (allowed.empty() || collective == Collective::all_to_all) return Algorithm::automatic;
+  if (allowed.size() == 1 && allowed[0] == "ring") return Algorithm::ring;
+  if (allowed.size() == 1 && allowed[0] == "tree") return Algorithm{"tree"};
+  Source{run.file, {}}.refuse(run.line,
+                              fmt::format("NCCL_ALGO was {}, and only Ring, Tree or NCCL's free choice can be "
+                                          "fitted; run the test with one of those",
+                                          excerpt(run.forced_algorithm)));
 }
 
 }  // namespace

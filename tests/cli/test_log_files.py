@@ -65,10 +65,11 @@ def test_the_json_of_nccl_tests_gives_its_ranks(lightcone):
     ("text", "words"),
     [
         (nccl_log(TIMES).replace("minBytes 8", "warmup iters: 5 iters: 20 agg iters: 4"), "agg iters"),
+        (nccl_json(TIMES).replace('"config"', '"env": ["NCCL_ALGO=^NVLS"], "config"'), "NCCL_ALGO was"),
         (nccl_json(TIMES).replace('"nthreads"', '"aggregated_iterations": 4, "nthreads"'), "aggregated_iterations"),
         (nccl_log(TIMES).replace("float", "quad") + "# Avg bus bandwidth : 1\n", "no rows of a known type"),
     ],
-    ids=range(3),
+    ids=range(4),
 )
 def test_a_log_that_cannot_be_fitted_gets_its_true_reason(lightcone, text, words):
     assert words in lightcone.refusal(*calibrating(lightcone, text, ".log"))
