@@ -231,6 +231,11 @@ def test_a_model_with_code_of_its_own_is_not_trusted_to_be_its_family(lightcone)
     assert '"loops" may change' in lightcone.refusal("check", with_config(lightcone, json.dumps(own | {"loops": 4})))
 
 
+def test_experts_in_the_file_of_a_dense_family_are_refused(lightcone):
+    stray = LLAMA_3_8B | {"num_local_experts": 8, "num_experts_per_tok": 2}
+    assert "num_local_experts gives experts" in lightcone.refusal("check", with_config(lightcone, json.dumps(stray)))
+
+
 @pytest.mark.parametrize(
     ("config", "kv_width"),
     [

@@ -209,6 +209,12 @@ std::optional<Experts> read_experts(const ModelConfig& config, const Transformer
   if (config.word("topk_method") != "greedy" && chosen < groups) experts.route_domains = chosen;
   if (!is_on || experts.count == 0 || std::ranges::count(sparse, true) == 0) return std::nullopt;
   if (experts.count == 1 && experts.shared == 0 && experts.ffn == shape.ffn) return std::nullopt;
+  if (config.is_of_dense_family()) {
+    config.refuse(counts,
+                  fmt::format("gives experts to model_type {}, which has none; remove the key, or give job.model "
+                              "as a table",
+                              excerpt(config.word("model_type"))));
+  }
   experts.top_k = config.count(top_k, 1, experts.count);
   place_experts(sparse, experts);
   return experts;

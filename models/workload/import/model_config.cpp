@@ -174,6 +174,11 @@ bool ModelConfig::changes_its_family() const {
          heading_of(type_, families_.table("borrowed"));
 }
 
+bool ModelConfig::is_of_dense_family() const {
+  return is_of_known_family() && !whole_.contains("auto_map") && !family_.contains("num_experts") &&
+         !fact("may_have_experts", false);
+}
+
 void ModelConfig::finish() const {
   if (is_of_known_family() && !changes_its_family()) return;
   const std::string doubt = is_of_known_family()

@@ -27,6 +27,9 @@ class ModelConfig {
 
   bool is_of_known_family() const { return !family_.is_null(); }
 
+  /// Returns true if the model runs on the code of a family that is known to have no experts.
+  bool is_of_dense_family() const;
+
   /// Returns a fact that the catalogue has about the family's code.
   template <class Fact>
   Fact fact(const char* name, const Fact& usual) const {
