@@ -67,10 +67,9 @@ def searched_layout(settings: Settings) -> str:
 
     if not keys or "sites.0.job.global_batch" not in settings:
         return values(under(settings, "job"))
-    return "; ".join(
-        f"{values(under(settings, f'sites.{site}.job'), 'global_batch')} in {site_name(settings, site) or f'site {site}'}"
-        for site in range(settings["cluster.sites"])
-    )
+    sites = range(settings["cluster.sites"])
+    jobs = {site_name(settings, site) or f"site {site}": under(settings, f"sites.{site}.job") for site in sites}
+    return "; ".join(f"{values(job, 'global_batch')} in {site}" for site, job in jobs.items())
 
 
 def shown(value: object) -> str:

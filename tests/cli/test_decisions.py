@@ -199,7 +199,7 @@ def test_the_input_that_would_change_the_choice_is_named(lightcone):
 
 
 def test_an_uncertain_price_is_tested_against_the_budget(lightcone):
-    """The fabric is the same in all offers. At the median price of 20,000, 9 GPUs are within the budget and 10 are not."""
+    """At the median price of 20,000, 9 GPUs are within the budget and 10 are not."""
     offers = [{"name": f"{gpus} GPUs", "cluster.nodes": gpus, "job.step_time": f"{8 / gpus} s"} for gpus in (8, 9, 10)]
     scenario = TWO_OFFERS | {"study.variant": offers, "decision.minimise": "time"}
     budget = lightcone.study(scenario | {"costs.gpu_price": 21_000}).points[1]["capital"]
@@ -220,7 +220,9 @@ def test_designs_with_unequal_replicas_are_priced_on_the_same_draws(lightcone):
     assert slow["cost"] == pytest.approx(1.25 * fast["cost"])
 
 
-@pytest.mark.parametrize(("change", "holds"), [({"fabric.link_rate": "49.9 GB/s"}, True), ({"cluster.gpu": "h200"}, False)], ids=str)
+@pytest.mark.parametrize(
+    ("change", "holds"), [({"fabric.link_rate": "49.9 GB/s"}, True), ({"cluster.gpu": "h200"}, False)], ids=str
+)
 def test_only_designs_on_other_gpus_have_errors_of_their_own(lightcone, change, holds):
     """The two offers cost the same within a few percent, which is far less than the expected error."""
     offers = [{"name": "first", "costs.gpu_price": 30_000}, {"name": "second", "costs.gpu_price": 32_000} | change]

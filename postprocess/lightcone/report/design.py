@@ -89,6 +89,8 @@ def uncertain_inputs(point: Point) -> Section | None:
 
 def incident(point: Point) -> Section:
     found = typical_incident(point)
+    if point.events.empty:
+        return Section("incident", "One incident", "No events of this design are stored. “lightcone replay” gives any.")
     if found is None:
         return Section("incident", "One incident", "The recorded events hold no stop that one fault clearly began.")
     stopped = f"the worker {found.job}" if point.fact("workers") > 1 else "training"
