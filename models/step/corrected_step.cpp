@@ -92,7 +92,8 @@ SiteTimes CorrectedStep::correct(const SiteChange& change, const SiteTimes& quic
   const Seconds gap = distance(quick, nearer.quick);
   const Seconds tolerance = near_share * std::ranges::max(healthy.fine);
   const bool is_near = gap * expected_error() <= tolerance;
-  const bool is_near_slow_gpus = !is_near && distance(quick, slow_gpus.quick) <= tolerance;
+  const bool is_near_slow_gpus =
+      !is_near && distance(quick, slow_gpus.quick) * std::max(1.0, expected_error()) <= tolerance;
   const bool far = !is_near && !is_near_slow_gpus;
 
   // The quick timer is trusted when GPUs only slow down and both timers agree at the nearer anchor. It is not trusted
