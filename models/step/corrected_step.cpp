@@ -111,7 +111,8 @@ SiteTimes CorrectedStep::correct(const SiteChange& change, const SiteTimes& quic
     if (!may_anchor) return fine;
     if (gap > tolerance && !by_compute) {
       ++checks_;
-      worst_error_ = std::max(worst_error_, distance(fine, shifted(nearer, quick)) / gap);
+      // What a long way has missed may all be missed on a short part of it.
+      worst_error_ = std::max(worst_error_, distance(fine, shifted(nearer, quick)) / std::min(gap, widest * tolerance));
     }
     slow_gpus = healthy;
     latest = {quick, fine};

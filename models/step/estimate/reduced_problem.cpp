@@ -61,13 +61,22 @@ void ReducedProblem::add_pool(std::span<const LinkIndex::Entry> entries, IdRange
   pool_users_.clear();
   for (const auto& [group, pattern, span] : entries) {
     if (span.share == 0 || !span.links.contains(pool.first) || variables_[pattern] == no_variable) continue;
-    auto user = std::ranges::lower_bound(pool_users_, variables_[pattern], {}, &MaxMin::Term::index);
-    if (user == pool_users_.end() || user->index != variables_[pattern])
-      user = pool_users_.insert(user, {variables_[pattern], 0});
-    user->share += span.share / capacity;
+    const Variable variable = variables_[pattern];
+    if (pool_users_.empty() || pool_users_.back().index < variable) pool_users_.push_back({variable, 0});
+    // The entries come in the order of their patterns, which only background flows do not keep.
+    auto user = pool_users_.end() - 1;
+    if (user->index != variable) user = std::ranges::lower_bound(pool_users_, variable, {}, &MaxMin::Term::index);
+    if (user->index != variable) user = pool_users_.insert(user, {variable, 0});
+    user->share += span.share;
   }
-  for (const auto& [variable, share] : pool_users_) caps_[variable] = std::min(caps_[variable], 1 / share);
-  if (pool_users_.size() > 1) shared_pools_.push_back(pool_users_);
+  for (auto& [variable, share] : pool_users_) {
+    share /= capacity;
+    if (share * caps_[variable] > 1) caps_[variable] = 1 / share;
+  }
+  // Neighbouring links often carry the same traffic.
+  const bool is_like_last =
+      shared_pools_.size() > 0 && std::ranges::equal(pool_users_, shared_pools_[shared_pools_.size() - 1]);
+  if (pool_users_.size() > 1 && !is_like_last) shared_pools_.push_back(pool_users_);
 }
 
 /// Makes a constraint of each shared pool that its users could overload. It leaves out a pool if another has the same

@@ -37,6 +37,7 @@ bool simulates_all_pipelines(const StepGraph& graph, const LinkIndex& index, con
 
 StepEstimate::StepEstimate(const Team& team, const Fabric& fabric, const Job& job, const Outcome& healthy)
     : program_(&job.step),
+      known_(fabric.cluster().sites),
       negligible_(fabric),
       state_(fabric, job.placement),
       affected_{IndexSet(fabric.links()), IndexSet(job.step.patterns().size()), {}},
@@ -68,9 +69,26 @@ Seconds StepEstimate::time(std::uint32_t site_shard) {
   return baseline_->simulated[site_shard] + (critical_path_->end_of(site_shard) - baseline_->by_graph[site_shard]);
 }
 
+void StepEstimate::KnownTimes::apply(const SiteChange& change) {
+  if (!change.moves.empty()) times.clear();
+  for (const auto& [impairment, begins] : change.impairments) {
+    if (begins) {
+      impairments.insert(impairment);
+    } else {
+      impairments.extract(impairment);
+    }
+  }
+}
+
+SiteTimes StepEstimate::partial_step_times(std::uint32_t site) {
+  const auto [known, is_new] = known_[site].times.try_emplace(known_[site].impairments);
+  if (is_new) known->second = simulate_site(site);
+  return known->second;
+}
+
 /// As in a full step, the site shards share their site's links. If one of them has lost a path, each of the others runs
 /// alone.
-SiteTimes StepEstimate::partial_step_times(std::uint32_t site) {
+SiteTimes StepEstimate::simulate_site(std::uint32_t site) {
   const std::vector<std::uint32_t> site_shards = site_shards_in(site, state_.router().fabric.cluster());
   const auto has_paths = [&](std::uint32_t site_shard) {
     return !std::isinf(critical_path_->end_of(site_shard).count());
@@ -92,6 +110,7 @@ SiteTimes StepEstimate::partial_step_times(std::uint32_t site) {
 
 void StepEstimate::apply(const SiteChange& whole) {
   const SiteChange change = negligible_.filter(cube_swaps_ ? cube_swaps_->filter(whole) : whole);
+  known_[change.site].apply(change);
   const std::vector<NodeId> vacated = state_.apply(change);
   const Router router = state_.router();
   for (const NodeId home : state_.homes_with_changed_gpus(change)) update_speeds(home, router);

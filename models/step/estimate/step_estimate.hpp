@@ -21,8 +21,10 @@
 
 #pragma once
 
+#include <map>
 #include <memory>
 #include <optional>
+#include <set>
 
 #include "lightcone/team.hpp"
 #include "step/estimate/contention.hpp"
@@ -44,7 +46,8 @@ class StepEstimate final : public StepTimer {
   void apply(const SiteChange& whole) override;
   Seconds time(std::uint32_t site_shard) override;
 
-  /// Returns a finer estimate of a site's present step times, by simulating a partial step.
+  /// Returns a finer estimate of a site's present step times, by simulating a partial step. A state that comes
+  /// back, as after a repair, is not simulated again.
   SiteTimes partial_step_times(std::uint32_t site);
 
   /// Returns about how long all first guesses so far have taken. It counts work, so it is the same on every machine.
@@ -74,7 +77,16 @@ class StepEstimate final : public StepTimer {
     Lists<ActorId> actors;
   };
 
+  /// One site's present impairments, and what partial steps have given for each set of them since its last move.
+  struct KnownTimes {
+    std::multiset<Impairment> impairments;
+    std::map<std::multiset<Impairment>, SiteTimes> times;
+
+    void apply(const SiteChange& change);
+  };
+
   Cost cost_of(PatternId pattern) { return {contention_->byte_times_of(pattern), index_->latency_of(pattern)}; }
+  SiteTimes simulate_site(std::uint32_t site);
   /// Simulates one partial step in which these site shards share their links, and returns its length for each.
   std::vector<Seconds> simulate_together(std::vector<std::uint32_t> site_shards) const;
   /// Gives the critical path the present speed of each actor on a home node.
@@ -83,6 +95,7 @@ class StepEstimate final : public StepTimer {
   void update_delays(ChannelId channel);
 
   const Program* program_;
+  std::vector<KnownTimes> known_;
   std::optional<CubeSwaps> cube_swaps_;
   NegligibleFaults negligible_;
   FabricState state_;
