@@ -3,6 +3,7 @@
 #include "step/healthy_step.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "flow/flow_model.hpp"
 #include "lightcone/random.hpp"
@@ -39,11 +40,11 @@ HealthyStep::HealthyStep(const Team& team, const SiteGroup& group, Job placed, b
   by_worker = worker_step_times(job, outcome);
   counts = outcome.counts;
   uncapped_share = share_without_cap(team, group, job, outcome.duration);
-  if (estimated) estimate.emplace(team, group.fabric, job, outcome);
-  if (measures_links) {
-    outcome.uses = {};
-    with_link_use = std::move(outcome);
-  }
+  // The uses are large, so they are handed on without a copy.
+  UseTable uses = std::exchange(outcome.uses, {});
+  if (measures_links) with_link_use = outcome;
+  outcome.uses = std::move(uses);
+  if (estimated) estimate.emplace(team, group.fabric, job, std::move(outcome));
 }
 
 }  // namespace lightcone

@@ -2,13 +2,43 @@
 #include "workload/step_replay.hpp"
 
 #include <algorithm>
+#include <bit>
+#include <optional>
 #include <span>
+#include <unordered_map>
 #include <utility>
+
+#include "lightcone/random.hpp"
 
 namespace lightcone {
 namespace {
 
 constexpr std::uint32_t nobody = UINT32_MAX;
+
+/// Fills a list with the durations of channels' uses. Most channels have no rivals for their links, and then take just
+/// as long as their like in other model copies.
+class SharedDurations {
+ public:
+  explicit SharedDurations(std::vector<float>& all) : all_(all) {}
+
+  /// Returns where the list has the durations of these uses, which are added unless it has them already.
+  std::uint32_t place_of(std::span<const Use> uses) {
+    const std::uint32_t fresh = size32(all_);
+    std::uint64_t hash = uses.size();
+    for (const Use& use : uses) {
+      all_.push_back(static_cast<float>(Seconds(use.end - use.start).count()));
+      hash = mix(hash, std::bit_cast<std::uint32_t>(all_.back()));
+    }
+    const std::uint32_t known = places_.try_emplace(hash, fresh).first->second;
+    if (known + uses.size() > fresh || !std::equal(all_.begin() + fresh, all_.end(), all_.begin() + known)) return fresh;
+    all_.resize(fresh);
+    return known;
+  }
+
+ private:
+  std::vector<float>& all_;
+  std::unordered_map<std::uint64_t, std::uint32_t> places_;  // by hash
+};
 
 }  // namespace
 
@@ -30,22 +60,23 @@ std::vector<std::uint32_t> StepReplay::number_operations(Worker& worker, IdRange
                                                          const Outcome& simulated) {
   const Program& program = job_.step;
   std::vector<std::uint32_t> posters;
-  std::vector<std::uint32_t> first_operations(program.channels().size(), nobody);
+  std::vector<std::optional<Slot>> first_slots(program.channels().size());
+  SharedDurations durations(worker.durations);
   for (const ActorId actor : actors) {
     first_slots_.push_back(size32(worker.slots));
     for (const ChannelId id : program.actors()[actor].channels) {
       // A slot that the script never uses may name a channel that does not exist.
       const bool exists = id.index < program.channels().size();
-      if (exists && first_operations[id.index] == nobody) {
-        first_operations[id.index] = size32(worker.durations);
-        for (const Use& use : simulated.uses[id])
-          worker.durations.push_back(static_cast<float>(Seconds(use.end - use.start).count()));
-        posters.resize(worker.durations.size(), size32(program.channels()[id].posters));
+      if (exists && !first_slots[id.index]) {
+        const std::uint32_t first = size32(posters);
+        first_slots[id.index] = {{first, first}, {}, durations.place_of(simulated.uses[id]) - first};
+        posters.resize(first + simulated.uses[id].size(), size32(program.channels()[id].posters));
       }
-      const std::uint32_t first = exists ? first_operations[id.index] : 0;
-      worker.slots.push_back({{first, first}});
+      worker.slots.push_back(exists ? first_slots[id.index].value_or(Slot{}) : Slot{});
     }
   }
+  worker.operations = size32(posters);
+  worker.durations.shrink_to_fit();
   return posters;
 }
 
@@ -92,7 +123,7 @@ Seconds StepReplay::run(std::uint32_t worker, const Stragglers& draw, const Slow
   const Worker& own = workers_[worker];
   const IdRange<ActorId> actors = job_.actors_of(worker, 1);
   std::vector<Slot> slots = own.slots;
-  std::vector<Seconds> last_posts(own.durations.size());
+  std::vector<Seconds> last_posts(own.operations);
   std::vector<Progress> progress(actors.count);
   for (const Turn& turn : own.turns) {
     const Actor& actor = job_.step.actors()[turn.actor];
@@ -111,9 +142,9 @@ Seconds StepReplay::run(std::uint32_t worker, const Stragglers& draw, const Slow
     };
     const auto wait = [&](const Instruction& instruction, std::uint32_t operation) {
       if (now.cursor.next == turn.until) return false;
-      Seconds& last_end = own_slots[instruction.slot].last_end;
-      last_end = std::max(last_posts[operation], last_end) + Seconds{own.durations[operation]};
-      now.clock = std::max(now.clock, last_end);
+      Slot& slot = own_slots[instruction.slot];
+      slot.last_end = std::max(last_posts[operation], slot.last_end) + Seconds{own.durations[operation + slot.to_duration]};
+      now.clock = std::max(now.clock, slot.last_end);
       return true;
     };
     run_script(job_.step.script_of(turn.actor), now.cursor, own_slots, compute, post, wait);

@@ -41,12 +41,15 @@ class StepReplay {
   /// across all its channels, so the cursor starts at the number of this channel's first operation.
   struct Slot : SlotCursor {
     Seconds last_end{};
+    /// Adding this to the number of an operation gives the place of its duration. It may wrap round.
+    std::uint32_t to_duration = 0;
   };
 
   struct Worker {
     std::vector<Turn> turns;       // In this order, no actor waits for an operation that is not yet posted.
     std::vector<Slot> slots;       // These are the slots of all actors, as they are at the start of the step.
-    std::vector<float> durations;  // Each operation took this many seconds in the simulation.
+    std::vector<float> durations;  // The operations took this many seconds. Channels with equal ones share them.
+    std::uint32_t operations = 0;
   };
 
   /// Fills in the worker's slots and durations, and returns how many actors post each operation.

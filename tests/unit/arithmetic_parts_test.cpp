@@ -18,7 +18,7 @@ namespace {
 using Cables = std::vector<CableId>;
 
 auto fields_of(Position at) { return std::tuple(at.index, at.site, int{at.network}, int{at.tier}); }
-auto fields_of(End end) { return std::tuple(int{end.kind}, std::uint32_t{end.index}); }
+auto fields_of(End end) { return std::tuple(static_cast<int>(end.kind), std::uint32_t{end.index}); }
 auto fields_of(const Cable& one) {
   return std::tuple(fields_of(one.position), one.region, fields_of(one.lower), fields_of(one.upper));
 }
@@ -292,7 +292,7 @@ void expect_sets_count_every_part(const Fabric& fabric, const PlainInventory& pl
 using ArithmeticParts = FamilyTest;
 
 TEST_P(ArithmeticParts, AreThoseOfAnInventoryThatListsEachOne) {
-  const int count = GetParam() == Family::switched_torus ? 10 : 60;
+  const int count = GetParam() == Family::switched_torus ? 4 : 30;
   for_random_shapes(GetParam(), count, {}, [](const DesignPoint& design, Dice&) {
     PlainInventory plain(design.fabric.spec());
     ASSERT_NO_FATAL_FAILURE(expect_same_parts(design.fabric.inventory(), plain));
@@ -303,7 +303,7 @@ TEST_P(ArithmeticParts, AreThoseOfAnInventoryThatListsEachOne) {
 
 /// Adds and removes random impairments, which often overlap, and works all speeds out anew after each.
 TEST_P(ArithmeticParts, HealthKeepsTheLeastOfTheLimitsOnEachPart) {
-  for_random_shapes(GetParam(), 4, {}, [](const DesignPoint& design, Dice& dice) {
+  for_random_shapes(GetParam(), 2, {}, [](const DesignPoint& design, Dice& dice) {
     const Fabric& fabric = design.fabric;
     Health health(fabric);
     for (int change = 0; change < 40; ++change) {

@@ -62,6 +62,8 @@ void describe_cluster(Survey& survey, const Settings& cluster) {
   const std::uint32_t gpus = per_node.count(1, 256);
   if (survey.gpus_per_node.value_or(gpus) != gpus)
     per_node.refuse(fmt::format("{} has {} in a server", survey.file, *survey.gpus_per_node));
+  if (survey.gpu && !cluster.find("gpu") && !cluster.catalogue("gpus").find(*survey.gpu))
+    survey.refuse(1, fmt::format("its GPU {} is not in the catalogue; give cluster.gpu", excerpt(*survey.gpu)));
   if (survey.gpu) cluster.get("gpu", *survey.gpu);
   form_scale_up_domains(survey, cluster, gpus, nodes.count(1, most_gpus));
   survey.nodes.resize(nodes.count(1, most_gpus));

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <bit>
+#include <span>
+#include <utility>
 
 #include "lightcone/random.hpp"
 
@@ -62,6 +64,45 @@ std::array<StepTime, samples> take_samples(std::vector<BusyInterval>& busy) {
   return moments;
 }
 
+/// Appends a number in as few bytes as it needs. Each has seven bits of it, and an eighth that says if more follow.
+void put_number(std::uint64_t number, std::vector<std::uint8_t>& packed) {
+  for (; number >= 128; number /= 128) packed.push_back(static_cast<std::uint8_t>(128 + (number % 128)));
+  packed.push_back(static_cast<std::uint8_t>(number));
+}
+
+std::uint64_t take_number(std::span<const std::uint8_t>& packed) {
+  std::uint64_t number = 0;
+  for (int shift = 0;; shift += 7) {
+    const std::uint64_t byte = std::exchange(packed, packed.subspan(1)).front();
+    number |= (byte % 128) << shift;
+    if (byte < 128) return number;
+  }
+}
+
+/// An interval is packed as the pause before it, its length, and the bits in which its bytes differ from the last one's.
+std::vector<std::uint8_t> pack(const std::vector<BusyInterval>& busy) {
+  std::vector<std::uint8_t> packed;
+  BusyInterval last{};
+  for (const BusyInterval& interval : busy) {
+    put_number((interval.start - last.end).count(), packed);
+    put_number((interval.end - interval.start).count(), packed);
+    put_number(std::bit_cast<std::uint64_t>(interval.bytes) ^ std::bit_cast<std::uint64_t>(last.bytes), packed);
+    last = interval;
+  }
+  return packed;
+}
+
+std::vector<BusyInterval> unpack(std::span<const std::uint8_t> packed) {
+  std::vector<BusyInterval> busy;
+  for (BusyInterval next{}; !packed.empty(); busy.push_back(next)) {
+    next.start = next.end + Picoseconds(take_number(packed));
+    next.end = next.start + Picoseconds(take_number(packed));
+    next.bytes = std::bit_cast<double>(std::bit_cast<std::uint64_t>(next.bytes) ^ take_number(packed));
+  }
+  busy.shrink_to_fit();
+  return busy;
+}
+
 }  // namespace
 
 HealthyOverlap::HealthyOverlap(const Program& program, const Outcome& healthy, const IdVector<PatternId, float>& floors)
@@ -69,24 +110,32 @@ HealthyOverlap::HealthyOverlap(const Program& program, const Outcome& healthy, c
                                    most_cache_entries)) {
   auto history = std::make_shared<History>();
   for (const ChannelId id : program.channels().ids()) {
-    for (std::vector<BusyInterval>& busy : busy_intervals_of(program.channels()[id], healthy.uses[id], floors)) {
-      history->moments.push_back(take_samples(busy));
-      history->busy.push_back(busy);
-      history->extents.push_back(busy.empty() ? BusyInterval{} : BusyInterval{busy.front().start, busy.back().end});
+    for (const std::vector<BusyInterval>& busy : busy_intervals_of(program.channels()[id], healthy.uses[id], floors)) {
+      history->packed.push_back(pack(busy));
+      double& bytes = history->bytes.emplace_back();
+      for (const BusyInterval& interval : busy) bytes += interval.bytes;
     }
   }
+  history->timelines.resize(history->bytes.size());
   history_ = std::move(history);
+}
+
+const HealthyOverlap::Timeline& HealthyOverlap::timeline_of(PatternId pattern) const {
+  return history_->timelines[pattern].get([&] {
+    Timeline timeline{unpack(history_->packed[pattern.index]), {}};
+    timeline.moments = take_samples(timeline.busy);
+    return timeline;
+  });
 }
 
 HealthyOverlap::SampleSet HealthyOverlap::busy_during(PatternId pattern, PatternId other) {
   CachedOverlap& cached = cache_[mix(pattern.index, other.index) & (cache_.size() - 1)];
   if (cached.pattern == pattern.index && cached.other == other.index) return cached.moments;
   SampleSet both;
-  const std::array<StepTime, samples>& moments = history_->moments[pattern];
-  const BusyInterval& extent = history_->extents[other];
-  const std::span<const BusyInterval> busy = history_->busy[other.index];
-  for (std::size_t sample = 0; sample < samples && other != pattern; ++sample) {
-    if (moments[sample] < extent.start || moments[sample] >= extent.end) continue;
+  const std::array<StepTime, samples>& moments = timeline_of(pattern).moments;
+  const std::span<const BusyInterval> busy = intervals_of(other);
+  for (std::size_t sample = 0; sample < samples && other != pattern && !busy.empty(); ++sample) {
+    if (moments[sample] < busy.front().start || moments[sample] >= busy.back().end) continue;
     both[sample] = std::ranges::upper_bound(busy, moments[sample], {}, &BusyInterval::end)->start <= moments[sample];
   }
   cached = {pattern.index, other.index, both.to_ullong()};

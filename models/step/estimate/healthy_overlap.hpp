@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "lightcone/lists.hpp"
+#include "program/lazy.hpp"
 #include "program/outcome.hpp"
 #include "step/estimate/samples.hpp"
 
@@ -30,18 +31,25 @@ class HealthyOverlap {
   /// `floors` holds the least seconds that one byte of each pattern takes.
   HealthyOverlap(const Program& program, const Outcome& healthy, const IdVector<PatternId, float>& floors);
 
-  std::span<const BusyInterval> intervals_of(PatternId pattern) const { return history_->busy[pattern.index]; }
+  std::span<const BusyInterval> intervals_of(PatternId pattern) const { return timeline_of(pattern).busy; }
+  /// Returns the bytes that a transfer of weight 1 moved in all of the pattern's intervals.
+  double bytes_of(PatternId pattern) const { return history_->bytes[pattern]; }
 
   /// Returns the samples of `pattern` at which `other` was running too.
   SampleSet busy_during(PatternId pattern, PatternId other);
 
  private:
+  struct Timeline {
+    std::vector<BusyInterval> busy;
+    /// These are the times of the pattern's samples.
+    std::array<StepTime, samples> moments;
+  };
+
+  /// Most patterns are light, and nobody ever asks when they ran. So each is kept packed until somebody does.
   struct History {
-    Lists<BusyInterval> busy;
-    /// A pattern's extent runs from its first start to its last end.
-    IdVector<PatternId, BusyInterval> extents;
-    /// These are the times of each pattern's samples.
-    IdVector<PatternId, std::array<StepTime, samples>> moments;
+    Lists<std::uint8_t> packed;
+    IdVector<PatternId, double> bytes;
+    IdVector<PatternId, Lazy<Timeline>> timelines;
   };
 
   /// This is one entry of the direct-mapped cache of `busy_during`. A new entry says, correctly, that pattern 0 never
@@ -51,6 +59,8 @@ class HealthyOverlap {
     std::uint64_t other : 28 = 0;
     std::uint64_t moments : samples = 0;
   };
+
+  const Timeline& timeline_of(PatternId pattern) const;
 
   std::shared_ptr<const History> history_;
   std::vector<CachedOverlap> cache_;
