@@ -127,6 +127,31 @@ IdRange<TransceiverId> Optics::near(CableId cable, bool upper) const {
   return {};
 }
 
+void Optics::for_each(const std::function<void(Transceiver, CableId)>& visit) const {
+  for (const HostRun& run : host_runs_) {
+    for (const CableId cable : run.cables) {
+      if (run.lower) visit({Transceiver::Kind::module, false}, cable);
+      if (run.upper) visit({Transceiver::Kind::module, true}, cable);
+    }
+  }
+  for (std::uint32_t network = 0; network < copies_->networks(); ++network) {
+    for (const SwitchRun& run : switch_runs_) {
+      for (const SwitchId own : run.switches) for_each_in(own + (network * copies_->wiring().switches()), run, visit);
+    }
+  }
+}
+
+void Optics::for_each_in(SwitchId id, const SwitchRun& run,
+                         const std::function<void(Transceiver, CableId)>& visit) const {
+  const CableList cables = copies_->cables_of(id);
+  const auto is_lower = [&](CableId cable) { return copies_->lower_end(cable) == End{End::network_switch, id.index}; };
+  const auto first_upper = std::partition_point(cables.begin(), cables.end(), is_lower) - cables.begin();
+  for (const Bank& bank : run.banks) {
+    for (std::uint32_t place = bank.first; place < bank.first + bank.cables; place += bank.cables_each)
+      visit({bank.kind, place >= first_upper}, cables[place]);
+  }
+}
+
 std::vector<Optics::Alike> Optics::alike() const {
   std::vector<Alike> sets;
   std::map<std::tuple<bool, Transceiver::Kind, std::uint32_t, std::size_t>, std::size_t> places;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <vector>
 
@@ -33,6 +34,9 @@ class Optics {
   /// Returns the transceivers that may be at one end of a cable: all of its switch's, or else the cable's own module.
   IdRange<TransceiverId> near(CableId cable, bool upper) const;
   IdRange<TransceiverId> of_switch(SwitchId id) const;
+
+  /// Calls `visit` with what each transceiver is, and its first cable, in the order of their ids.
+  void for_each(const std::function<void(Transceiver, CableId)>& visit) const;
 
   /// Sorts all transceivers into a few sets.
   std::vector<Alike> alike() const;
@@ -74,6 +78,7 @@ class Optics {
   void fit_switches(const FabricSpec& spec, IdRange<SwitchId> switches);
   std::vector<Bank> banks_of(const FabricSpec& spec, SwitchId id) const;
 
+  void for_each_in(SwitchId id, const SwitchRun& run, const std::function<void(Transceiver, CableId)>& visit) const;
   Fitting in_host(TransceiverId id) const;
   Fitting in_switch(TransceiverId id) const;
 

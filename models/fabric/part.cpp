@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "fabric/optics.hpp"
+#include "fabric/part_walk.hpp"
 
 namespace lightcone {
 namespace {
@@ -52,6 +53,20 @@ IdRange<GpuId> domain_around(const Cluster& cluster, GpuId gpu) {
   return {first, std::min(cluster.scale_up_gpus, cluster.gpus_per_site() - (first.index % cluster.gpus_per_site()))};
 }
 
+std::uint64_t key_of(Position position) {
+  return (std::uint64_t{position.site} << 48) | (std::uint64_t{position.network} << 37) |
+         (std::uint64_t{position.tier} << 32) | position.index;
+}
+
+/// A transceiver goes by its first cable, which has room for a module and a laser at each end.
+Location location_of(const Inventory& inventory, Transceiver transceiver, CableId first) {
+  const NetworkCopies& copies = inventory.cables.source();
+  Location found{copies.position_of(first), copies.region_of(first)};
+  const std::uint32_t role = (transceiver.kind == Transceiver::Kind::laser ? 2 : 0) + (transceiver.upper ? 1 : 0);
+  found.position.index = (4 * found.position.index) + role;
+  return found;
+}
+
 Location location_of(const Fabric& fabric, Part part) {
   const Inventory& inventory = fabric.inventory();
   switch (part.kind) {
@@ -60,11 +75,8 @@ Location location_of(const Fabric& fabric, Part part) {
     case PartKind::node: return in_node(fabric, part.index, 1);
     case PartKind::nic: return in_node(fabric, part.index, fabric.spec().all_nics_per_node());
     case PartKind::transceiver: {
-      const Optics::Fitting transceiver = inventory.transceivers.source()[{part.index}];
-      Location found = location_of(fabric, {PartKind::link, transceiver.cables.front().index});
-      const std::uint32_t role = (transceiver.kind == Transceiver::Kind::laser ? 2 : 0) + (transceiver.upper ? 1 : 0);
-      found.position.index = (4 * found.position.index) + role;
-      return found;
+      const auto [kind, upper, cables] = inventory.transceivers.source()[{part.index}];
+      return location_of(inventory, {kind, upper}, cables.front());
     }
     case PartKind::link: return {inventory.cables[{part.index}].position, inventory.cables[{part.index}].region};
     case PartKind::network_switch: {
@@ -208,10 +220,19 @@ RegionId region_of(const Fabric& fabric, Part part) { return location_of(fabric,
 
 std::uint32_t site_of(const Fabric& fabric, Part part) { return location_of(fabric, part).position.site; }
 
-std::uint64_t stable_key(const Fabric& fabric, Part part) {
-  const Position position = location_of(fabric, part).position;
-  return (std::uint64_t{position.site} << 48) | (std::uint64_t{position.network} << 37) |
-         (std::uint64_t{position.tier} << 32) | position.index;
+std::uint64_t stable_key(const Fabric& fabric, Part part) { return key_of(location_of(fabric, part).position); }
+
+void for_each_part(const Fabric& fabric, PartKind kind,
+                   const std::function<void(std::uint32_t, RegionId, std::uint64_t)>& visit) {
+  std::uint32_t index = 0;
+  const auto visit_next = [&](const Location& at) { visit(index++, at.region, key_of(at.position)); };
+  if (kind == PartKind::transceiver) {
+    fabric.inventory().transceivers.source().for_each(
+        [&](Transceiver one, CableId cable) { visit_next(location_of(fabric.inventory(), one, cable)); });
+    return;
+  }
+  for (const std::uint32_t count = count_parts(fabric, kind); index < count;)
+    visit_next(location_of(fabric, {kind, index}));
 }
 
 }  // namespace lightcone

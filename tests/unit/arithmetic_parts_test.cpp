@@ -9,6 +9,7 @@
 #include "fabric/divisor.hpp"
 #include "fabric/health.hpp"
 #include "fabric/optics.hpp"
+#include "fabric/part_walk.hpp"
 #include "fabric/topologies/clos_wiring.hpp"
 #include "shapes.hpp"
 
@@ -289,6 +290,18 @@ void expect_sets_count_every_part(const Fabric& fabric, const PlainInventory& pl
   }
 }
 
+void expect_walk_meets_every_part(const Fabric& fabric) {
+  for (const PartKind kind : {PartKind::nic, PartKind::transceiver}) {
+    Part next{kind, 0};
+    for_each_part(fabric, kind, [&](std::uint32_t index, RegionId region, std::uint64_t key) {
+      ASSERT_EQ(std::tuple(index, region, key),
+                std::tuple(next.index, region_of(fabric, next), stable_key(fabric, next)));
+      ++next.index;
+    });
+    ASSERT_EQ(next.index, count_parts(fabric, kind));
+  }
+}
+
 using ArithmeticParts = FamilyTest;
 
 TEST_P(ArithmeticParts, AreThoseOfAnInventoryThatListsEachOne) {
@@ -298,6 +311,7 @@ TEST_P(ArithmeticParts, AreThoseOfAnInventoryThatListsEachOne) {
     ASSERT_NO_FATAL_FAILURE(expect_same_parts(design.fabric.inventory(), plain));
     expect_same_regions(design.fabric.inventory(), plain);
     expect_sets_count_every_part(design.fabric, plain);
+    expect_walk_meets_every_part(design.fabric);
   });
 }
 
