@@ -33,9 +33,22 @@ bool simulates_all_pipelines(const StepGraph& graph, const LinkIndex& index, con
   return entries_per_vertex * vertices <= 2 * index.entries();
 }
 
+/// Returns the uses without those of node-local channels. They are most of all, and only the graph needs them.
+UseTable uses_beyond_nodes(const Program& program, const Fabric& fabric, const UseTable& all) {
+  IdVector<ChannelId, std::uint32_t> counts(program.channels().size());
+  for (const ChannelId id : counts.ids()) {
+    for (const PatternId pattern : program.channels()[id].patterns) {
+      if (!is_node_local(program.patterns()[pattern], fabric)) counts[id] = size32(all[id]);
+    }
+  }
+  UseTable kept(counts);
+  for (const ChannelId id : counts.ids()) std::ranges::copy(all[id].first(counts[id]), kept[id].begin());
+  return kept;
+}
+
 }  // namespace
 
-StepEstimate::StepEstimate(const Team& team, const Fabric& fabric, const Job& job, const Outcome& healthy)
+StepEstimate::StepEstimate(const Team& team, const Fabric& fabric, const Job& job, Outcome healthy)
     : program_(&job.step),
       known_(fabric.cluster().sites),
       negligible_(fabric),
@@ -45,17 +58,20 @@ StepEstimate::StepEstimate(const Team& team, const Fabric& fabric, const Job& jo
   if (CubeSwaps::applies_to(fabric)) cube_swaps_.emplace(fabric, job.placement);
   const Router router = state_.router();
   std::vector<Seconds> by_graph;
+  const auto graph = std::make_shared<const StepGraph>(job.step, fabric, healthy);
+  healthy.uses = uses_beyond_nodes(job.step, fabric, healthy.uses);
   const auto index_links = [&] {
     index_.emplace(job.step, router, healthy, affected_);
     contention_.emplace(job.step, fabric, *index_, healthy, affected_);
     affected_.patterns.drain([&](std::uint32_t pattern) { costs_[{pattern}] = cost_of({pattern}); });
   };
   const auto time_graph = [&] {
-    critical_path_.emplace(job.step, std::make_shared<StepGraph>(job.step, fabric, healthy));
+    critical_path_.emplace(job.step, graph);
     for (std::uint32_t site_shard = 0; site_shard < fabric.cluster().workers(); ++site_shard)
       by_graph.push_back(critical_path_->end_of(site_shard));
   };
   team.parallel(2, [&](std::size_t task) { task == 0 ? index_links() : time_graph(); });
+  healthy.uses = {};
   std::vector<Seconds> by_partial_step(fabric.cluster().workers());
   team.parallel(fabric.cluster().sites, [&](std::size_t site) {
     const std::vector<std::uint32_t> site_shards = site_shards_in(site, fabric.cluster());

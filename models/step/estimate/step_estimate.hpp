@@ -41,7 +41,7 @@ namespace lightcone {
 class StepEstimate final : public StepTimer {
  public:
   /// `healthy` is the job's step on the healthy fabric, and must have been simulated with `keep_uses`.
-  StepEstimate(const Team& team, const Fabric& fabric, const Job& job, const Outcome& healthy);
+  StepEstimate(const Team& team, const Fabric& fabric, const Job& job, Outcome healthy);
 
   void apply(const SiteChange& whole) override;
   Seconds time(std::uint32_t site_shard) override;
