@@ -30,7 +30,8 @@ class SharedDurations {
       hash = mix(hash, std::bit_cast<std::uint32_t>(all_.back()));
     }
     const std::uint32_t known = places_.try_emplace(hash, fresh).first->second;
-    if (known + uses.size() > fresh || !std::equal(all_.begin() + fresh, all_.end(), all_.begin() + known)) return fresh;
+    if (known + uses.size() > fresh || !std::equal(all_.begin() + fresh, all_.end(), all_.begin() + known))
+      return fresh;
     all_.resize(fresh);
     return known;
   }
@@ -143,7 +144,8 @@ Seconds StepReplay::run(std::uint32_t worker, const Stragglers& draw, const Slow
     const auto wait = [&](const Instruction& instruction, std::uint32_t operation) {
       if (now.cursor.next == turn.until) return false;
       Slot& slot = own_slots[instruction.slot];
-      slot.last_end = std::max(last_posts[operation], slot.last_end) + Seconds{own.durations[operation + slot.to_duration]};
+      slot.last_end =
+          std::max(last_posts[operation], slot.last_end) + Seconds{own.durations[operation + slot.to_duration]};
       now.clock = std::max(now.clock, slot.last_end);
       return true;
     };

@@ -79,7 +79,8 @@ std::uint64_t take_number(std::span<const std::uint8_t>& packed) {
   }
 }
 
-/// An interval is packed as the pause before it, its length, and the bits in which its bytes differ from the last one's.
+/// An interval is packed as the pause before it, its length, and the bits in which its bytes differ from the last
+/// one's.
 std::vector<std::uint8_t> pack(const std::vector<BusyInterval>& busy) {
   std::vector<std::uint8_t> packed;
   BusyInterval last{};
