@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "fabric/part_walk.hpp"
 #include "reliability/campaign_time.hpp"
 #include "reliability/first_draws.hpp"
 
@@ -24,13 +25,11 @@ FailureClocks::FailureClocks(const Fabric& fabric, std::vector<Cause> causes, co
       causes_(std::move(causes)),
       horizon_(horizon),
       job_gpus_per_site_(job_gpus_per_site),
-      deliveries_(std::move(deliveries)),
-      members_(part_kinds) {
+      deliveries_(std::move(deliveries)) {
   for (Cause& cause : causes_) {
     if (cause.per_gpu) {
       cause.rate = *cause.rate * (cause.part == PartKind::job ? job_gpus_per_site : fabric.cluster().gpus_per_node);
     }
-    add_members(cause.part);
 
     Clock& clock = clocks_.emplace_back(Clock{stream_key(seed, "failure/" + cause.name), {fabric, cause}});
     const bool is_optical = cause.part == PartKind::transceiver || !cause.rate;
@@ -205,13 +204,15 @@ double FailureClocks::highest_mean_rate(std::uint32_t cause, Seconds span) const
   return highest;
 }
 
-void FailureClocks::add_members(PartKind kind) {
-  std::vector<PartList>& regions = members_[static_cast<std::size_t>(kind)];
-  if (!regions.empty()) return;
-  regions.resize(fabric_.inventory().regions);
-  for (Part part{kind, 0}; part.index < count_parts(fabric_, kind); ++part.index) {
-    regions[region_of(fabric_, part)].add(stable_key(fabric_, part), part.index);
-  }
+const PartList& FailureClocks::members(RegionId region, PartKind kind) const {
+  Members& members = members_->at(static_cast<std::size_t>(kind));
+  std::call_once(members.are_listed, [&] {
+    members.by_region.resize(fabric_.inventory().regions);
+    for_each_part(fabric_, kind, [&](std::uint32_t index, RegionId own, std::uint64_t key) {
+      members.by_region[own].add(key, index);
+    });
+  });
+  return members.by_region[region];
 }
 
 const Ageing& FailureClocks::ageing_of(std::uint32_t cause, std::uint32_t index) const {

@@ -2,6 +2,9 @@
 
 #pragma once
 
+#include <array>
+#include <memory>
+#include <mutex>
 #include <span>
 #include <vector>
 
@@ -99,13 +102,16 @@ class FailureClocks {
     std::vector<double> rates;   // These are the distinct failure rates among the parts.
   };
 
-  const PartList& members(RegionId region, PartKind kind) const {
-    return members_[static_cast<std::size_t>(kind)][region];
-  }
+  /// The parts of one kind, by region. They are listed when they are first needed, which is only in a campaign.
+  struct Members {
+    std::once_flag are_listed;
+    std::vector<PartList> by_region;
+  };
+
+  const PartList& members(RegionId region, PartKind kind) const;
 
   class PastSearch;
 
-  void add_members(PartKind kind);
   double medium_rate_of(Part part) const;
   double mean_rate(std::uint32_t cause, double rate, const Ageing& ageing, Seconds span) const;
   double highest_mean_rate(std::uint32_t cause, Seconds span) const;
@@ -122,7 +128,7 @@ class FailureClocks {
   Seconds horizon_;
   std::uint32_t job_gpus_per_site_;
   IdVector<NodeId, Seconds> deliveries_;
-  std::vector<std::vector<PartList>> members_;  // This is indexed by kind of part, and then by region.
+  std::shared_ptr<std::array<Members, part_kinds>> members_ = std::make_shared<std::array<Members, part_kinds>>();
 };
 
 }  // namespace lightcone
