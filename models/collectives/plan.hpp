@@ -63,7 +63,7 @@ struct Stage {
 struct CollectivePlan {
   /// The stages run one after another.
   std::vector<Stage> stages;
-  /// If this is set, `auto` may choose the plan.
+  /// If this is set, `auto` may choose the plan wherever NCCL's estimate does not choose.
   bool automatic = false;
   /// This is unset if the plan needs switches that the fabric lacks.
   bool has_hardware = true;

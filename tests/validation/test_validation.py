@@ -130,9 +130,11 @@ def test_open_dilocos_sync_takes_most_of_its_measured_time():
     assert_in_manual(diloco.open_diloco_tables(syncs), "diloco.py")
 
 
-def test_flows_agree_with_packets_where_no_queue_builds_up():
+def test_flows_agree_with_packets_under_the_default_roce_and_where_no_queue_builds_up():
     gaps = in_parallel(packets.compare, packets.CASES)
     for (name, routing, _), own in zip(packets.CASES, gaps, strict=True):
         if name.startswith("Ring") or (routing == "adaptive" and name.startswith(("All-to-all", "Permutation"))):
             assert max(map(abs, own)) < 0.035, (name, routing)
+        if routing != "flowlet" and "weigh_paths" not in name:
+            assert abs(own[list(packets.NETWORKS).index("RoCE")]) < (0.07 if "mean" in name else 0.035), (name, routing)
     assert_in_manual(packets.comparison_tables(gaps), "packets.py")
