@@ -119,7 +119,7 @@ Phase phase_of(const Call& call, const CollectivePlan& plan, std::size_t index, 
       std::max({links, channel_time(call, plan, stage, phase.all_bytes()), host_time(call, stage, protocol, size)});
   const Seconds hops = stage.laps * hop_time(call, stage, protocol, size);
   phase.overhead = stage.relays ? std::max(overlapped(hops, streaming) - links, Seconds{}) : streaming - links + hops;
-  if (stage.ramp.most > 0) phase.overhead += streaming / ((1 / stage.ramp.most) + (size / stage.ramp.in_flight));
+  phase.overhead += streaming * stage.ramp.multiple(size);
   if (!all_are_steps) phase.overhead += stage.laps * within * 2 * call.spec().scale_up_latency;
   if (index == 0) phase.overhead += start_time(call, plan, protocol, size);
   return phase;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <functional>
 
 #include "collectives/wiring.hpp"
@@ -23,13 +24,21 @@ struct BySide {
   double network = 0;
 };
 
-/// Describes how a stage's pipeline fills. NCCL cuts a smaller buffer into smaller chunks, so the filling takes
-/// time = streaming time / (1 / most + size / in_flight).
+/// Describes how a stage's pipeline fills. NCCL cuts a smaller buffer into smaller chunks, which fill it sooner.
 struct Ramp {
   /// A full pipeline holds this much of the buffer.
   Bytes in_flight;
-  /// The filling takes at most this multiple of the time in which the buffer streams through.
+  /// The filling takes at most this multiple of the time in which the buffer streams through, unless `keeps_chunks`.
   double most = 0;
+  /// If this is set, the chunks shrink only as the square root of the buffer's size.
+  bool keeps_chunks = false;
+
+  /// Returns the time of the filling, as a multiple of the time in which a buffer of `size` streams through.
+  double multiple(Bytes size) const {
+    if (most == 0 || size.value == 0) return 0;
+    const double filled = 1 / (1 + (in_flight / (size * most)));
+    return (in_flight / size) * (keeps_chunks ? std::sqrt(filled) : filled);
+  }
 };
 
 /// A set of transfers that run together, with the data pipelined through them. It becomes one phase of a schedule.

@@ -58,12 +58,14 @@ inline Ramp ramp_of(double hops, double channels, double most) {
 
 /// Returns the ramp of a reduction in the scale-up switches whose sums then take `network_hops`. Up to 32 GPUs lead a
 /// slice each, on all channels. Their chunks have a quarter of the usual size, or an eighth between domains, and take
-/// three hops to be scattered, summed and gathered. A longer pipeline takes longer to fill.
+/// three hops to be scattered, summed and gathered. A deeper tree takes longer to fill.
 inline Ramp reduction_ramp(const Call& call, double network_hops) {
   const GroupShape& shape = call.shape;
   const double leaders = std::min(shape.crosses() ? shape.widest_nics : shape.widest, 32U);
-  return ramp_of(3 + network_hops, leaders * call.transport().most_channels / (shape.crosses() ? 8 : 4),
-                 call.transport().reduction_ramp * (1 + network_hops));
+  Ramp ramp = ramp_of(3 + network_hops, leaders * call.transport().most_channels / (shape.crosses() ? 8 : 4),
+                      call.transport().reduction_ramp * std::max(network_hops / 2, 1.0));
+  ramp.keeps_chunks = shape.crosses();
+  return ramp;
 }
 
 /// Adds the transfers of NCCL's rings. If they are `cut`, they end before the root.
