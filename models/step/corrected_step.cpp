@@ -14,6 +14,8 @@ constexpr double near_share = 0.003;
 /// its errors on them allow. Errors larger than the distance itself narrow it at once, by up to the same factor.
 constexpr std::uint32_t fewest_checks = 4;
 constexpr double widest = 4;
+/// A budget that is no limit is overdrawn if the quick timer may miss by more than this share of the step.
+constexpr double worst_share = 0.005;
 /// This share of the available evaluations, and at least this many, are kept for states that are far from every anchor.
 constexpr double reserved_share = 0.875;
 constexpr double reserve = 256;
@@ -105,14 +107,16 @@ SiteTimes CorrectedStep::correct(const SiteChange& change, const SiteTimes& quic
   // A state in which a site shard has lost a path says nothing about that site shard in other states.
   const bool may_anchor = !has_lost_path(quick);
   const bool is_doubtful = far && !trusted;
-  if (can_ask(change.at, is_doubtful) || (is_doubtful && !budget_.is_a_limit && gap * worst_error_ > tolerance)) {
+  // What a long way has missed may all be missed on a short part of it, so no way counts as longer than this.
+  const Seconds way = std::min(gap, widest * tolerance);
+  const bool may_overdraw = !budget_.is_a_limit && way * worst_error_ > worst_share * std::ranges::max(healthy.fine);
+  if (can_ask(change.at, is_doubtful) || (is_doubtful && may_overdraw)) {
     ++spent_;
     SiteTimes fine = finer_(change.site);
     if (!may_anchor) return fine;
     if (gap > tolerance && !by_compute) {
       ++checks_;
-      // What a long way has missed may all be missed on a short part of it.
-      worst_error_ = std::max(worst_error_, distance(fine, shifted(nearer, quick)) / std::min(gap, widest * tolerance));
+      worst_error_ = std::max(worst_error_, distance(fine, shifted(nearer, quick)) / way);
     }
     slow_gpus = healthy;
     latest = {quick, fine};

@@ -8,9 +8,11 @@ import time
 
 import estimate_rows
 import layout_rows
+import memory_rows
 import profile_rows
 import rows
 import study_rows
+import torus_rows
 from measuring import ROOT, TOOLS, MeasurementError, lightcone, measure, settings
 from rows import DRAGONFLY, FABRICS, ONE_SITE, TORUS, in_yardsticks
 
@@ -56,13 +58,14 @@ TABLES = {
         estimate_rows.operations,
         estimate_rows.longer,
         estimate_rows.million,
+        memory_rows.replica_memory,
     ],
-    ("A further 54-day replica of 100,000 GPUs", "ECMP", "Adaptive"): [estimate_rows.speeds],
+    ("A further 54-day replica of 100,000 GPUs", "ECMP", "Adaptive"): [estimate_rows.speeds, estimate_rows.fixed_torus],
     ("A replica", "By the estimate", "By `exact`"): [estimate_rows.against_exact],
     ("Error of the step, 95th percentile", "ECMP", "Adaptive"): [estimate_rows.errors, estimate_rows.large_errors],
     ("Points of goodput from following every change", "ECMP", "Adaptive"): [estimate_rows.damaged],
     ("Fabric of 102,400 GPUs", "Build and bill", "One step"): [fabrics],
-    ("Work", "One core"): [jobs],
+    ("Work", "One core"): [jobs, torus_rows.damaged_torus, memory_rows.large_fabric],
     ("Files and reports", "Measured"): [
         rows.cables,
         profile_rows.profiles,
@@ -79,7 +82,7 @@ TABLES = {
     ],
 }
 # Each of these takes minutes, so they run only if they are named.
-LONG_ROWS = {"large_sweep", "decision"}
+LONG_ROWS = {"decision", "fixed_torus", "large_sweep"}
 
 
 def line_of(cells):

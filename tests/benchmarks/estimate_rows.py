@@ -23,7 +23,6 @@ BUSY_FABRICS = {
     "rail-optimized, 7:1": "fabric.oversubscription=[1, 7]",
     "fat-tree, 3:1": "fabric={topology='fat-tree', oversubscription=[3, 1]}",
     "dragonfly+, 3:1": "fabric={topology='dragonfly-plus', radix=32, oversubscription=[1, 3], queue_pairs=16}",
-    "torus": "fabric={topology='torus', dimensions=[16, 16, 34], link_rate='100 Gb/s'}",
 }
 # Exchanges among experts run beside the compute, and fill the uplinks.
 EXPERTS = [
@@ -82,10 +81,14 @@ def million():
 
 
 def speeds():
-    cases = {name: (ONE_SITE, keys) for name, keys in FABRICS.items()}
+    cases = {name: (ONE_SITE, keys) for name, keys in FABRICS.items() if name != "torus"}
     cases |= {"1,400 NVL72 racks, with experts": (RACKS, []), "FSDP": (FSDP, [])}
     for name, (scenario, keys) in cases.items():
         yield name, *(share_of_yardstick(replicas(scenario, 3, *keys, routing)) for routing in ROUTINGS)
+
+
+def fixed_torus():
+    yield "torus", *(share_of_yardstick(replicas(ONE_SITE, 1, *FABRICS["torus"], routing)) for routing in ROUTINGS)
 
 
 def against_exact():
