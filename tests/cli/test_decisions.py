@@ -73,6 +73,14 @@ def test_the_frontier_has_the_designs_that_none_beats_on_both_cost_and_date(unbr
     assert [places[point] for point in answer["decision"]["frontier"]] == sorted(unbeaten)
 
 
+def test_a_dearer_copy_of_the_recommended_design_is_not_on_the_frontier(lightcone):
+    scenario = PURCHASE | sweep({"cluster.nodes": [48], "recovery.restart": ["5 min"], "costs.gpu_price": [1e4, 2e4]})
+    answer = decide(lightcone, scenario)
+    cheap, dear = answer["points"]
+    assert dear["replicas"] < cheap["replicas"]
+    assert (dear["p90_finish_s"], answer["decision"]["frontier"]) == (cheap["p90_finish_s"], [0])
+
+
 @pytest.mark.parametrize("layout", [Layout(1, 2), Layout(3, 1)], ids=str)
 def test_ranks_and_threads_change_nothing(lightcone, unbroken, layout):
     folder = lightcone.fresh_path()

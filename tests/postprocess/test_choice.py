@@ -138,6 +138,15 @@ def test_no_label_covers_another_or_a_marker(seed):
     assert not any(box.contains(*marker) for box in boxes for marker in axes.transData.transform(places))
 
 
+def test_a_label_is_nearer_its_own_marker_than_one_just_above():
+    places = [(0.5, 0.5), (0.5, 0.54)]
+    axes = style.new_axes(4)
+    axes.set(xlim=(0, 1), ylim=(0, 1))
+    labels.write(axes, [labels.Label(place, [str(at)], "k") for at, place in enumerate(places)], places, [])
+    lower, upper = (text.get_position()[1] for text in axes.texts)
+    assert lower < 0.52 < upper
+
+
 def test_swept_keys_choose_points(purchase):
     capital = purchase.points["capital"]
     assert capital.sel({"cluster.nodes": 10, "recovery.restart": "2 h"}).item() == capital.sel(point=3).item()

@@ -36,6 +36,11 @@ class _Spot(NamedTuple):
     box: Bbox
     side: int  # 1 if it is to the right of its marker, -1 if to the left, and otherwise 0
     pointer: Path | None
+    marker: NDArray[np.float64]
+
+    def distance_to(self, places: NDArray[np.float64]) -> float:
+        """Returns the distance to the nearest of some places."""
+        return float(np.linalg.norm(places - np.clip(places, self.box.p0, self.box.p1), axis=-1).min())
 
 
 def write(axes: Axes, labels: Sequence[Label], markers: Sequence[Place], lines: Sequence[Sequence[Place]]) -> None:
@@ -46,7 +51,8 @@ def write(axes: Axes, labels: Sequence[Label], markers: Sequence[Place], lines: 
     figure.set_layout_engine("none")
     point = figure.dpi / 72
     radius = _MARKER_RADIUS * point
-    boxes = [Bbox([centre - radius, centre + radius]) for centre in axes.transData.transform(markers)]
+    centres = axes.transData.transform(markers)
+    boxes = [Bbox([centre - radius, centre + radius]) for centre in centres]
     paths = [Path(axes.transData.transform(line)) for line in lines if len(line) > 1]
     written: list[Bbox] = []
 
@@ -55,6 +61,8 @@ def write(axes: Axes, labels: Sequence[Label], markers: Sequence[Place], lines: 
         return (
             all(axes.bbox.contains(*corner) for corner in (spot.box.p0, spot.box.p1))
             and spot.box.count_overlaps(boxes + written) == 0
+            # Without a line, a label is taken for that of the nearest marker.
+            and (spot.pointer is not None or spot.distance_to(spot.marker) <= spot.distance_to(centres) + point)
             and not any(path.intersects_bbox(spot.box, filled=False) for path in paths)
             and not (spot.pointer and any(spot.pointer.intersects_bbox(box, filled=False) for box in crossed))
         )
@@ -85,4 +93,4 @@ def _spots(label: Label, marker: NDArray[np.float64], renderer: RendererAgg) -> 
                 end = marker + distance * point * way
                 centre = end + np.sign(way) * half
                 pointer = Path([marker, end]) if distance > _DISTANCES[0] else None
-                yield _Spot(text, Bbox([centre - half, centre + half]), int(np.sign(way[0])), pointer)
+                yield _Spot(text, Bbox([centre - half, centre + half]), int(np.sign(way[0])), pointer, marker)

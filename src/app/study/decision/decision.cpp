@@ -84,10 +84,12 @@ void even_out_luck(const Field& field, std::uint32_t chosen, std::vector<Decisio
     const std::uint32_t count = std::min(field.counts()[point], field.counts()[chosen]);
     if (!by_count.contains(count)) by_count.emplace(count, field.first(count));
     const Field& shared = by_count.at(count);
-    const double cost = points[chosen].cost / shared.mean(chosen, &Finish::cost);
-    const double finish = points[chosen].p90_finish_s / shared.finish_time(chosen, 0.9);
-    if (std::isnormal(cost)) points[point].cost = cost * shared.mean(point, &Finish::cost);
-    if (std::isnormal(finish)) points[point].p90_finish_s *= finish;
+    // These are exactly 1 for a design that does just as the recommended one, so that rounding puts neither ahead.
+    const double cost = shared.mean(point, &Finish::cost) / shared.mean(chosen, &Finish::cost);
+    const double finish = points[point].p90_finish_s / shared.finish_time(chosen, 0.9);
+    if (std::isnormal(cost)) points[point].cost = cost * points[chosen].cost;
+    if (std::isnormal(finish) && count < field.counts()[chosen] && std::isfinite(points[chosen].p90_finish_s))
+      points[point].p90_finish_s = finish * points[chosen].p90_finish_s;
   }
 }
 
@@ -172,8 +174,7 @@ void add_what_ifs(Decision& decision) {
     if (std::ranges::none_of(decision.what_ifs, overturns) && std::ranges::count(holding, name) == 0)
       holding.push_back(name);
   }
-  if (!holding.empty())
-    decision.sentences.push_back(fmt::format("The choice holds over {}.", fmt::join(holding, ", and ")));
+  if (!holding.empty()) decision.sentences.push_back(fmt::format("The choice holds over {}.", list_text(holding)));
   for (const WhatIf& what_if : decision.what_ifs) {
     if (!what_if.holds) decision.sentences.push_back(what_if.text);
     if (!what_if.untested.empty()) decision.sentences.push_back(what_if.untested);

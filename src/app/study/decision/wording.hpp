@@ -3,8 +3,10 @@
 #pragma once
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <cmath>
+#include <span>
 #include <string>
 
 #include "lightcone/units.hpp"
@@ -26,6 +28,12 @@ inline std::string finish_text(double seconds) {
 }
 
 inline std::string percent_text(double share) { return fmt::format("{:.3g}%", 100 * share); }
+
+/// Returns "a", "a and b" or "a, b and c". There must be an item.
+inline std::string list_text(std::span<const std::string> items) {
+  if (items.size() == 1) return items.front();
+  return fmt::format("{} and {}", fmt::join(items.first(items.size() - 1), ", "), items.back());
+}
 
 inline std::string design_text(const Field& field, std::uint32_t point) {
   const std::string& label = field.entrants()[point].label;
