@@ -119,3 +119,12 @@ def test_a_model_copy_that_has_lent_a_node_waits_for_the_borrowers_fault(run):
     lost = lost_gpu_seconds(run(measured() | causes, *faults))
     # All 8 GPUs stop for each reconfiguration. The second copy lends a node, and after 1,200 s waits only for node 1.
     assert (lost["brief"], lost["lasting"]) == pytest.approx((8 * 20 + 2 * 260, 8 * 40 + 2 * (460 + 800)))
+
+
+@pytest.mark.parametrize(("tier", "rate", "load"), [("disk", "10 GB/s", 100), ("storage", "80 GB/s", 50)])
+def test_half_of_the_nodes_load_twice_as_much_each(run, tier, rate, load):
+    # All eight nodes would load the 4 TB in 50 s. The rate of storage is that of the site, however many read from it.
+    scenario = measured() | {"checkpoint.size": "4 TB", "checkpoint.persist": None}
+    scenario |= {f"checkpoint.tiers.{tier}": {"rate": rate, "survives": "all"}}
+    study = run(scenario, *(fault(f"node/{node}", 100) for node in range(4)), fault("job/0", 1500, 0))
+    assert 2000 * study.point["time_budget"]["restart"] == pytest.approx(20 + 100 + load)

@@ -121,3 +121,12 @@ def test_a_flap_of_an_optical_scale_up_link_stops_the_work_in_its_rack(lightcone
 def test_the_default_restart_follows_the_published_ones(lightcone, gpus, restart):
     scenario = measured(gpus // 250) | {"cluster.gpus_per_node": 250, "fabric.nics_per_node": 1}
     assert lightcone.study(scenario | recovery(restart=None)).point["restart_s"] == pytest.approx(restart, rel=0.11)
+
+
+def test_work_leaves_a_slow_spare_while_another_model_copy_runs_on_a_borrowed_rack(lightcone):
+    faults = [fault("rack/0", 500), fault("rack/7", 1000), fault("node/12", 1500, 600)]
+    faults += [fault(f"node/{spare}/gpu/0", 0, capacity=0.8) for spare in (16, 17)]
+    scenario = racks(8) | ELASTIC | {"job.pp": 2, "job.dp": 32, "campaign.duration": "20000 s"}
+    study = lightcone.study(scenario | script(*faults))
+    assert 10 < seconds(study)["slowed"] < 200
+    assert float(study.group("series").goodput.values[0, 0, -1]) == pytest.approx(3 / 4, rel=0.03)

@@ -93,6 +93,7 @@ class SyncRounds {
   CampaignTime next_quiet_begin(CampaignTime now) const;
   bool holds_up_for_peers(CampaignTime begin, CampaignTime end) const;
   void hold_quiet_round(CampaignTime begin, CampaignTime end);
+  void note_gap();
   Blame culprit_of_quiet_round();
 
   const SyncPlan& plan_;
@@ -120,6 +121,7 @@ class SyncRounds {
   /// The workers that take part in the present run of quiet rounds, and their sites.
   std::vector<QuietWorker> quiet_;
   std::vector<std::uint32_t> quiet_sites_;
+  bool culprit_is_stale_ = false;
 };
 
 }  // namespace lightcone

@@ -18,12 +18,14 @@ bool SyncRounds::hold_quiet_rounds(CampaignTime now, CampaignTime until) {
   while (length < until - now) {
     const CampaignTime begin = next_quiet_begin(now);
     if (begin >= until - length || holds_up_for_peers(begin, begin + length)) break;
+    if (rounds == 0 || begin > now) note_gap();
     now = begin + length;
     hold_quiet_round(begin, now);
     ++rounds;
   }
   if (rounds == 0) return false;
   long_haul_.count(round, static_cast<double>(rounds));
+  if (std::exchange(culprit_is_stale_, false)) culprit_ = find_culprit();
   for (const Member& member : members_) member.worker->end_quiet_rounds(rounds);
   for (const QuietWorker& quiet : quiet_) expect_waits(*quiet.worker);
   review(now, {});
@@ -81,9 +83,17 @@ void SyncRounds::hold_quiet_round(CampaignTime begin, CampaignTime end) {
   }
 }
 
-/// Returns what `review` would find, before the round and then during its transfer.
+/// Between two rounds, `review` would find the culprit anew, and then take that of the worker whose offer begins the
+/// next. The search is put off until its answer is needed.
+void SyncRounds::note_gap() {
+  const Blame blame = std::ranges::min_element(quiet_, {}, &QuietWorker::offers_at)->worker->blame();
+  culprit_is_stale_ = !blame;
+  if (blame) culprit_ = blame;
+}
+
+/// Returns what `review` would find, during the transfer of a round.
 Blame SyncRounds::culprit_of_quiet_round() {
-  culprit_ = find_culprit();
+  if (std::exchange(culprit_is_stale_, false)) culprit_ = find_culprit();
   std::swap(transferring_, quiet_sites_);
   culprit_ = find_culprit();
   std::swap(transferring_, quiet_sites_);

@@ -61,7 +61,8 @@ Seconds Worker::time_to_target(CampaignTime now) const {
 }
 
 Seconds Worker::cost_of_stop(CampaignTime now) const {
-  if (state_ == State::restarting) return std::max(Seconds{}, restart_ - Seconds(deadline_ - now));
+  constexpr double least_share = 0.1;
+  if (state_ == State::restarting) return std::max(least_share * restart_, restart_ - Seconds(deadline_ - now));
   const CheckpointPolicy& checkpoint = held_.policy();
   return checkpoint.pause + std::ranges::max(checkpoint.tiers, {}, &CheckpointTier::write).write + config_.restart +
          std::ranges::max(checkpoint.tiers, {}, &CheckpointTier::survives).load;

@@ -62,7 +62,8 @@ class Worker {
 
   /// Returns how long it would take to reach its target at the present pace, which is for ever if it has none.
   Seconds time_to_target(CampaignTime now) const;
-  /// Returns how much of its time a planned stop would cost now. In a restart, that is the part already done.
+  /// Returns how much of its time a planned stop would cost now. In a restart, that is the part already done, and at
+  /// least a tenth of it, since nobody would begin again to save less.
   Seconds cost_of_stop(CampaignTime now) const;
 
   /// Returns the fault that last held it up since the last sync, or else the one that still keeps it small or slow.
@@ -150,6 +151,7 @@ class Worker {
     goal_ = given + overlap_steps_;
     if (checkpoint_step_ < goal_) book_until(end);
     held_.give(given);
+    blame_.reset();
     steps_to_offer_ = steps_to_next;
     return time_of_step(given + steps_to_next);
   }

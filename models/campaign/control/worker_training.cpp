@@ -72,8 +72,9 @@ void Worker::end_quiet_rounds(std::uint64_t rounds) {
   if (is_recovering()) {
     for (std::uint64_t round = 0; round < rounds; ++round) held_.miss(false);
     roll_back(blame_);
+  } else if (steps() >= next_offer()) {
+    proceed(booked_);
   } else {
-    blame_.reset();
     aim();
   }
 }

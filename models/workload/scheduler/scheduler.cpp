@@ -91,7 +91,8 @@ class Scheduler::Planner {
   }
 
   bool share_piece(NodeId home, NodeId next, std::uint32_t size) const {
-    return next == home + 1 && site_.usual_domain_of(home) == site_.usual_domain_of(next) && place_of(next) % size != 0;
+    return next == home + 1 && (size == site_.nodes_.count || place_of(next) % size != 0) &&
+           IdRange<NodeId>{site_.usual_domain_of(home), site_.domain_nodes_}.contains(placement_.usual_host_of(next));
   }
 
   /// Cuts the homes that have no host yet at each multiple of `size`, and at the ends of blocks.
@@ -173,9 +174,11 @@ class Scheduler::Planner {
     std::vector<Room> rooms;
     rooms.reserve((site_.nodes_.count - site_.homes_.count + seats_.size()) / site_.domain_nodes_);
     std::vector<bool> is_listed(site_.nodes_.count);
+    IdRange<NodeId> latest;
     const auto consider = [&](NodeId host) {
-      if (!is_vacant(host) || (!site_.is_fit(host) && !takes_slow_)) return;
+      if (latest.contains(host) || (!site_.is_fit(host) && !takes_slow_)) return;
       const NodeId domain = site_.domain_of(host);
+      latest = {domain, site_.domain_nodes_};
       if (is_listed[place_of(domain)]) return;
       is_listed[place_of(domain)] = true;
       if (const std::uint32_t nodes = room_in(domain); nodes > 0) rooms.push_back({domain, nodes});
@@ -194,11 +197,15 @@ class Scheduler::Planner {
   bool seat_nearest(Piece piece, std::vector<Room>& rooms) {
     const NodeId usual = piece.front().usual;
     const std::optional<NodeId> of_block = domain_of_rest(piece);
+    // On a torus a region is a slab, which says nothing about what is near.
+    const bool has_pods = site_.fabric_.topology().facts().axes.empty();
     const auto& regions = site_.fabric_.inventory().node_regions;
     const RegionId region = regions[usual];
     const auto rank_of = [&](const Room& room) {
-      return std::tuple(room.domain != of_block, regions[room.domain] != region, room.nodes,
-                        std::max(room.domain, usual) - std::min(room.domain, usual), room.domain);
+      return std::tuple(
+          room.domain != of_block, has_pods && regions[room.domain] != region, room.nodes,
+          has_pods ? std::max(room.domain, usual) - std::min(room.domain, usual) : hops_between(room.domain, usual),
+          room.domain);
     };
     Room* best = nullptr;
     std::invoke_result_t<decltype(rank_of), Room> best_rank;
@@ -212,6 +219,12 @@ class Scheduler::Planner {
     if (best == nullptr) return false;
     best->nodes -= size32(piece);
     return seat_in(piece, best->domain);
+  }
+
+  std::uint32_t hops_between(NodeId one, NodeId other) const {
+    const Fabric& fabric = site_.fabric_;
+    const auto port_of = [&](NodeId node) { return fabric.spec().port_of(fabric.nics_of(node).first, 0).index; };
+    return fabric.topology().distance(port_of(one), port_of(other));
   }
 
   /// Returns the domain that hosts the home before a piece, if that is of the same block.
@@ -350,7 +363,7 @@ std::vector<NodeId> Scheduler::misplaced(IdRange<NodeId> homes) const {
   for (const auto& [host, problem] : unfit_) add_block_of(home_on(host));
   for (const NodeId host : IdRange<NodeId>{nodes_[delivered_], nodes_.count - delivered_}) add_block_of(home_on(host));
   for (const auto& [home, host] : placement_.moves()) {
-    if (!homes.contains(home)) continue;
+    if (!homes.contains(home) || is_found[home - nodes_.first]) continue;
     if (domain_of(host) != usual_domain_of(home) || is_fit(placement_.usual_host_of(home))) add_block_of(home);
   }
   std::vector<NodeId> found;

@@ -15,12 +15,17 @@ class Isolation {
   Isolation(const Fabric& fabric, const Health& health, std::uint32_t site, CutOffRule cut_off_rule)
       : fabric_(fabric), inventory_(fabric.inventory()), health_(health), cut_off_rule_(cut_off_rule) {
     std::set<SwitchId> switches;
-    for (const CableId id : health.impaired(inventory_.cables.ids())) {
-      const Cable& cable = inventory_.cables[id];
-      if (cable.position.site != site || health.alive(id)) continue;
-      suspect(cable);
-      if (cable.lower.kind == End::network_switch && inventory_.switches[{cable.lower.index}].position.tier == 0)
-        switches.insert({cable.lower.index});
+    const std::uint32_t of_fabric = inventory_.cables_per_network * fabric.spec().networks_per_site();
+    const std::uint32_t of_scale_up = inventory_.scale_up_cables.count / fabric.cluster().sites;
+    for (const IdRange<CableId> cables : {IdRange<CableId>{{site * of_fabric}, of_fabric},
+                                          {inventory_.scale_up_cables.first + (site * of_scale_up), of_scale_up}}) {
+      for (const CableId id : health.impaired(cables)) {
+        if (health.alive(id)) continue;
+        const Cable cable = inventory_.cables[id];
+        suspect(cable);
+        if (cable.lower.kind == End::network_switch && inventory_.switches[{cable.lower.index}].position.tier == 0)
+          switches.insert({cable.lower.index});
+      }
     }
     for (const SwitchId leaf : switches) {
       if (!is_stranded(leaf)) continue;
