@@ -74,6 +74,8 @@ class SyncRounds {
   struct QuietWorker {
     Worker* worker;
     CampaignTime offers_at;
+    /// It gives its steps up to this one to the round in hand.
+    double gives = 0;
   };
 
   std::uint32_t offers_needed() const { return std::max(1U, std::min(quorum_, size32(members_) - absent_)); }
@@ -91,10 +93,9 @@ class SyncRounds {
   // These are in sync_rounds_quiet.cpp.
   CampaignTime gather_quiet_workers();
   CampaignTime next_quiet_begin(CampaignTime now) const;
-  bool holds_up_for_peers(CampaignTime begin, CampaignTime end) const;
-  void hold_quiet_round(CampaignTime begin, CampaignTime end);
-  void note_gap();
-  Blame culprit_of_quiet_round();
+  /// Returns false, and does nothing, if the round turns out to need its events.
+  bool hold_quiet_round(CampaignTime begin, CampaignTime end);
+  void find_quiet_culprit(CampaignTime begin);
 
   const SyncPlan& plan_;
   LiveLongHaul long_haul_;
@@ -121,7 +122,6 @@ class SyncRounds {
   /// The workers that take part in the present run of quiet rounds, and their sites.
   std::vector<QuietWorker> quiet_;
   std::vector<std::uint32_t> quiet_sites_;
-  bool culprit_is_stale_ = false;
 };
 
 }  // namespace lightcone

@@ -17,15 +17,12 @@ bool SyncRounds::hold_quiet_rounds(CampaignTime now, CampaignTime until) {
   std::uint64_t rounds = 0;
   while (length < until - now) {
     const CampaignTime begin = next_quiet_begin(now);
-    if (begin >= until - length || holds_up_for_peers(begin, begin + length)) break;
-    if (rounds == 0 || begin > now) note_gap();
+    if (begin >= until - length || !hold_quiet_round(begin, begin + length)) break;
     now = begin + length;
-    hold_quiet_round(begin, now);
     ++rounds;
   }
   if (rounds == 0) return false;
   long_haul_.count(round, static_cast<double>(rounds));
-  if (std::exchange(culprit_is_stale_, false)) culprit_ = find_culprit();
   for (const Member& member : members_) member.worker->end_quiet_rounds(rounds);
   for (const QuietWorker& quiet : quiet_) expect_waits(*quiet.worker);
   review(now, {});
@@ -62,42 +59,43 @@ CampaignTime SyncRounds::next_quiet_begin(CampaignTime now) const {
   return std::max(now, std::min(last.offers_at, after(std::max(now, has_quorum), grace_)));
 }
 
-/// Returns true if a worker would wait in a round that has waited for others. Who is to blame for that depends on the
-/// order of their offers, so the round needs its events.
-bool SyncRounds::holds_up_for_peers(CampaignTime begin, CampaignTime end) const {
-  if (offers_needed() == 1 && grace_ == Seconds{}) return false;
-  return std::ranges::any_of(quiet_, [&](const QuietWorker& quiet) {
-    return quiet.worker->waits_until(end, quiet.worker->steps_given_at(begin, quiet.offers_at <= begin));
-  });
-}
-
-void SyncRounds::hold_quiet_round(CampaignTime begin, CampaignTime end) {
-  const double steps_to_next = plan_.method().schedule().steps_before(quiet_.front().worker->held().rounds() + 1);
-  for (auto& [worker, offers_at] : quiet_) {
-    const double given = worker->steps_given_at(begin, offers_at <= begin);
-    if (worker->waits_until(end, given)) {
-      expect_waits(*worker);
-      worker->wait_for_round(end, given, culprit_of_quiet_round());
-    }
-    offers_at = worker->give_to_quiet_round(end, given, steps_to_next);
+bool SyncRounds::hold_quiet_round(CampaignTime begin, CampaignTime end) {
+  bool any_waits = false;
+  for (QuietWorker& quiet : quiet_) {
+    quiet.gives = quiet.worker->steps_given_at(begin, quiet.offers_at <= begin);
+    any_waits |= quiet.worker->waits_until(end, quiet.gives);
   }
+  if (any_waits) {
+    // If the round has waited for others, the blame depends on the order of their offers, which takes events.
+    if (offers_needed() > 1 || grace_ > Seconds{}) return false;
+    find_quiet_culprit(begin);
+  }
+  const double steps_to_next = plan_.method().schedule().steps_before(quiet_.front().worker->held().rounds() + 1);
+  for (auto& [worker, offers_at, gives] : quiet_) {
+    if (any_waits && worker->waits_until(end, gives)) {
+      expect_waits(*worker);
+      worker->wait_for_round(end, gives, culprit_);
+    }
+    offers_at = worker->give_to_quiet_round(end, gives, steps_to_next);
+  }
+  return true;
 }
 
-/// Between two rounds, `review` would find the culprit anew, and then take that of the worker whose offer begins the
-/// next. The search is put off until its answer is needed.
-void SyncRounds::note_gap() {
-  const Blame blame = std::ranges::min_element(quiet_, {}, &QuietWorker::offers_at)->worker->blame();
-  culprit_is_stale_ = !blame;
-  if (blame) culprit_ = blame;
-}
-
-/// Returns what `review` would find, during the transfer of a round.
-Blame SyncRounds::culprit_of_quiet_round() {
-  if (std::exchange(culprit_is_stale_, false)) culprit_ = find_culprit();
+/// Finds what `review` would, as the round begins and then during its transfer. A worker in recovery comes before a
+/// late one, and that before one that has offered.
+void SyncRounds::find_quiet_culprit(CampaignTime begin) {
+  for (const bool has_offered : {true, false}) {
+    const auto found = std::ranges::find_if(quiet_, [&](const QuietWorker& quiet) {
+      return (quiet.offers_at <= begin) == has_offered && quiet.worker->blame();
+    });
+    if (found != quiet_.end()) culprit_ = found->worker->blame();
+  }
+  for (const Member& member : members_) {
+    if (member.worker->is_recovering() && member.worker->blame()) culprit_ = member.worker->blame();
+  }
   std::swap(transferring_, quiet_sites_);
   culprit_ = find_culprit();
   std::swap(transferring_, quiet_sites_);
-  return culprit_;
 }
 
 }  // namespace lightcone

@@ -75,6 +75,8 @@ class Scheduler {
     const std::optional<NodeId> home = placement_.home_of(host);
     return home && homes_.contains(*home) ? home : std::nullopt;
   }
+  /// Lifts all these homes off their hosts, and seats them again. It is in planner.cpp.
+  MovePlan plan(std::span<const NodeId> homes, Cohesion least, std::span<const NodeId> lenders) const;
   MovePlan place_single_nodes(std::span<const NodeId> homes, Cohesion least, std::span<const NodeId> lenders) const;
 
   const Fabric& fabric_;
