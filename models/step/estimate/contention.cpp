@@ -58,8 +58,7 @@ Contention::Contention(const Program& program, const Fabric& fabric, const LinkI
   for (const PatternId pattern : typical->ids()) {
     Typical& own = (*typical)[pattern];
     own.byte_times.fill(own.least = (*floors_)[pattern]);
-    for (const HealthyOverlap::BusyInterval& use : overlap_.intervals_of(pattern))
-      own.mean_rate += static_cast<float>(use.bytes / healthy.duration.count());
+    own.mean_rate = static_cast<float>(overlap_.bytes_of(pattern) / std::max(healthy.duration.count(), 1e-12));
   }
   update(index, affected);
   find_typical_times(*typical, index, affected);

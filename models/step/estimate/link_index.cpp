@@ -63,7 +63,8 @@ LinkIndex::LinkIndex(const Program& program, const Router& router, const Outcome
       latencies_(groups().size()),
       latency_sums_(program.patterns().size()),
       stale_(latencies_.size()) {
-  std::vector<std::pair<std::uint32_t, Entry>> entries;
+  std::vector<Entry> entries;
+  std::vector<std::uint32_t> entry_bundles;
   std::vector<std::pair<std::uint32_t, std::uint32_t>> unindexed;
   Lists<std::uint32_t> bundles;
   for (std::uint32_t group = 0; group < groups().size(); ++group) {
@@ -74,13 +75,19 @@ LinkIndex::LinkIndex(const Program& program, const Router& router, const Outcome
       const std::uint32_t bundle = bundle_of(span.links.first, *fabric_).first.index;
       if (new_bundles_.empty() || new_bundles_.back() != bundle) new_bundles_.push_back(bundle);
       affected.bundles.insert(bundle);
-      entries.emplace_back(bundle, Entry{group, pattern, span});
+      // Room that doubled would be the peak of a study's memory, so it follows from the groups so far.
+      if (entries.size() == entries.capacity()) {
+        const double expected = 1.5 * static_cast<double>(entries.size() + 1) * groups().size() / (group + 1);
+        entries.reserve(std::min(static_cast<std::size_t>(expected), 16 * (entries.size() + 1)));
+      }
+      entries.push_back({group, pattern, span});
+      entry_bundles.push_back(bundle);
     }
     bundles.push_back(new_bundles_);
     for (const std::uint32_t link : unindexed_links_) unindexed.emplace_back(link, group);
   }
-  entries_ = SharedLists(Lists(fabric_->links(), entries));
-  bundles_ = SharedLists(std::move(bundles));
+  entries_ = SharedLists(fabric_->links(), std::move(entry_bundles), std::move(entries));
+  bundles_ = SharedLists(bundles);
   light_transfers_ = LightTransfers(fabric_->links(), groups().size(), unindexed);
 }
 

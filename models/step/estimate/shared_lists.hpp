@@ -6,6 +6,7 @@
 #include <memory>
 #include <numeric>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "lightcone/lists.hpp"
@@ -16,15 +17,39 @@ namespace lightcone {
 template <class T>
 class SharedLists {
  public:
-  explicit SharedLists(Lists<T> lists = {}) : shared_(std::make_shared<Lists<T>>(std::move(lists))) {}
+  explicit SharedLists(const Lists<T>& lists = {}) {
+    Stored stored;
+    stored.items.reserve(lists.items());
+    for (std::uint32_t list = 0; list < lists.size(); ++list) {
+      stored.items.insert(stored.items.end(), lists[list].begin(), lists[list].end());
+      stored.starts.push_back(size32(stored.items));
+    }
+    shared_ = std::make_shared<const Stored>(std::move(stored));
+  }
+
+  /// Makes `count` lists from items, each with the number of its list in `places`. Items keep their order. They are
+  /// sorted where they lie, as there may be too many to copy.
+  SharedLists(std::size_t count, std::vector<std::uint32_t> places, std::vector<T> items) {
+    std::vector<std::uint32_t> starts(count + 1);
+    for (const std::uint32_t list : places) ++starts[list];
+    std::partial_sum(starts.begin(), starts.end(), starts.begin());
+    for (auto place = places.rbegin(); place != places.rend(); ++place) *place = --starts[*place];
+    for (std::uint32_t index = 0; index < items.size(); ++index) {
+      for (std::uint32_t place = places[index]; place != index; place = std::exchange(places[place], place))
+        std::swap(items[index], items[place]);
+    }
+    shared_ = std::make_shared<const Stored>(Stored{std::move(starts), std::move(items)});
+  }
 
   std::span<const T> operator[](std::size_t list) const {
     return places_.empty() || places_[list] == 0 ? unedited(list) : own_[places_[list] - 1];
   }
-  std::span<const T> unedited(std::size_t list) const { return (*shared_)[list]; }
+  std::span<const T> unedited(std::size_t list) const {
+    return {shared_->items.data() + shared_->starts[list], shared_->items.data() + shared_->starts[list + 1]};
+  }
 
   /// Returns the number of items in all lists together, before any edits.
-  std::size_t shared_items() const { return shared_->items(); }
+  std::size_t shared_items() const { return shared_->items.size(); }
 
   /// Puts `items` in the place of `old`, which is a part of the list.
   void replace(std::size_t list, std::span<const T> old, std::span<const T> items) {
@@ -81,11 +106,19 @@ class SharedLists {
   /// Moves the edited lists into shared storage, so that copies need not copy them.
   void freeze() {
     Lists<T> lists;
-    for (std::size_t list = 0; list < shared_->size(); ++list) lists.push_back((*this)[list]);
-    *this = SharedLists(std::move(lists));
+    for (std::size_t list = 0; list < shared_->lists(); ++list) lists.push_back((*this)[list]);
+    *this = SharedLists(lists);
   }
 
  private:
+  /// The lists lie end to end.
+  struct Stored {
+    std::vector<std::uint32_t> starts{0};
+    std::vector<T> items;
+
+    std::size_t lists() const { return starts.size() - 1; }
+  };
+
   /// An edit that waits. It puts some of `new_items_` in the place of some of a list's items.
   struct Edit {
     std::size_t list;
@@ -97,7 +130,7 @@ class SharedLists {
 
   /// Returns this copy's own version of a list, which is empty if it is new.
   std::vector<T>& own_version(std::size_t list) {
-    places_.resize(shared_->size());
+    places_.resize(shared_->lists());
     if (places_[list] == 0) {
       own_.emplace_back();
       places_[list] = size32(own_);
@@ -105,7 +138,7 @@ class SharedLists {
     return own_[places_[list] - 1];
   }
 
-  std::shared_ptr<const Lists<T>> shared_;
+  std::shared_ptr<const Stored> shared_;
   /// This holds each edited list's place in `own_`, counted from 1, and 0 for the others. The first edit fills it.
   std::vector<std::uint32_t> places_;
   std::vector<std::vector<T>> own_;
