@@ -42,7 +42,7 @@ LiveGroup::LiveGroup(const CampaignSpec& spec, const PlacedJob& placed_job, cons
   if (spec.follows_every_change) return;
   sampled_.emplace(
       *estimate_, [this](const SiteChange& change) { return time(change); }, placed_job.group, job(), healthy.by_worker,
-      SamplingPace::Budget{sampling_allowance(fabric().cluster(), job()), run.planned_duration},
+      sampling_budget(fabric().cluster(), job(), run.planned_duration, keeps_in_step_),
       mix(stream_key(placed_job.group.seed, "sampled steps"), run.replica));
 }
 

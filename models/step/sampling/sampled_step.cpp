@@ -18,9 +18,17 @@ bool concerns_network(const SiteChange& change) {
 
 }  // namespace
 
-Seconds sampling_allowance(const Cluster& cluster, const Job& job) {
+SamplingPace::Budget sampling_budget(const Cluster& cluster, const Job& job, Seconds duration, bool in_step) {
   // Moves and dead cables cannot slow a job that has no traffic.
-  return Seconds{job.has_traffic() ? 0.025 : 0.001} * std::max(1.0, cluster.gpus() / 1e5);
+  const Seconds usual{job.has_traffic() ? 0.025 : 0.001};
+  // A large cluster has no hope of following every change, so it takes further samples only where they differ. It may
+  // then spend in proportion to its size.
+  const double thrift = std::clamp(cluster.gpus() / 5e4, 1.0, 2.0);
+  SamplingPace::Budget budget{usual / thrift, duration};
+  budget.most_allowances *= thrift * std::max(1.0, cluster.gpus() / 1e5);
+  // If each site goes at its own pace, their errors average out.
+  if (!in_step) budget.standard_error *= std::sqrt(cluster.sites);
+  return budget;
 }
 
 SampledStep::SampledStep(const StepEstimate& estimate, Time time, const SiteGroup& group, const Job& job,

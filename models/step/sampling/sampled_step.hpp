@@ -60,7 +60,8 @@ class SampledStep final : public StepTimer {
   std::vector<Seconds> times_;
 };
 
-/// Returns the work that one replica of a cluster may spend on following and sampling changes.
-Seconds sampling_allowance(const Cluster& cluster, const Job& job);
+/// Returns what one replica of a cluster may spend on following and sampling changes, in a run of this `duration`.
+/// Sites that keep `in_step` all go at the pace of the slowest.
+SamplingPace::Budget sampling_budget(const Cluster& cluster, const Job& job, Seconds duration, bool in_step);
 
 }  // namespace lightcone

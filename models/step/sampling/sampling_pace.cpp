@@ -9,8 +9,6 @@ namespace {
 
 /// This share of the allowance is available from the start.
 constexpr double first_share = 0.25;
-constexpr double most_allowances = 50;
-constexpr double standard_error = 4e-4;
 /// Damage builds up early in a run, so a wait is at most `first_wait` of the run plus `growth` times what has passed.
 /// Nor is it over `longest_wait` of the run, unless samples are too dear even for `most_allowances`.
 constexpr double first_wait = 0.02;
@@ -37,8 +35,9 @@ void SamplingPace::note(const Timing& timing) {
 
   Seconds wait = paid_at(1) - latest_;
   if (squares_ > 0)
-    wait = std::min(wait, budget_.duration * (3 * standard_error * standard_error * changes_ / squares_));
-  wait = std::max(std::min(wait, longest_wait * budget_.duration), paid_at(most_allowances) - latest_);
+    wait =
+        std::min(wait, budget_.duration * (3 * budget_.standard_error * budget_.standard_error * changes_ / squares_));
+  wait = std::max(std::min(wait, longest_wait * budget_.duration), paid_at(budget_.most_allowances) - latest_);
   wait = std::min(wait, (first_wait * budget_.duration) + (growth * latest_));
   // A sample that comes with the very next event would lag behind it, and save nothing.
   if (wait * static_cast<double>(events_) < 2 * latest_) wait = {};

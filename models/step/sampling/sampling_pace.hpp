@@ -11,14 +11,17 @@ namespace lightcone {
 /// work stays within an allowance. Otherwise changes are **sampled**: their sum is timed at a random moment, and that
 /// time holds until the next.
 ///
-/// Samples come as often as the allowance pays for. They come more often, at up to 50 times the allowance, if they
-/// differ so much that the mean step of the run would otherwise have a standard error of over 0.04%.
+/// Samples come as often as the allowance pays for. They come more often if they differ so much that the mean step of
+/// the run would otherwise be too uncertain.
 class SamplingPace {
  public:
   struct Budget {
     /// This much work may be spent, most of it at an even rate over `duration`.
     Seconds allowance;
     Seconds duration;
+    /// Up to this many allowances are spent to bring the standard error of the mean step down to this share of it.
+    double most_allowances = 50;
+    double standard_error = 4e-4;
   };
 
   /// What one batch of changes came to.
