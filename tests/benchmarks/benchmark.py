@@ -56,7 +56,7 @@ TABLES = {
         layout_rows.search,
         estimate_rows.replica,
         estimate_rows.operations,
-        estimate_rows.longer,
+        estimate_rows.variations,
         estimate_rows.million,
         memory_rows.replica_memory,
     ],

@@ -64,7 +64,9 @@ def operations():
     )
 
 
-def longer():
+def variations():
+    often = replicas(FLAGSHIP, 4, "checkpoint={interval='optimal', pause='0 s'}")
+    yield "A further flagship replica with a checkpoint at every step", share_of_yardstick(often)
     long = seconds_each(replicas(FLAGSHIP, 2, "campaign.duration=540 d"))
     yield "A further flagship replica of 540 days", f"{duration(long)}, or {long / flagship_seconds():.1f}× that of 54"
 
@@ -83,6 +85,7 @@ def million():
 def speeds():
     cases = {name: (ONE_SITE, keys) for name, keys in FABRICS.items() if name != "torus"}
     cases |= {"1,400 NVL72 racks, with experts": (RACKS, []), "FSDP": (FSDP, [])}
+    cases["1,400 full NVL72 racks"] = RACKS, ["job={ep=24, dp=24696, global_batch=197568, check_memory=false}"]
     for name, (scenario, keys) in cases.items():
         yield name, *(share_of_yardstick(replicas(scenario, 3, *keys, routing)) for routing in ROUTINGS)
 
