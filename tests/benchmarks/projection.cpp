@@ -3,10 +3,11 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include <ctime>
+#include <numeric>
 #include <set>
 
 #include "flow/flow_model.hpp"
+#include "flow/region_work.hpp"
 #include "study/design_point.hpp"
 
 namespace lightcone {
@@ -47,38 +48,55 @@ Counts count(const WindowLog& log, int ranks) {
   return counts;
 }
 
-Seconds processor_time() { return Seconds{static_cast<double>(std::clock()) / CLOCKS_PER_SEC}; }
+/// Returns the largest sum that a rank gets, if the blocks' amounts are dealt out to the ranks.
+double busiest(const std::vector<double>& amounts, const WindowLog& log, int ranks) {
+  const std::vector<int> rank_of = share_out(log.weights, ranks);
+  std::vector<double> sums(ranks);
+  for (std::size_t block = 0; block < amounts.size(); ++block) sums[rank_of[block]] += amounts[block];
+  return std::ranges::max(sums);
+}
+
+/// Returns the time of the regions' work outside the windows, if each stage waits for its busiest rank. A gathering or
+/// an exchange sends its counts and then its data, each in log2(ranks) rounds.
+Seconds stage_time(const WindowLog& log, int ranks) {
+  Seconds time{};
+  for (const std::vector<double>& stage : log.stages) time += Seconds{busiest(stage, log, ranks)};
+  if (ranks == 1) return time;
+  const auto talking = [&](double bytes) {
+    return (2 * std::bit_width(ranks - 1U) * latency) + (Bytes{bytes} / bandwidth);
+  };
+  for (const double bytes : log.gathered_bytes) time += talking(bytes);
+  return time + talking(busiest(log.sent_bytes, log, ranks));
+}
 
 void project(const char* scenario, const std::vector<std::string>& overrides) {
   const DesignPoint design(Document::load(scenario, overrides));
   const Job job = design.place_job();
-  const Seconds building = processor_time();
-  const auto time_step = [&](NetworkOptions options) {
-    options.measure_links = true;
-    const Seconds from = processor_time();
-    simulate_flows(Team(), job.step, design.fabric, job.placement, {}, options);
-    return processor_time() - from;
-  };
   WindowLog log;
-  const Seconds simulating = time_step({.window_log = &log});
-  // A step with no actors does only what every rank does for itself.
-  const Seconds repeated = building + time_step({.only_actors = IdRange<ActorId>{}});
+  simulate_flows(Team(), job.step, design.fabric, job.placement, {}, {.measure_links = true, .window_log = &log});
+  // Whatever is in no window and no stage, from the start of the process on, every rank does for itself.
+  const Seconds all{processor_seconds()};
+  const Seconds windows{log.window_seconds};
+  const Seconds repeated = all - windows - stage_time(log, 1);
 
   const std::uint64_t events = count(log, 1).busiest_events;
-  const Seconds shared = building + simulating - repeated;
   std::vector<std::string> rows;
   for (int ranks = 4; ranks <= 64; ranks *= 2) {
     const Counts counts = count(log, ranks);
     const double by_events = static_cast<double>(events) / static_cast<double>(counts.busiest_events);
-    const Seconds parallel = (shared / by_events) + counts.talking;
+    const Seconds parallel = (windows / by_events) + counts.talking;
+    const Seconds stages = stage_time(log, ranks);
     rows.push_back(fmt::format(R"({{"ranks": {}, "busiest_events": {}, "messages": {}, "bytes": {}, "by_events": {}, )"
-                               R"("with_network": {}, "with_set_up": {}}})",
+                               R"("with_network": {}, "with_set_up": {}, "talking_s": {}, "stages_s": {}}})",
                                ranks, counts.busiest_events, counts.messages, counts.bytes, by_events,
-                               shared / parallel, (repeated + shared) / (repeated + parallel)));
+                               windows / parallel, all / (repeated + stages + parallel), counts.talking.count(),
+                               stages.count()));
   }
-  fmt::print(R"({{"regions": {}, "windows": {}, "events": {}, "repeated_s": {}, "shared_s": {}, "rows": [{}]}})"
+  fmt::print(R"({{"regions": {}, "windows": {}, "events": {}, "repeated_s": {}, "shared_s": {}, "windows_s": {}, )"
+             R"("rows": [{}]}})"
              "\n",
-             log.weights.size(), log.windows.size(), events, repeated.count(), shared.count(), fmt::join(rows, ", "));
+             log.weights.size(), log.windows.size(), events, repeated.count(), (all - repeated).count(),
+             windows.count(), fmt::join(rows, ", "));
 }
 
 }  // namespace
