@@ -144,12 +144,11 @@ void ActorRunner::anticipate(std::uint32_t index, int depth) const {
     return;
   }
   const std::span<const Instruction> rest = actor.script.subspan(actor.cursor.next);
-  int last_slot = -1;
   for (const Instruction& instruction : rest.first(std::min(rest.size(), instructions_ahead))) {
-    if (!instruction.posts() || std::exchange(last_slot, instruction.slot) == instruction.slot) continue;
+    if (!instruction.posts()) continue;
     const Slot& slot = actor.slots[instruction.slot];
     if (depth == 2 && slot.is_private) prefetch(&channels_[slot.channel]);
-    if (slot.channel < owned_) owner_.anticipate_post(slot.channel, depth - 2);
+    if (slot.channel < owned_) owner_.anticipate_post(slot.channel, instruction.operation, depth - 2);
   }
 }
 

@@ -3,6 +3,7 @@
 #include "flow/channel_owner.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace lightcone {
 
@@ -36,7 +37,7 @@ void ChannelOwner::begin_epoch(StepContext& context, const Epoch& epoch) {
     const IdRange<PatternId> patterns = decomposition_.patterns_of(state.id);
     for (const Schedule& schedule : decomposition_.program.plan_of(state.id).operations)
       add_operation(schedule, patterns.first, first_place);
-    first_place += patterns.count;
+    state.first_place = std::exchange(first_place, first_place + patterns.count);
     state.crosses = epoch.crosses(state.id);
     if (state.crosses && state.crossing == none) {
       state.crossing = size32(crossings_);
@@ -139,30 +140,6 @@ std::optional<OperationTimes> ChannelOwner::run_in_closed_form(const message::Po
   return OperationTimes{start, end};
 }
 
-void ChannelOwner::anticipate_post(std::uint32_t index, int depth) const {
-  const ChannelState& state = channels_[index];
-  if (depth == 0) {
-    prefetch(&state);
-  } else if (depth == 1) {
-    prefetch(operations_.data() + state.first_operation);
-  } else if (depth == 2 && state.first_operation < operations_.size()) {
-    const RoutedPhase* first = phases_.data() + operations_[state.first_operation].first_phase;
-    prefetch(first, std::min<std::size_t>(4, phases_.data() + phases_.size() - first));
-  }
-}
-
-void ChannelOwner::anticipate(const message::CheckEnd& check, int depth) const {
-  const ChannelState& state = channels_[check.index];
-  if (depth == 0) {
-    prefetch(&state);
-    return;
-  }
-  if (!state.running) return;
-  if (depth == 1) prefetch(&phases_[state.phase]);
-  if (depth == 2 && meter_ != nullptr) meter_->anticipate(phases_[state.phase].place);
-  sharing_.anticipate(state.pattern, depth - 1);
-}
-
 std::optional<PatternId> ChannelOwner::stuck() const {
   for (const ChannelState& state : channels_) {
     if (state.running && phases_[state.phase].uncontended.value == 0) return phases_[state.phase].pattern;
@@ -225,7 +202,6 @@ void ChannelOwner::end_operation(StepContext& context, ChannelState& state, Step
 /// may reach other regions.
 void ChannelOwner::announce_phase(StepContext& context, ChannelState& state) {
   const RoutedPhase& phase = phases_[state.phase];
-  state.pattern = phase.pattern;
   state.rate = phase.uncontended;
   const message::Join join{phase.pattern, state.run};
   const StepTime joined = std::max(state.updated_at, context.now() + lead_time(context, state));

@@ -58,8 +58,24 @@ class ChannelOwner {
   }
 
   /// These two prefetch the memory that `post` and `check_end` read, `depth` pointers away.
-  void anticipate_post(std::uint32_t index, int depth) const;
-  void anticipate(const message::CheckEnd& check, int depth) const;
+  void anticipate_post(std::uint32_t index, std::uint32_t operation, int depth) const {
+    const ChannelState& state = channels_[index];
+    if (depth == 0) {
+      prefetch(&state);
+      return;
+    }
+    const RoutedOperation& routed = operations_[state.first_operation + operation];
+    if (depth == 1) prefetch(&routed);
+    if (depth == 1 && meter_ != nullptr) meter_->anticipate(state.first_place);
+    if (depth == 2) prefetch(phases_.data() + routed.first_phase, std::min(routed.end_phase - routed.first_phase, 2U));
+  }
+  void anticipate(const message::CheckEnd& check, int depth) const {
+    const ChannelState& state = channels_[check.index];
+    if (depth == 0) prefetch(&state);
+    if (depth != 1) return;
+    prefetch(phases_.data() + state.phase);
+    if (meter_ != nullptr) meter_->anticipate(state.first_place);
+  }
 
   /// Returns a time before which the phases that have been started cause no event between regions. A phase may cause
   /// such events from when its regions join it until all have learnt of its end.
@@ -107,8 +123,8 @@ class ChannelOwner {
 
   struct alignas(64) ChannelState {
     ChannelId id;
-    /// This is the pattern of the latest phase.
-    PatternId pattern;
+    /// This is the place of its first pattern.
+    std::uint32_t first_place = 0;
     std::uint32_t posters;
     /// The channel's operations start at this index of `operations_`.
     std::uint32_t first_operation;

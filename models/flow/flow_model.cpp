@@ -42,7 +42,7 @@ struct Region {
   void anticipate(const message::Join& join, int depth) const { sharing.anticipate(join.pattern, depth); }
   void anticipate(const message::Leave& leave, int depth) const { sharing.anticipate(leave.pattern, depth); }
   void anticipate(const message::Offer& offer, int depth) const { sharing.anticipate(offer, depth); }
-  void anticipate(const message::Post& post, int depth) const { owner.anticipate_post(post.index, depth); }
+  void anticipate(const message::Post& post, int depth) const { owner.anticipate_post(post.index, post.operation, depth); }
   void anticipate(const message::Finished& /*finished*/, int /*depth*/) const {}
   void anticipate(message::Solve /*request*/, int /*depth*/) const {}
 

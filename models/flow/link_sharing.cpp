@@ -125,7 +125,7 @@ void LinkSharing::receive(StepContext& context, const message::Offer& offer) {
   if (!variable || offer.region == context.self()) return;
   User& user = users_[*variable];
   if (!user.run.running || user.run.number != offer.run || user.participants.empty()) return;
-  user.run.received.note(offer);
+  if (!user.run.received.note(offer)) return;
   solver_.set_cap(*variable, user.cap());
   request_solve(context);
 }
@@ -155,10 +155,10 @@ void LinkSharing::anticipate(PatternId pattern, int depth) const {
 }
 
 void LinkSharing::anticipate(const message::Offer& offer, int depth) const {
-  if (depth < 2) anticipate(offer.pattern, depth);
-  if (depth != 2) return;
-  if (const std::optional<MaxMin::Index> variable = variables_.find(offer.pattern))
-    users_[*variable].run.received.anticipate();
+  if (depth == 0) variables_.anticipate(offer.pattern);
+  const std::optional<MaxMin::Index> variable = depth == 1 || depth == 2 ? variables_.find(offer.pattern) : std::nullopt;
+  if (!variable) return;
+  depth == 1 ? prefetch(&users_[*variable]) : users_[*variable].run.received.anticipate(offer.region);
 }
 
 void LinkSharing::add_users(const Program& program, const Epoch& epoch, const std::vector<Epoch::RegionSpan>& spans,

@@ -60,7 +60,7 @@ class RegionMeter {
   }
 
   /// Prefetches the memory that `record` reads.
-  void anticipate(std::uint32_t place) const { prefetch(&patterns_[place]); }
+  void anticipate(std::uint32_t place) const { prefetch(patterns_.data() + place); }
 
   /// Ends the epoch, and returns what moved on other regions' links. What the background moves after the `end` is not
   /// counted.
