@@ -70,6 +70,7 @@ void ActorRunner::list_waiters() {
 void ActorRunner::begin_epoch(StepContext& context, const Epoch& epoch, const Router& router) {
   timer_.begin_epoch(epoch.end());
   next_scan_ = StepTime::min();
+  bounds_.assign(actors_.size(), StepTime::min());
   for (ActorState& actor : actors_) {
     actor.speed = router.placement.speed_of(decomposition_.program.actors()[actor.id].gpus, router.health);
     decomposition_.for_each_slot(actor.id, [&](std::size_t slot, const SlotUse&, ChannelId channel) {
@@ -98,8 +99,10 @@ StepTime ActorRunner::quiet_until(StepTime now, Picoseconds lookahead) {
   constexpr int least_windows_between = 8;
   if (now >= next_scan_) {
     next_crossing_ = never<Picoseconds>;
-    for (const ActorState& actor : actors_) {
-      next_crossing_ = next_crossing_post(actor, now, next_crossing_);
+    for (std::size_t index = 0; index < actors_.size(); ++index) {
+      if (bounds_[index] >= next_crossing_) continue;
+      bounds_[index] = next_crossing_post(actors_[index], now);
+      next_crossing_ = std::min(next_crossing_, bounds_[index]);
       if (next_crossing_ > now + (2 * lookahead)) continue;
       // This post comes too soon for a longer window, so the other actors need not be scanned.
       next_crossing_ = now;
@@ -112,39 +115,37 @@ StepTime ActorRunner::quiet_until(StepTime now, Picoseconds lookahead) {
   return posts_under_way_.empty() ? quiet : std::min(quiet, posts_under_way_.top() + lookahead);
 }
 
-/// Returns a lower bound, of at most `limit`, on the time of the actor's next post across regions. The actor must first
-/// end its present wait, and then do the compute that lies before that post.
-StepTime ActorRunner::next_crossing_post(const ActorState& actor, StepTime now, StepTime limit) const {
+/// Returns a lower bound on the time of the actor's next post across regions. The actor must first end its present
+/// wait, and then do the compute that lies before that post.
+StepTime ActorRunner::next_crossing_post(const ActorState& actor, StepTime now) const {
   constexpr std::size_t instructions_ahead = 64;
   constexpr double for_rounding = 0.999;
-  if (actor.done || actor.work_left) return limit;
+  if (actor.done || actor.work_left) return never<Picoseconds>;
   const double slowness =
       for_rounding * std::min(1.0, actor.pace.slowness * decomposition_.program.stragglers().least_noise());
   const std::span<const Instruction> rest = actor.script.subspan(actor.cursor.next + 1);
   StepTime time = std::max(actor.clock, now);
   for (const Instruction& instruction : rest.first(std::min(rest.size(), instructions_ahead))) {
-    if (time >= limit || (instruction.posts() && actor.slots[instruction.slot].crosses)) return std::min(time, limit);
+    if (instruction.posts() && actor.slots[instruction.slot].crosses) return time;
     if (instruction.kind == Instruction::Kind::compute) time = after(time, instruction.time * slowness);
   }
-  return rest.size() > instructions_ahead ? std::min(time, limit) : limit;
+  return rest.size() > instructions_ahead ? time : never<Picoseconds>;
 }
 
+/// The first waiter runs on only if it is waiting for this very channel.
 void ActorRunner::anticipate(std::uint32_t index, int depth) const {
   constexpr std::size_t instructions_ahead = 8;
-  if (depth > 4) return;
   const ChannelState& channel = channels_[index];
-  if (depth == 0) {
-    prefetch(&channel);
-    return;
-  }
-  if (channel.waiters == 0) return;
+  if (depth == 0) prefetch(&channel);
+  if (depth == 0 || channel.waiters == 0) return;
   const ActorState& actor = actors_[channel.first_waiter];
   if (depth == 1) {
     prefetch(&actor);
     return;
   }
   const std::span<const Instruction> rest = actor.script.subspan(actor.cursor.next);
-  for (const Instruction& instruction : rest.first(std::min(rest.size(), instructions_ahead))) {
+  if (rest.empty() || !rest[0].waits() || actor.slots[rest[0].slot].channel != index) return;
+  for (const Instruction& instruction : rest.subspan(1, std::min(rest.size() - 1, instructions_ahead))) {
     if (!instruction.posts()) continue;
     const Slot& slot = actor.slots[instruction.slot];
     if (depth == 2 && slot.is_private) prefetch(&channels_[slot.channel]);

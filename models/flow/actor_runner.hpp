@@ -90,7 +90,7 @@ class ActorRunner {
 
   std::uint32_t index_of(ChannelId channel) const;
   void list_waiters();
-  StepTime next_crossing_post(const ActorState& actor, StepTime now, StepTime limit) const;
+  StepTime next_crossing_post(const ActorState& actor, StepTime now) const;
   void wake(StepContext& context, const ChannelOwner::Ended& ended);
   void run(StepContext& context, ActorState& actor);
   void post(StepContext& context, const Slot& slot, std::uint32_t use, std::uint32_t operation, StepTime at);
@@ -104,6 +104,8 @@ class ActorRunner {
   ActorTimer timer_;
   /// No actor posts on a channel that crosses regions before this time.
   StepTime next_crossing_{};
+  /// This holds such a time for each actor, as of its last scan.
+  std::vector<StepTime> bounds_;
   /// The scripts are scanned again at this time, for a later `next_crossing_`.
   StepTime next_scan_{};
   /// Posts that were sent to other regions arrive at these times.

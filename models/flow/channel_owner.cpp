@@ -54,8 +54,9 @@ void ChannelOwner::add_operation(const Schedule& schedule, PatternId first_patte
     const PatternId pattern = first_pattern + phase.pattern.index;
     const std::uint32_t place = first_place + phase.pattern.index;
     const Epoch::LoadSummary& load = epoch_->summaries(region_)[place];
-    const bool contested = sharing_.is_contested(pattern);
-    phases_.push_back({pattern, place, contested, phase.all_bytes(), load.rate, phase.delay(load.latency)});
+    const std::optional<MaxMin::Index> contested = sharing_.contested_variable(pattern);
+    phases_.push_back(
+        {pattern, place, contested.value_or(none), phase.all_bytes(), load.rate, phase.delay(load.latency)});
     const bool undisturbed = load.rate.value > 0 && !load.leaves_region && !contested;
     end = undisturbed ? after(end, uncontended_time(phase, load.rate, load.latency)) : never<Picoseconds>;
   }
@@ -112,7 +113,7 @@ void ChannelOwner::check_end(StepContext& context, const message::CheckEnd& chec
     for (const RegionId region : epoch_->participants(state.id)) context.send(region, soonest, leave);
     leaving_until_ = std::max(leaving_until_, soonest);
     joins_.erase(joins_.find(crossings_[state.crossing].joined));
-  } else {
+  } else if (phase.variable == none || !sharing_.release(phase.variable)) {
     sharing_.leave(context, leave);
   }
   start_next_phase(context, state, std::max(after(end, phase.delay), soonest));
@@ -211,8 +212,8 @@ void ChannelOwner::announce_phase(StepContext& context, ChannelState& state) {
     crossing.joined = joined;
     for (const RegionId region : epoch_->participants(state.id)) context.send(region, joined, join);
     joins_.insert(joined);
-  } else if (phase.contested) {
-    context.send(region_, joined, join);
+  } else if (phase.variable != none) {
+    sharing_.announce(context, phase.variable, join, joined, state.end());
   }
   state.timer_at = never<Picoseconds>;
   set_timer(context, state);

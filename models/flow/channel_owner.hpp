@@ -68,10 +68,12 @@ class ChannelOwner {
     if (depth == 1) prefetch(&routed);
     if (depth == 1 && meter_ != nullptr) meter_->anticipate(state.first_place);
     if (depth == 2) prefetch(phases_.data() + routed.first_phase, std::min(routed.end_phase - routed.first_phase, 2U));
+    if (depth == 3 && routed.first_phase < routed.end_phase) anticipate_booking(phases_[routed.first_phase]);
   }
   void anticipate(const message::CheckEnd& check, int depth) const {
     const ChannelState& state = channels_[check.index];
     if (depth == 0) prefetch(&state);
+    if (depth == 2 && state.running) anticipate_booking(phases_[state.phase]);
     if (depth != 1) return;
     prefetch(phases_.data() + state.phase);
     if (meter_ != nullptr) meter_->anticipate(state.first_place);
@@ -95,9 +97,9 @@ class ChannelOwner {
   struct RoutedPhase {
     PatternId pattern;
     /// This is the pattern's place among those of this region.
-    std::uint32_t place : 31;
-    /// True if other traffic on this region's links could slow it.
-    bool contested : 1;
+    std::uint32_t place;
+    /// This is its variable in the region's LinkSharing, or `none` if no traffic on this region's links can slow it.
+    std::uint32_t variable;
     Bytes bytes;
     Rate uncontended;
     Seconds delay;
@@ -156,6 +158,9 @@ class ChannelOwner {
   ChannelState& state_of(ChannelId channel) { return channels_[decomposition_.channels.index_of(channel)]; }
   std::uint32_t index_of(const ChannelState& state) const {
     return static_cast<std::uint32_t>(&state - channels_.data());
+  }
+  void anticipate_booking(const RoutedPhase& phase) const {
+    if (phase.variable != none) sharing_.anticipate_booking(phase.variable);
   }
   void progress_to(ChannelState& state, StepTime time);
   void record(const RoutedPhase& phase, StepTime from, StepTime to, Bytes bytes) {

@@ -42,7 +42,9 @@ struct Region {
   void anticipate(const message::Join& join, int depth) const { sharing.anticipate(join.pattern, depth); }
   void anticipate(const message::Leave& leave, int depth) const { sharing.anticipate(leave.pattern, depth); }
   void anticipate(const message::Offer& offer, int depth) const { sharing.anticipate(offer, depth); }
-  void anticipate(const message::Post& post, int depth) const { owner.anticipate_post(post.index, post.operation, depth); }
+  void anticipate(const message::Post& post, int depth) const {
+    owner.anticipate_post(post.index, post.operation, depth);
+  }
   void anticipate(const message::Finished& /*finished*/, int /*depth*/) const {}
   void anticipate(message::Solve /*request*/, int /*depth*/) const {}
 
@@ -172,7 +174,7 @@ class FlowModel {
   /// The state of this many channels fits in the cache, so prefetching pays only for more.
   static constexpr std::size_t channels_in_cache = 2000;
   /// No event follows a longer chain of pointers than this.
-  static constexpr int pointers_followed = 5;
+  static constexpr int pointers_followed = 6;
 
   void begin(StepContext& context, const Router& router) {
     Region& here = *regions_[context.self()];

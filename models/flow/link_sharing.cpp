@@ -96,18 +96,36 @@ void LinkSharing::begin_epoch(StepContext& context, const Program& program, cons
     solver_.activate(*variable, user.uncontended.value / user.weight);
     solver_.set_cap(*variable, user.cap());
     solver_.open(*variable);
+    bookings_.enter(*variable, cancelled_);
   }
   request_solve(context);
 }
 
 void LinkSharing::join(StepContext& context, const message::Join& join) {
   const std::optional<MaxMin::Index> variable = variables_.find(join.pattern);
-  if (!variable || join.run <= users_[*variable].run.number) return;
-  User& user = users_[*variable];
-  if (user.run.running) solver_.deactivate(*variable);
-  user.run = {join.run, true, {}};
-  solver_.activate(*variable, user.cap());
+  if (!variable || join.run <= users_[*variable].run.number || bookings_.is_overtaken(*variable, join.run)) return;
+  activate(*variable, join.run);
+  while (!cancelled_.empty()) {
+    const auto [rival, run, from] = cancelled_.back();
+    cancelled_.pop_back();
+    if (from > context.now()) {
+      context.send(context.self(), from, message::Join{users_[rival].pattern, run});
+    } else {
+      activate(rival, run);
+    }
+  }
   request_solve(context);
+}
+
+void LinkSharing::activate(MaxMin::Index variable, std::uint32_t run) {
+  User& user = users_[variable];
+  if (user.run.running) solver_.deactivate(variable);
+  user.run.number = run;
+  user.run.running = true;
+  user.run.received.clear();
+  user.run.offered = no_offer;
+  solver_.activate(variable, user.cap());
+  bookings_.enter(variable, cancelled_);
 }
 
 /// This may arrive before the same run's Join, if a new epoch has shortened the feedback delay.
@@ -116,7 +134,9 @@ void LinkSharing::leave(StepContext& context, const message::Leave& leave) {
   if (!variable || leave.run < users_[*variable].run.number) return;
   Run& run = users_[*variable].run;
   run.number = leave.run;
-  if (std::exchange(run.running, false)) solver_.deactivate(*variable);
+  if (!std::exchange(run.running, false)) return;
+  solver_.deactivate(*variable);
+  bookings_.leave(*variable);
   request_solve(context);
 }
 
@@ -151,19 +171,23 @@ void LinkSharing::anticipate(PatternId pattern, int depth) const {
   const std::optional<MaxMin::Index> variable = depth <= 4 ? variables_.find(pattern) : std::nullopt;
   if (!variable) return;
   if (depth == 1) prefetch(&users_[*variable]);
+  if (depth == 1) bookings_.anticipate(*variable);
   solver_.anticipate(*variable, depth - 1);
 }
 
 void LinkSharing::anticipate(const message::Offer& offer, int depth) const {
   if (depth == 0) variables_.anticipate(offer.pattern);
-  const std::optional<MaxMin::Index> variable = depth == 1 || depth == 2 ? variables_.find(offer.pattern) : std::nullopt;
+  const std::optional<MaxMin::Index> variable =
+      depth == 1 || depth == 2 ? variables_.find(offer.pattern) : std::nullopt;
   if (!variable) return;
   depth == 1 ? prefetch(&users_[*variable]) : users_[*variable].run.received.anticipate(offer.region);
 }
 
 void LinkSharing::add_users(const Program& program, const Epoch& epoch, const std::vector<Epoch::RegionSpan>& spans,
                             const Health& health) {
+  const std::map<Users, double> pools = contested_pools(epoch, spans, health);
   std::vector<PatternId> patterns;
+  std::vector<bool> is_local;
   for (const Epoch::RegionSpan& one : spans) {
     if (!patterns.empty() && patterns.back() == one.pattern) continue;
     solver_.add_variable();
@@ -171,16 +195,21 @@ void LinkSharing::add_users(const Program& program, const Epoch& epoch, const st
     const ChannelId channel = epoch.channel_of(one.pattern);
     users_.push_back(
         {one.pattern, one.uncontended, weight_of(program.priority_of(channel)), epoch.participants(channel), {}});
+    is_local.push_back(!epoch.crosses(channel));
   }
   variables_ = PatternIndex(patterns);
-  for (const auto& [users, capacity] : contested_pools(epoch, spans, health)) {
-    Users terms = users;
+  Lists<MaxMin::Term> constraints;
+  Users terms;
+  for (const auto& [users, capacity] : pools) {
+    terms = users;
     for (MaxMin::Term& term : terms) {
       term.index = *variables_.find({term.index});
       term.share *= users_[term.index].weight;
     }
     solver_.add_constraint(capacity, terms);
+    constraints.push_back(terms);
   }
+  bookings_ = Bookings(is_local, constraints);
 }
 
 void LinkSharing::request_solve(StepContext& context) {

@@ -6,6 +6,7 @@
 #include <optional>
 #include <vector>
 
+#include "flow/bookings.hpp"
 #include "flow/epoch.hpp"
 #include "flow/offers.hpp"
 #include "flow/pattern_index.hpp"
@@ -31,11 +32,19 @@ class LinkSharing {
   void begin_epoch(StepContext& context, const Program& program, const Epoch& epoch,
                    const std::vector<Epoch::RegionSpan>& spans, const Health& health);
 
-  /// Returns false if no traffic on this region's links can ever slow the pattern.
-  bool is_contested(PatternId pattern) const {
+  /// Returns the pattern's variable, or nothing if no traffic on this region's links can ever slow it.
+  std::optional<MaxMin::Index> contested_variable(PatternId pattern) const {
     const std::optional<MaxMin::Index> variable = variables_.find(pattern);
-    return variable && solver_.is_constrained(*variable);
+    return variable && solver_.is_constrained(*variable) ? variable : std::nullopt;
   }
+
+  /// Announces the run of a contested pattern that stays within this region. Alone, it would last `until` that time.
+  void announce(StepContext& context, MaxMin::Index variable, const message::Join& join, StepTime from,
+                StepTime until) {
+    if (!bookings_.book(variable, join.run, from, until)) context.send(context.self(), from, join);
+  }
+  /// Ends such a run if it was booked to its end. Otherwise returns false, and the run must `leave`.
+  bool release(MaxMin::Index variable) { return bookings_.release(variable); }
 
   void join(StepContext& context, const message::Join& join);
   void leave(StepContext& context, const message::Leave& leave);
@@ -48,6 +57,8 @@ class LinkSharing {
   /// These two prefetch the memory that `join`, `leave` and `receive` read, `depth` pointers away.
   void anticipate(PatternId pattern, int depth) const;
   void anticipate(const message::Offer& offer, int depth) const;
+  /// Prefetches the memory that `announce` and `release` usually read.
+  void anticipate_booking(MaxMin::Index variable) const { bookings_.anticipate(variable); }
 
  private:
   /// One run of a pattern, with the offers that other regions have made for it, and this region's own.
@@ -74,6 +85,7 @@ class LinkSharing {
   void add_users(const Program& program, const Epoch& epoch, const std::vector<Epoch::RegionSpan>& spans,
                  const Health& health);
   Rate rate_of(MaxMin::Index variable) const { return {solver_.rate(variable) * users_[variable].weight}; }
+  void activate(MaxMin::Index variable, std::uint32_t run);
   void request_solve(StepContext& context);
   void update_offer(StepContext& context, MaxMin::Index variable);
 
@@ -81,6 +93,9 @@ class LinkSharing {
   /// Each of the solver's variables has a user here.
   std::vector<User> users_;
   PatternIndex variables_;
+  Bookings bookings_;
+  /// These runs have yet to follow a rival into the solver.
+  std::vector<Bookings::Cancelled> cancelled_;
   std::vector<LocalRate> local_rates_;
   bool solve_requested_ = false;
 };
