@@ -42,6 +42,18 @@ def test_faults_in_mid_step_cost_the_same_on_every_layout(lightcone, answer_ever
     assert answer_everywhere("step", scenario | {"fault": faults})["step_time_s"] > 1.3 * healthy
 
 
+def test_a_timeline_is_the_same_whichever_ranks_plan_the_channels(lightcone, tmp_path):
+    """Tensor groups of two nodes, and the data-parallel groups, are planned only by the ranks that own them."""
+    scenario = HASHED_PODS | RAILS | {"cluster.nodes": 32, "cluster.gpus_per_node": 8, "fabric.radix": 16}
+    scenario["job"] = {"model": "llama3-8b", "tp": 16, "pp": 2, "dp": 8, "global_batch": 32, "placement": "scattered"}
+    outputs = set()
+    for number, layout in enumerate([Layout(), Layout(2, 2), Layout(3)]):
+        answer = lightcone.answer("step", scenario, "-o", tmp_path / str(number), layout=layout)
+        assert all(events > 0 for events in answer.pop("provenance")["events_per_rank"])
+        outputs.add((str(answer), (tmp_path / str(number) / "timeline.json").read_text()))
+    assert len(outputs) == 1
+
+
 SHORT_AND_EXACT = {"campaign.step_model": "exact", "campaign.duration": "4 h"}
 ONE_REGION = {"cluster.sites": 1, "cluster.nodes": 34, "fabric.radix": 512}
 
