@@ -9,6 +9,7 @@ import time
 import estimate_rows
 import layout_rows
 import memory_rows
+import partition_rows
 import profile_rows
 import rows
 import study_rows
@@ -76,7 +77,13 @@ TABLES = {
     ],
     ("Packets", "Measured"): [rows.packets],
     ("Beside other programs", "Measured"): [rows.phold, rows.ring, rows.flows],
-    ("On two cores", "Measured"): [rows.layouts, rows.shared_packets, rows.shared_replicas, study_rows.decision],
+    ("On two cores", "Measured"): [
+        rows.layouts,
+        rows.shared_packets,
+        rows.shared_replicas,
+        partition_rows.partition,
+        study_rows.decision,
+    ],
     ("Projection", "Busiest ranks' events", "Messages", "Bytes", "By events", "With the network", "With set-up"): [
         projection
     ],
