@@ -45,7 +45,8 @@ def test_faults_in_mid_step_cost_the_same_on_every_layout(lightcone, answer_ever
 def test_a_timeline_is_the_same_whichever_ranks_plan_the_channels(lightcone, tmp_path):
     """Tensor groups of two nodes, and the data-parallel groups, are planned only by the ranks that own them."""
     scenario = HASHED_PODS | RAILS | {"cluster.nodes": 32, "cluster.gpus_per_node": 8, "fabric.radix": 16}
-    scenario["job"] = {"model": "llama3-8b", "tp": 16, "pp": 2, "dp": 8, "global_batch": 32, "placement": "scattered"}
+    scenario["job"] = {"model": "llama3-8b", "sequence_length": 1024, "global_batch": 32, "placement": "scattered"}
+    scenario["job"] |= {"tp": 16, "pp": 2, "dp": 8}
     outputs = set()
     for number, layout in enumerate([Layout(), Layout(2, 2), Layout(3)]):
         answer = lightcone.answer("step", scenario, "-o", tmp_path / str(number), layout=layout)
