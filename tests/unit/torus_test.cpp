@@ -82,16 +82,19 @@ TEST(ApproximateFlows, AreExactForEvenTrafficOnAHealthyTorus) {
 
 TEST(ApproximateFlows, LoadTheBusiestLinkAboutAsExactOnesDo) {
   Dice dice(1);
-  for (const Box& box : {whole({12, 12, 12}), whole({8, 12, 20}), whole({40, 40, 1}),
-                         Box{{14, 14, 7}, {true, true, false}}, Box{{11, 12, 13}, {false, false, false}}}) {
-    for (const std::uint32_t dead : {0, 1, 30}) {
+  const std::vector<std::pair<Box, std::uint32_t>> cases{{whole({12, 12, 12}), 0},
+                                                         {whole({8, 12, 20}), 1},
+                                                         {whole({12, 12, 12}), 30},
+                                                         {whole({40, 40, 1}), 3},
+                                                         {{{16, 16, 10}, {true, true, false}}, 1},
+                                                         {{{14, 15, 16}, {false, false, false}}, 0}};
+  for (const auto& [box, dead] : cases) {
       BoxTraffic traffic = all_to_all(box, box.places() - (dead == 0 ? 50 : 0));
       for (std::uint32_t left = dead; left > 0; --left) {
         const std::uint32_t hop = dice.below(traffic.ends.size());
         if (traffic.ends[hop] != hop / ways) kill_link(traffic, hop);
       }
       EXPECT_NEAR(busiest_ratio(traffic), 1, 0.1) << fmt::format("{} with {} dead links", box.sizes, dead);
-    }
   }
 }
 

@@ -8,11 +8,11 @@
 // 4. The hops of a place carry at least its own traffic.
 
 #include <algorithm>
+#include <cmath>
 #include <functional>
 #include <numeric>
 
 #include "fabric/topologies/box_flows.hpp"
-#include "lightcone/id.hpp"
 
 namespace lightcone::torus {
 namespace {
@@ -92,26 +92,29 @@ class CoarseBox {
       traffic_.sends[cell] += fine.sends[place] / places[cell];
       traffic_.gets[cell] += fine.gets[place] / places[cell];
     });
-    flows_ = exact_flows(traffic_).value().flows;
+    const Amounts flows = exact_flows(traffic_).value().flows;
+    // Longer paths keep closer to a straight line, so a finer box has sharper peaks. The power is fitted to exact flows.
+    const double sharpness = std::pow(1.0 * fine_.places() / traffic_.box.places(), 0.05);
+    for (std::uint32_t hop = 0; hop < flows.size(); ++hop) {
+      const std::uint32_t before = traffic_.ends[hop ^ 1];
+      densities_.push_back(std::pow(flows[hop] + (before == hop / ways ? 0 : flows[(before * ways) + (hop % ways)]), sharpness));
+    }
   }
 
   /// Returns how busy a place's hop is beside the others of its cut, by what enters and leaves its cell that way.
   double density(const Point& point, std::uint32_t way) const {
     // This keeps a cut from having no density at all, where its traffic stays within cells.
     constexpr double least = 1e-100;
-    if (flows_.empty()) return 1;
-    const std::uint32_t cell = cell_of(point);
-    const std::uint32_t before = traffic_.ends[(cell * ways) + (way ^ 1)];
-    return least + flows_[(cell * ways) + way] + (before == cell ? 0 : flows_[(before * ways) + way]);
+    return densities_.empty() ? 1 : least + densities_[(cell_of(point) * ways) + way];
   }
 
  private:
   static Point sizes_for(const Box& box) {
     constexpr std::uint32_t most_cells = 1000;
     constexpr std::uint32_t shortest = 4;
-    for (std::uint32_t side = 1;; ++side) {
+    for (double side = 1;; side *= 1.05) {
       Point sizes = box.sizes;
-      for (std::uint32_t& size : sizes) size = std::max(ceil_div(size, side), std::min(size, shortest));
+      for (std::uint32_t& size : sizes) size = std::max(static_cast<std::uint32_t>(size / side), std::min(size, shortest));
       if (volume(sizes) <= most_cells) return sizes;
     }
   }
@@ -124,8 +127,8 @@ class CoarseBox {
 
   Box fine_;
   BoxTraffic traffic_;
-  /// This is empty if the traffic is even.
-  Amounts flows_;
+  /// Each hop of the coarse box has one, unless the traffic is even.
+  Amounts densities_;
 };
 
 Amounts healthy_flows(const BoxTraffic& traffic) {

@@ -28,19 +28,30 @@ class GraphTopology::Search {
   /// Searches over the healthy minimal hops. If those do not reach `to`, it searches over all healthy hops.
   Search(const GraphTopology& graph, const Network& network, Vertex from, Vertex to, Route& route) {
     const auto weigh = [&](const Hop& hop) { return weight_of(network, hop, route); };
-    run(from, to, [&](Vertex vertex, Hops& hops) { graph.minimal_hops(network, vertex, to, hops); }, weigh);
+    run(from, to, [&](const Visit& here, Hops& hops) { graph.minimal_hops(network, here.vertex, to, hops); }, weigh);
     if (found()) return;
     // Searching the whole graph for a vertex whose own links are dead would be slow, and in vain.
     Hops last;
     graph.all_hops(&network, to, last);
     if (std::ranges::none_of(last, [&](const Hop& hop) { return weigh(hop) > 0; })) return;
-    run(from, to, [&](Vertex vertex, Hops& hops) { graph.onward_hops(&network, from, vertex, hops); }, weigh);
+    const auto any_hops = [&](const Visit& here, Hops& hops) { graph.onward_hops(&network, from, here.vertex, hops); };
+    // Most detours are short, and a search for paths of a limited length visits few vertices.
+    const std::optional<std::uint32_t> direct = graph.hops_between(from, to);
+    for (const std::uint32_t extra : {2, 6}) {
+      if (!direct) break;
+      const auto near_hops = [&](const Visit& here, Hops& hops) {
+        if (here.hops + *graph.hops_between(here.vertex, to) <= *direct + extra) any_hops(here, hops);
+      };
+      run(from, to, near_hops, weigh);
+      if (found()) return;
+    }
+    run(from, to, any_hops, weigh);
   }
 
   /// Searches the whole graph, taking it to be healthy.
   Search(const GraphTopology& graph, Vertex from) {
     run(
-        from, UINT32_MAX, [&](Vertex vertex, Hops& hops) { graph.onward_hops(nullptr, from, vertex, hops); },
+        from, UINT32_MAX, [&](const Visit& here, Hops& hops) { graph.onward_hops(nullptr, from, here.vertex, hops); },
         [](const Hop&) { return 1.0; });
   }
 
@@ -93,7 +104,7 @@ class GraphTopology::Search {
       const Visit here = visits_[next];
       if (target_ && here.hops == visits_[*target_].hops) return;
       hops.clear();
-      list_hops(here.vertex, hops);
+      list_hops(here, hops);
       for (const Hop& hop : hops) {
         const double weight = weigh(hop);
         if (weight == 0) continue;

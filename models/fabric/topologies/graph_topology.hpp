@@ -80,6 +80,10 @@ class GraphTopology : public Topology {
   /// Adds all hops from a vertex. If `network` is null, no spare is taken to stand in for any port.
   virtual void all_hops(const Network* network, Vertex from, Hops& hops) const = 0;
 
+  /// Returns the number of hops between two vertices of a healthy network, if that is quick to tell. It lets the search
+  /// for a detour keep near the direct way.
+  virtual std::optional<std::uint32_t> hops_between(Vertex /*from*/, Vertex /*to*/) const { return std::nullopt; }
+
   /// Spreads a whole trip over its live minimal paths, without a search. Returns false, having added no span, if there
   /// is none or if it cannot tell.
   virtual bool spread_minimal(const Network& /*network*/, Vertex /*from*/, Vertex /*to*/, Route& /*route*/) const {

@@ -92,7 +92,10 @@ std::shared_ptr<const NetworkWiring> Torus::wiring() const {
 }
 
 std::uint32_t Torus::distance(std::uint32_t from, std::uint32_t to) const {
-  if (switched_) return Topology::distance(from, to);
+  return switched_ ? Topology::distance(from, to) : *hops_between(from, to);
+}
+
+std::optional<std::uint32_t> Torus::hops_between(Vertex from, Vertex to) const {
   const Point here = point_of(from);
   const Point there = point_of(to);
   std::uint32_t links = 0;
@@ -131,9 +134,10 @@ GraphTopology::Vertex Torus::vertex_of(const Network& network, std::uint32_t por
 }
 
 void Torus::all_hops(const Network* network, Vertex from, Hops& hops) const {
+  const Point point = point_of(from);
   for (const std::size_t dimension : dimensions_) {
     for (const Direction direction : {Direction::up, Direction::down})
-      hops.push_back(hop_from(network, point_of(from), dimension, direction));
+      hops.push_back(hop_from(network, point, dimension, direction));
   }
 }
 

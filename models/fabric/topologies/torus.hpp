@@ -54,6 +54,7 @@ class Torus final : public GraphTopology {
   Vertex vertex_of(const Network& network, std::uint32_t port) const override;
   void minimal_hops(const Network& network, Vertex from, Vertex to, Hops& hops) const override;
   void all_hops(const Network* network, Vertex from, Hops& hops) const override;
+  std::optional<std::uint32_t> hops_between(Vertex from, Vertex to) const override;
   bool spread_minimal(const Network& network, Vertex from, Vertex to, Route& route) const override;
   bool walk(const Network& network, Vertex from, Vertex to, Chooser& chooser, Route& route) const override;
 

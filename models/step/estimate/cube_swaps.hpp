@@ -10,13 +10,11 @@
 
 namespace lightcone {
 
-/// Circuit switches put a spare cube in the very place of the cube that it replaces. Unless routes are hashed, the step
+/// Circuit switches put a spare cube in the very place of the cube that it replaces, with its addresses. The step
 /// is then the same as if the old cube had stayed, and had taken on the spare's faults.
 class CubeSwaps {
  public:
-  static bool applies_to(const Fabric& fabric) {
-    return fabric.swapped_nodes() > 1 && fabric.spec().routing == Routing::adaptive;
-  }
+  static bool applies_to(const Fabric& fabric) { return fabric.swapped_nodes() > 1; }
 
   CubeSwaps(const Fabric& fabric, Placement placement)
       : fabric_(&fabric), placement_(std::move(placement)), sites_(fabric.cluster().sites) {}
