@@ -56,7 +56,8 @@ std::vector<GroupShape::Level> levels_of(const Fabric& fabric, const Group& grou
 std::optional<GroupShape::Torus> torus_of(const Fabric& fabric, const Group& group) {
   const auto [lines, capacities] = torus_lines_of(fabric, group);
   if (lines.empty()) return std::nullopt;
-  GroupShape::Torus torus{std::ranges::min(capacities), 0, 0, 0};
+  const auto [least, most] = std::ranges::minmax(capacities);
+  GroupShape::Torus torus{least, 0, 0, 0, least == most && std::ranges::all_of(lines, &TorusLine::closed)};
   std::array<std::uint32_t, 3> hops{};
   double weights = 0;
   for (const TorusLine& line : lines) {

@@ -57,6 +57,8 @@ struct GroupShape {
     /// These count the links that such a transfer crosses.
     double mean_stride;
     std::uint32_t longest_stride;
+    /// This is set if all lines are closed and all ranks alike, so that neighbours send each other equally much.
+    bool symmetric;
   };
 
   /// Takes the shape of the group that spans the most scale-up domains.

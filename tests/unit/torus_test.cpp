@@ -89,12 +89,12 @@ TEST(ApproximateFlows, LoadTheBusiestLinkAboutAsExactOnesDo) {
                                                          {{{16, 16, 10}, {true, true, false}}, 1},
                                                          {{{14, 15, 16}, {false, false, false}}, 0}};
   for (const auto& [box, dead] : cases) {
-      BoxTraffic traffic = all_to_all(box, box.places() - (dead == 0 ? 50 : 0));
-      for (std::uint32_t left = dead; left > 0; --left) {
-        const std::uint32_t hop = dice.below(traffic.ends.size());
-        if (traffic.ends[hop] != hop / ways) kill_link(traffic, hop);
-      }
-      EXPECT_NEAR(busiest_ratio(traffic), 1, 0.1) << fmt::format("{} with {} dead links", box.sizes, dead);
+    BoxTraffic traffic = all_to_all(box, box.places() - (dead == 0 ? 50 : 0));
+    for (std::uint32_t left = dead; left > 0; --left) {
+      const std::uint32_t hop = dice.below(traffic.ends.size());
+      if (traffic.ends[hop] != hop / ways) kill_link(traffic, hop);
+    }
+    EXPECT_NEAR(busiest_ratio(traffic), 1, 0.1) << fmt::format("{} with {} dead links", box.sizes, dead);
   }
 }
 

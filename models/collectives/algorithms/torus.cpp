@@ -48,7 +48,8 @@ CollectivePlan torus_plan(const Call& call) {
                   .path_estimate = {1, torus.mean_stride, 1.0 * torus.longest_stride},
                   .lockstep = true};
   Stage summing = spreading;
-  summing.reversed = true;
+  // Transfers that are their own reverse serve both stages, and are then routed only once.
+  summing.reversed = rooted || !torus.symmetric;
   CollectivePlan plan{.automatic = true};
   if (call.collective != all_gather && call.collective != broadcast) plan.stages.push_back(std::move(summing));
   if (call.collective != reduce_scatter && call.collective != reduce) plan.stages.push_back(std::move(spreading));

@@ -93,11 +93,13 @@ class CoarseBox {
       traffic_.gets[cell] += fine.gets[place] / places[cell];
     });
     const Amounts flows = exact_flows(traffic_).value().flows;
-    // Longer paths keep closer to a straight line, so a finer box has sharper peaks. The power is fitted to exact flows.
+    // Longer paths keep closer to a straight line, so a finer box has sharper peaks. The power is fitted to exact
+    // flows.
     const double sharpness = std::pow(1.0 * fine_.places() / traffic_.box.places(), 0.05);
     for (std::uint32_t hop = 0; hop < flows.size(); ++hop) {
       const std::uint32_t before = traffic_.ends[hop ^ 1];
-      densities_.push_back(std::pow(flows[hop] + (before == hop / ways ? 0 : flows[(before * ways) + (hop % ways)]), sharpness));
+      densities_.push_back(
+          std::pow(flows[hop] + (before == hop / ways ? 0 : flows[(before * ways) + (hop % ways)]), sharpness));
     }
   }
 
@@ -114,7 +116,8 @@ class CoarseBox {
     constexpr std::uint32_t shortest = 4;
     for (double side = 1;; side *= 1.05) {
       Point sizes = box.sizes;
-      for (std::uint32_t& size : sizes) size = std::max(static_cast<std::uint32_t>(size / side), std::min(size, shortest));
+      for (std::uint32_t& size : sizes)
+        size = std::max(static_cast<std::uint32_t>(size / side), std::min(size, shortest));
       if (volume(sizes) <= most_cells) return sizes;
     }
   }
