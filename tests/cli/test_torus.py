@@ -11,20 +11,24 @@ DIRECT = "--algorithm=direct"
 GATHER_S = 63 / 64 * GB / (6 * LINK_RATE)
 
 
+def time_of(lightcone, scenario, operation, algorithm="--algorithm=auto"):
+    return lightcone.answer("collective", scenario, "--op", operation, algorithm, "--bytes=1GB")["rows"][0]["time_s"]
+
+
 @pytest.mark.parametrize("capacity", [0.9, 0.5, 0.1, 0])
-def test_four_lines_take_over_what_a_slow_link_cannot_carry(collective, capacity):
+def test_four_lines_take_over_what_a_slow_link_cannot_carry(lightcone, capacity):
     scenario = torus(4, 4, 4, routing="adaptive") | faults(FIRST_LINK, capacity=capacity)
     expected = GATHER_S * (1 + (1 - capacity) / 4)
     if capacity == 0:
         # The way round the back of a ring of four is a fifth, which is as short.
         expected = GATHER_S * (1 + 1 / 5)
-    assert collective(scenario, "all-gather", GB, "--algorithm=auto") == pytest.approx(expected, rel=1e-3)
+    assert time_of(lightcone, scenario, "all-gather") == pytest.approx(expected, rel=1e-3)
 
 
 @pytest.mark.parametrize("routing", ["static", "ecmp"])
-def test_a_slow_link_that_routes_cannot_leave_must_carry_its_whole_share(collective, routing):
+def test_a_slow_link_that_routes_cannot_leave_must_carry_its_whole_share(lightcone, routing):
     scenario = torus(4, 4, 4, routing=routing) | faults(FIRST_LINK, capacity=0.5)
-    assert collective(scenario, "all-gather", GB, "--algorithm=auto") == pytest.approx(2 * GATHER_S, rel=1e-3)
+    assert time_of(lightcone, scenario, "all-gather") == pytest.approx(2 * GATHER_S, rel=1e-3)
 
 
 def test_packets_sidestep_a_slow_link_too(finishes):
@@ -32,10 +36,10 @@ def test_packets_sidestep_a_slow_link_too(finishes):
     assert finishes(scenario, [(0, 2, 2e7, 0)])[0] < 1.2 * 2e7 / LINK_RATE
 
 
-def test_a_dead_link_costs_a_large_all_to_all_a_few_percent(collective):
+def test_a_dead_link_costs_a_large_all_to_all_a_few_percent(lightcone):
     # The bisection bounds the healthy time. Exact routes give 7.8% more on 16 × 16 × 16, and less on a larger torus.
     scenario = torus(32, 32, 32, routing="adaptive") | faults(FIRST_LINK)
-    assert 1.03 < collective(scenario, "all-to-all", GB, DIRECT) / (32 / 8 * GB / LINK_RATE) < 1.078
+    assert 1.03 < time_of(lightcone, scenario, "all-to-all", DIRECT) / (32 / 8 * GB / LINK_RATE) < 1.078
 
 
 def test_a_large_all_to_all_names_a_gpu_that_is_cut_off(lightcone):
