@@ -119,6 +119,10 @@ void LiveGroup::set_steps(std::uint32_t site, const SiteTimes& times) {
 
 /// Both times are shifted so that a state with no slowdown has the design's healthy step.
 std::optional<Audit> LiveGroup::audit() {
+  // The replica is over, and the full step can use the estimate's memory.
+  sampled_.reset();
+  corrected_.clear();
+  estimate_.reset();
   const Seconds drawn = std::ranges::max(healthy_.by_worker);
   const std::optional<Audit> found = audited_ ? audited_->audit(exact_, drawn) : std::nullopt;
   if (!found) return std::nullopt;

@@ -58,7 +58,7 @@ class LiveGroup {
     return warm_spares_.empty() ? now : warm_spares_[site].take(now);
   }
   /// Simulates the remembered state in full, and returns that time with the estimated one. All other MPI ranks must be
-  /// in `ExactStep::serve`.
+  /// in `ExactStep::serve`. No step time may be asked for afterwards.
   std::optional<Audit> audit();
 
  private:
