@@ -40,7 +40,8 @@ std::string without_inner_bars(std::string row, std::string_view header) {
 /// Older versions have a space in the heading, and a user's script may have changed its case.
 bool has_node_events(std::string_view text) {
   const std::string lower = lower_case(text);
-  return lower.find("timestart") != none || lower.find("time start") != none || lower.find("time_start") != none;
+  const std::array headings{"timestart", "time start", "time_start"};
+  return std::ranges::any_of(headings, [&](std::string_view heading) { return lower.find(heading) != none; });
 }
 
 std::string node_events_as_table(const Source& source) {
