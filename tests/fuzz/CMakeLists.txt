@@ -13,6 +13,7 @@ list(FILTER parsers EXCLUDE REGEX "/(chassis|fabric_file|job_files|profile_files
 foreach(name IN ITEMS dates host_list numerals table table_cells text units)
   list(APPEND parsers ${root}/src/core/scenario/${name}.cpp)
 endforeach()
+list(APPEND parsers ${root}/src/core/engine/host_memory.cpp)
 
 add_executable(fuzzer targets.cpp ${parsers} ${root}/models/calibration/nccl_log.cpp
   ${root}/models/calibration/nccl_json.cpp ${root}/models/reliability/incident_log.cpp)
