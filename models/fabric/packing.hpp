@@ -133,7 +133,7 @@ class Unpacker {
   void get(std::span<const T>& values) {
     const auto count = next<std::size_t>();
     place_ = (place_ + alignof(T) - 1) / alignof(T) * alignof(T);
-    values = {static_cast<const T*>(static_cast<const void*>(block_.bytes.data() + place_)), count};
+    values = {reinterpret_cast<const T*>(block_.bytes.data() + place_), count};
     place_ += values.size_bytes();
   }
   template <class T>

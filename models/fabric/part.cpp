@@ -224,15 +224,15 @@ std::uint64_t stable_key(const Fabric& fabric, Part part) { return key_of(locati
 
 void for_each_part(const Fabric& fabric, PartKind kind,
                    const std::function<void(std::uint32_t, RegionId, std::uint64_t)>& visit) {
-  std::uint32_t index = 0;
-  const auto visit_next = [&](const Location& at) { visit(index++, at.region, key_of(at.position)); };
+  const auto visit_at = [&](std::uint32_t index, const Location& at) { visit(index, at.region, key_of(at.position)); };
   if (kind == PartKind::transceiver) {
+    std::uint32_t next = 0;
     fabric.inventory().transceivers.source().for_each(
-        [&](Transceiver one, CableId cable) { visit_next(location_of(fabric.inventory(), one, cable)); });
+        [&](Transceiver one, CableId cable) { visit_at(next++, location_of(fabric.inventory(), one, cable)); });
     return;
   }
-  for (const std::uint32_t count = count_parts(fabric, kind); index < count;)
-    visit_next(location_of(fabric, {kind, index}));
+  const std::uint32_t count = count_parts(fabric, kind);
+  for (std::uint32_t index = 0; index < count; ++index) visit_at(index, location_of(fabric, {kind, index}));
 }
 
 }  // namespace lightcone

@@ -188,6 +188,28 @@ def test_an_irregular_fabric_gives_the_same_bits_on_any_layout(lightcone, import
     assert shared.fingerprint() == alone.fingerprint()
 
 
+def test_points_that_share_a_file_keep_their_own_rates_and_nodes(lightcone, imported):
+    job = PLAIN_MODEL | QUIET_CAMPAIGN | {"job.dp": 6, "job.global_batch": 6}
+    scenario = imported(SMALL) | job
+    values = {"fabric.link_rate": ["100 Gb/s", "400 Gb/s"], "cluster.nodes": [6, 8]}
+    sweep = {f'study.sweep."{key}"': each for key, each in values.items()}
+    figures = [
+        (point["healthy_step_time_s"], point["fabric_price"])
+        for point in lightcone.study(scenario | sweep, layout=Layout(2)).points
+    ]
+    alone = [
+        lightcone.study(scenario | dict(zip(values, each, strict=True))).point
+        for each in itertools.product(*values.values())
+    ]
+    assert sorted(figures) == sorted((point["healthy_step_time_s"], point["fabric_price"]) for point in alone)
+    assert len(set(figures)) == len(figures)
+
+
+def test_all_ranks_refuse_a_bad_file_with_one_message(lightcone, imported):
+    scenario = imported("from,to,rate\ngpu1,leaf1,400G\ngpu2,leaf1,fast\n")
+    assert lightcone.refusal("fabric", scenario, ranks=3) == lightcone.refusal("fabric", scenario)
+
+
 def test_the_estimate_follows_the_exact_step_on_an_imported_fabric(lightcone):
     scenario = EXAMPLE | QUIET_CAMPAIGN | {"fault": [fault("gpu03/nic/1", 100, 1000, capacity=0.1)]}
     estimate, exact = (
