@@ -18,8 +18,9 @@ Place = tuple[float, float]
 
 # These are in points. A label at any but the first distance gets a line to its marker.
 _FONT_SIZE, _MARKER_RADIUS, _GAP = 8, 4.5, 1.5
-_DISTANCES = (8, 20, 34, 50)
-_DIRECTIONS = (45, -135, 0, 180, -45, 135, 90, -90, 22, 68, -112, -158)  # in degrees, the best first
+_DISTANCES = (8, 20, 34, 50, 68)
+# These are in degrees, the best first.
+_DIRECTIONS = (45, -135, 0, 180, -45, 135, 90, -90, 22, 68, -112, -158, -22, -68, 112, 158)
 _WIDER = 1.1  # a browser may draw the text in another font
 
 
