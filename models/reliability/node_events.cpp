@@ -1,6 +1,7 @@
 #include "reliability/node_events.hpp"
 
 #include <algorithm>
+#include <array>
 #include <utility>
 
 namespace lightcone {
