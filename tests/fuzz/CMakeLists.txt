@@ -16,7 +16,8 @@ endforeach()
 list(APPEND parsers ${root}/src/core/engine/host_memory.cpp)
 
 add_executable(fuzzer targets.cpp ${parsers} ${root}/models/calibration/nccl_log.cpp
-  ${root}/models/calibration/nccl_json.cpp ${root}/models/reliability/incident_log.cpp)
+  ${root}/models/calibration/nccl_json.cpp ${root}/models/reliability/incident_log.cpp
+  ${root}/models/reliability/node_events.cpp)
 target_include_directories(fuzzer PRIVATE ${root}/include ${root}/models ${root}/src/core
   ${root}/build/models/workload/generated ${root}/build/models/fabric ${root}/build/models/collectives)
 target_compile_definitions(fuzzer PRIVATE _GLIBCXX_ASSERTIONS)
