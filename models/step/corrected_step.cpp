@@ -14,8 +14,8 @@ constexpr double near_share = 0.003;
 /// its errors on them allow. Errors larger than the distance itself narrow it at once, by up to the same factor.
 constexpr std::uint32_t fewest_checks = 4;
 constexpr double widest = 4;
-/// A budget that is no limit is overdrawn if the quick timer may miss by more than this share of the step.
-constexpr double worst_share = 0.005;
+/// The quick timer has failed once it has missed by more than this share of the step.
+constexpr double failing_share = 0.005;
 /// This share of the available evaluations, and at least this many, are kept for states that are far from every anchor.
 constexpr double reserved_share = 0.875;
 constexpr double reserve = 256;
@@ -79,12 +79,20 @@ double CorrectedStep::expected_error() const {
   return std::clamp(worst_error_, checks_ < fewest_checks ? 1 : 1 / widest, widest);
 }
 
-bool CorrectedStep::can_ask(Seconds now, bool far) const {
+void CorrectedStep::note_miss(double miss, double gap) {
+  worst_miss_ = std::max(worst_miss_, miss);
+  if (gap <= near_share) return;
+  ++checks_;
+  // What a long way has missed may all be missed on a short part of it.
+  worst_error_ = std::max(worst_error_, miss / std::min(gap, widest * near_share));
+}
+
+bool CorrectedStep::can_ask(Seconds now, bool in_doubt) const {
   const double evaluations = budget_.evaluations;
   const double available =
       std::min(evaluations, first_evaluations + (evaluations * (first_share + (now / budget_.time))));
   const double left = available - spent_;
-  return left > std::max(reserve, reserved_share * available) || (far && left >= 1);
+  return left > std::max(reserve, reserved_share * available) || (in_doubt && left >= 1);
 }
 
 SiteTimes CorrectedStep::correct(const SiteChange& change, const SiteTimes& quick) {
@@ -107,17 +115,15 @@ SiteTimes CorrectedStep::correct(const SiteChange& change, const SiteTimes& quic
   // A state in which a site shard has lost a path says nothing about that site shard in other states.
   const bool may_anchor = !has_lost_path(quick);
   const bool is_doubtful = far && !trusted;
-  // What a long way has missed may all be missed on a short part of it, so no way counts as longer than this.
-  const Seconds way = std::min(gap, widest * tolerance);
-  const bool may_overdraw = !budget_.is_a_limit && way * worst_error_ > worst_share * std::ranges::max(healthy.fine);
-  if (can_ask(change.at, is_doubtful) || (is_doubtful && may_overdraw)) {
+  // A quick timer that has failed may also overlook a change of the network altogether, so near states are in doubt
+  // too.
+  const bool has_failed = !budget_.is_a_limit && worst_miss_ > failing_share;
+  if (can_ask(change.at, is_doubtful || (has_failed && !by_compute)) || (has_failed && is_doubtful)) {
     ++spent_;
     SiteTimes fine = finer_(change.site);
     if (!may_anchor) return fine;
-    if (gap > tolerance && !by_compute) {
-      ++checks_;
-      worst_error_ = std::max(worst_error_, distance(fine, shifted(nearer, quick)) / way);
-    }
+    const Seconds step = std::ranges::max(healthy.fine);
+    if (!by_compute) note_miss(distance(fine, shifted(nearer, quick)) / step, gap / step);
     slow_gpus = healthy;
     latest = {quick, fine};
     return fine;

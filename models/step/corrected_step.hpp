@@ -22,7 +22,7 @@ class CorrectedStep final : public StepTimer {
   struct Budget {
     std::uint32_t evaluations;
     Seconds time;
-    /// If this is false, the finer timer is also asked beyond the budget, wherever the quick one is known to fail.
+    /// If this is false, the finer timer is asked more often once the quick one has failed, even beyond the budget.
     bool is_a_limit = true;
   };
 
@@ -52,8 +52,10 @@ class CorrectedStep final : public StepTimer {
   static SiteTimes interpolated(const Anchor& from, const Anchor& to, const SiteTimes& quick);
   /// Returns the share of the distance from an anchor by which the quick timer is expected to be wrong.
   double expected_error() const;
-  /// Returns true if the finer timer is to be asked now, for a state that is `far` from all anchors or not.
-  bool can_ask(Seconds now, bool far) const;
+  /// Records what the quick timer missed in a state that lay `gap` from its anchor. Both are shares of the step.
+  void note_miss(double miss, double gap);
+  /// Returns true if the budget lets the finer timer be asked now. Most of it is kept for states that are `in_doubt`.
+  bool can_ask(Seconds now, bool in_doubt) const;
   /// Returns the corrected times of the site that has changed, given its `quick` ones.
   SiteTimes correct(const SiteChange& change, const SiteTimes& quick);
 
@@ -66,6 +68,8 @@ class CorrectedStep final : public StepTimer {
   /// the difference from the anchor.
   std::uint32_t checks_ = 0;
   double worst_error_ = 0;
+  /// It has never missed by more than this share of the step.
+  double worst_miss_ = 0;
   std::vector<Site> sites_;
   std::vector<Seconds> times_;
 };

@@ -67,6 +67,12 @@ TEST_F(Correction, OverdrawsAnyOtherBudgetIfTheQuickTimerHasFailed) {
   EXPECT_THAT(time_of(corrected, 1.2, 1.02), close_to(1.02));
 }
 
+TEST_F(Correction, FindsADelayThatAFailingQuickTimerOverlooks) {
+  CorrectedStep corrected = with({4, Seconds{1}, false});
+  time_of(corrected, 1.1, 1.11);
+  EXPECT_THAT(time_of(corrected, 1, 1.02), close_to(1.02));
+}
+
 TEST_F(Correction, OverdrawsNoBudgetWhileTheQuickTimerHasBeenRight) {
   CorrectedStep corrected = with({1, Seconds{1}, false});
   time_of(corrected, 1.1, 1.1);

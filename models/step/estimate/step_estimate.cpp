@@ -127,17 +127,10 @@ SiteTimes StepEstimate::simulate_site(std::uint32_t site) {
 void StepEstimate::apply(const SiteChange& whole) {
   const SiteChange change = negligible_.filter(cube_swaps_ ? cube_swaps_->filter(whole) : whole);
   known_[change.site].apply(change);
-  const std::vector<NodeId> vacated = state_.apply(change);
+  state_.apply(change);
   const Router router = state_.router();
   for (const NodeId home : state_.homes_with_changed_gpus(change)) update_speeds(home, router);
   for (const Placement::Move& move : change.moves) index_->touch(move.home);
-  // Under circuit switches, the transfers of other nodes also leave a host that work has left.
-  for (const NodeId host : vacated) {
-    if (router.fabric.swapped_nodes() == 1) break;
-    for (const NicId nic : router.fabric.nics_of(host)) {
-      for (const CableId cable : router.fabric.inventory().cables_of(nic)) index_->touch(cable);
-    }
-  }
   for (const ImpairmentChange& one : change.impairments) {
     const Footprint footprint = footprint_of(router.fabric, one.impairment);
     for (const CableId cable : footprint.cables) index_->touch(cable);

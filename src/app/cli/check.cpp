@@ -35,7 +35,7 @@ void describe_fabric(const Fabric& fabric, Findings& findings) {
 }
 
 void describe_job(const Job& job, const Cluster& cluster, Findings& findings) {
-  const std::uint64_t operations = job.step.uses();
+  const auto operations = static_cast<std::uint64_t>(job.step.uses());
   const std::uint32_t spares = Allocation(cluster, job).spares_per_site();
   findings.json["job"] = {{"gpus", job.gpus}, {"spare_nodes_per_site", spares}, {"operations_per_step", operations}};
   findings.text += fmt::format("# Job: {} GPUs, {} spare nodes a site, {} collectives and sends a step\n",
