@@ -154,8 +154,12 @@ bool is_fixed_torus(const Fabric& fabric) {
 }  // namespace
 
 GroupGpus group_gpus_of(const TrainingSpec& spec, const RankGrid& grid) {
+  // With no pipelines, the rank groups that shard one copy of the state belong together, unless that is all of them.
+  const std::uint32_t sharing =
+      std::lcm(grid.size(Axis::shards) * spec.tp, grid.rank_group_gpus()) / grid.rank_group_gpus();
+  const std::uint32_t stages = spec.stages_outermost ? 1 : spec.pp;
   return {grid.rank_group_gpus(), spec.model.experts ? spec.ep * spec.expert_tp : 1, spec.tp,
-          spec.stages_outermost ? 1 : spec.pp};
+          spec.pp == 1 && sharing < grid.pipelines() ? sharing : stages};
 }
 
 NodeChoice::NodeChoice(const Settings& job) : value_(job.get("placement", "auto")) {

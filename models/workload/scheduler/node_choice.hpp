@@ -13,7 +13,7 @@ struct GroupGpus {
   std::uint32_t rank_group = 1;
   std::uint32_t expert = 1;
   std::uint32_t tensor = 1;
-  /// This many consecutive rank groups form a pipeline. It is 0 for a job that has no layout of its own.
+  /// This many consecutive rank groups form a pipeline, or else shard one state. It is 0 for a job with no layout.
   std::uint32_t stages = 0;
 };
 
