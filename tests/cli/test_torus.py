@@ -66,3 +66,21 @@ def test_a_job_in_bricks_is_the_same_on_any_ranks(lightcone):
     scenario = STEP | fabric(routing="adaptive") | faults(FIRST_LINK, capacity=0.5)
     one, many = (lightcone.answer("step", scenario, layout=layout) for layout in (Layout(1), Layout(2, 2)))
     assert one["breakdown_s"] == many["breakdown_s"]
+
+
+def test_auto_takes_the_lines_where_a_ring_would_cross_itself(lightcone):
+    # The ranks that share weights have two lines of one link's worth each, and a ring that closes has only one in all.
+    job = {"job.tp": 8, "job.pp": 2, "job.dp": 8, "job.global_batch": 32}
+    scenario = torus(8, 4, 6, gpus_per_node=8, transport="roce") | PLAIN_MODEL | QUIET_CAMPAIGN | job
+    auto, lines, ring = (
+        lightcone.answer("step", scenario | {"job.algorithm": name})["step_time_s"]
+        for name in ("auto", "hierarchical", "ring")
+    )
+    assert auto == lines < ring
+
+
+def test_a_group_that_shards_the_state_gets_a_brick(lightcone):
+    job = {"job.dp": 512, "job.global_batch": 512, "job.zero_stage": 3, "job.zero_group": 64}
+    scenario = torus(12, 8, 8, gpus_per_node=4) | PLAIN_MODEL | QUIET_CAMPAIGN | job
+    auto, packed = (lightcone.answer("step", scenario | {"job.placement": way}) for way in ("auto", "packed"))
+    assert auto["breakdown_s"]["data_parallel"] < packed["breakdown_s"]["data_parallel"]

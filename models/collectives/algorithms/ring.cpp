@@ -52,7 +52,8 @@ CollectivePlan plan(const Call& call) {
   } else {
     stage.ramp = ramp_of(steps, call.transport().most_channels, call.transport().ring_ramp);
   }
-  return {.stages = {std::move(stage)}, .automatic = true};
+  // A ring that snakes along a torus's lines is never faster than all of them at once, unless scale-up helps it.
+  return {.stages = {std::move(stage)}, .automatic = !shape.torus || shape.widest > 1};
 }
 
 }  // namespace
