@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <memory>
 #include <numeric>
+#include <ranges>
 #include <span>
 #include <utility>
 #include <vector>
@@ -33,7 +34,7 @@ class SharedLists {
     std::vector<std::uint32_t> starts(count + 1);
     for (const std::uint32_t list : places) ++starts[list];
     std::partial_sum(starts.begin(), starts.end(), starts.begin());
-    for (auto place = places.rbegin(); place != places.rend(); ++place) *place = --starts[*place];
+    for (std::uint32_t& place : std::views::reverse(places)) place = --starts[place];
     for (std::uint32_t index = 0; index < items.size(); ++index) {
       for (std::uint32_t place = places[index]; place != index; place = std::exchange(places[place], place))
         std::swap(items[index], items[place]);
