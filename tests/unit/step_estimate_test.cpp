@@ -59,7 +59,8 @@ TEST_P(DegradedStep, IsSlowedAsMuchByEstimateAsBySimulation) {
     lost += std::isinf(exact) ? 1 : 0;
     if (std::isinf(exact)) continue;
     moved += placement_.moves().empty() ? 0 : 1;
-    first_guess.add(quick, exact, healthy());
+    // A move may shorten the step. A campaign takes no such gain, so the first guess does not look for it.
+    first_guess.add(std::max(quick, healthy()), std::max(exact, healthy()), healthy());
     errors.add(estimate, exact, healthy());
   }
   first_guess.record("first_guess");
