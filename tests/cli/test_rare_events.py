@@ -6,7 +6,7 @@ import pytest
 from scipy import stats
 
 from driver import Layout
-from scenarios import CRASHING, cause, fault, measured, sweep
+from scenarios import CRASHING, cause, fault, measured, sites, sweep
 
 MONTH = {"campaign.duration": "30 d", "study.replicas": 8, "output.event_replicas": 0}
 # One run in 200 loses the site for three days, which is a tenth of it.
@@ -35,6 +35,14 @@ def test_a_fault_that_no_replica_met_is_allowed_for_on_the_side_that_it_costs(li
     # A cut of the three days before the run counts too.
     assert float(event["count"]) == pytest.approx(33 / 6000, rel=0.001)
     assert float(event["value"].sel(metric="goodput")) == pytest.approx(0.9, abs=0.001)
+
+
+def test_many_unlike_sites_share_their_rare_events_and_lose_none(lightcone):
+    nodes = sites()["cluster.nodes"]
+    unlike = {"cluster.sites": 12} | {f"sites.{site}.nodes": nodes + site for site in range(12)}
+    events = lightcone.study(sites() | MONTH | POWER_CUT | unlike).group("rare_events").sel(point=0)
+    counts = [float(events["count"].sel(kind=kind)) for kind in events["kind"].values if kind.startswith("power")]
+    assert sorted(counts) == pytest.approx([33 / 6000] * 7 + [5 * 33 / 6000], rel=0.001)
 
 
 def test_spares_run_out_as_often_as_queueing_theory_says(lightcone):

@@ -24,6 +24,8 @@ constexpr double longest_count = 0.002;
 
 /// At most this many kinds of outage of one cause of the long haul get a run of their own.
 constexpr std::size_t most_outage_kinds = 8;
+/// A run takes longer with each group of sites. So the events of later groups are counted with those of this one.
+constexpr std::uint32_t last_scripted_group = 7;
 /// Scripts run under this replica number. No study reaches it, so the run keeps no event log and makes no audit.
 constexpr std::uint32_t run_number = std::uint32_t{1} << 31;
 
@@ -99,7 +101,19 @@ class ScriptWriter {
   const Fabric& fabric_of(std::uint32_t group) const { return campaign_.placed_jobs()[group].group.fabric; }
 
   std::string name_in(std::uint32_t group, std::string_view name, std::string_view suffix) const {
-    return group == 0 ? fmt::format("{}{}", name, suffix) : fmt::format("{} at site {}{}", name, group, suffix);
+    if (group == 0) return fmt::format("{}{}", name, suffix);
+    return fmt::format("{} at site {}{}", name, std::min(group, last_scripted_group), suffix);
+  }
+
+  /// Adds the script of an event in a site, unless an earlier site's stands for it.
+  void add(RareEventScript script, std::uint32_t group) {
+    const auto earlier =
+        group > last_scripted_group ? std::ranges::find(scripts_, script.name, &RareEventScript::name) : scripts_.end();
+    if (earlier == scripts_.end()) {
+      scripts_.push_back(std::move(script));
+    } else {
+      earlier->count += script.count;
+    }
   }
 
   /// Returns the factor by which faults that are under way at the start add to those that begin during the run.
@@ -137,8 +151,7 @@ class ScriptWriter {
     for (const Severity& severity : severities(length, count)) {
       (is_late ? cause.delay : cause.repair) = fixed(severity.length);
       const ScriptedFault fault{{part}, moment_, cause.repair.mean, cause.name};
-      scripts_.push_back(
-          {name_in(group, cause.name, severity.suffix), severity.count, number, group, {cause}, {fault}});
+      add({name_in(group, cause.name, severity.suffix), severity.count, number, group, {cause}, {fault}}, group);
     }
   }
 
@@ -153,9 +166,10 @@ class ScriptWriter {
       return 1.0 * cluster.sites * size32(some) / size32(outlook.short_seconds);
     };
     if (const std::vector<double> counts = excesses(outlook.stock_outs); !counts.empty()) {
-      scripts_.push_back({.name = name_in(group, "no stock", ""),
-                          .count = count_of(counts),
-                          .stock_outs = size_of_largest(counts, long_count / count_of(counts))});
+      add({.name = name_in(group, "no stock", ""),
+           .count = count_of(counts),
+           .stock_outs = size_of_largest(counts, long_count / count_of(counts))},
+          group);
     }
     const std::vector<double> waits = excesses(outlook.short_seconds);
     if (waits.empty()) return;
@@ -164,7 +178,7 @@ class ScriptWriter {
       for (const NodeId spare : allocation.spares_of(0))
         script.faults.push_back({{{PartKind::node, spare.index}}, moment_, length});
       script.faults.push_back({{{PartKind::node, 0}}, moment_, length});
-      scripts_.push_back(std::move(script));
+      add(std::move(script), group);
     }
   }
 
