@@ -29,11 +29,18 @@ double total_weight(const Pattern& pattern) {
 
 /// What routing the channels of one region gives to the others.
 struct Epoch::Routed {
-  Spans spans;
+  /// A wide collective has millions of spans. They are kept in parcels, each of which is freed once it is dealt out.
+  std::vector<Spans> parcels;
   /// These are sorted by channel, and then by region.
   std::vector<Participant> participants;
   std::vector<CrossingPhase> crossings;
   bool spreads_flows = false;
+
+  Spans& open_parcel() {
+    constexpr std::size_t spans_in_a_parcel = 1 << 15;
+    return parcels.empty() || parcels.back().spans.size() == spans_in_a_parcel ? parcels.emplace_back()
+                                                                               : parcels.back();
+  }
 };
 
 /// Routes the channels that one region owns.
@@ -93,7 +100,7 @@ class Epoch::RegionRouter {
     LoadSummary& summary = summaries_.emplace_back(LoadSummary{load.rate, load.latency});
     for (std::size_t index = 0; index < regions_.size(); ++index) {
       const RegionId region = regions_[index];
-      (region == owner_ ? own_spans_ : routed_.spans).add(region, pattern, load.rate, load.spans[index]);
+      (region == owner_ ? own_spans_ : routed_.open_parcel()).add(region, pattern, load.rate, load.spans[index]);
       summary.leaves_region |= region != owner_;
       if (region != owner_ && (others_.empty() || others_.back() != region)) others_.push_back(region);
     }
@@ -144,7 +151,7 @@ template <class TargetOf>
 void Epoch::Spans::deal_out(TargetOf target_of) const {
   auto first = spans.begin();
   for (const SpanRun& run : runs) {
-    Spans& target = target_of(run.region);
+    Spans& target = target_of(run);
     target.runs.push_back(run);
     target.spans.insert(target.spans.end(), first, first + run.count);
     first += run.count;
@@ -183,26 +190,36 @@ Epoch::Epoch(const Decomposition& decomposition, const Router& router, StepTime 
   feedback_delay_ = std::max(Picoseconds{1}, to_ticks<Picoseconds>(std::min(delay, longest_delay)));
 }
 
+/// An exchange copies what it sends twice. So the spans for other ranks go in rounds, each of a few megabytes.
 void Epoch::deliver_spans(PerRegion<Routed>& routed) {
+  constexpr std::size_t spans_in_a_round = 1 << 18;
   const RegionWork& work = decomposition_.work;
   const Team& team = work.team();
-  std::vector<Spans> outgoing(team.size());
-  const auto target_of = [&](RegionId region) -> Spans& {
-    return work.partition().is_local(region) ? spans_[region] : outgoing[work.partition().rank_of(region)];
+  std::vector<std::vector<Spans>> rounds;
+  std::size_t sent = 0;
+  const auto target_of = [&](const SpanRun& run) -> Spans& {
+    if (work.partition().is_local(run.region)) return spans_[run.region];
+    if (sent >= rounds.size() * spans_in_a_round) rounds.emplace_back(team.size());
+    sent += run.count;
+    return rounds.back()[work.partition().rank_of(run.region)];
   };
   work.in_turn([&](RegionId region) {
-    const Spans spans = std::exchange(routed[region].spans, {});
-    work.note_sent(region, std::span(spans.runs).size_bytes() + std::span(spans.spans).size_bytes());
-    spans.deal_out(target_of);
+    for (Spans& parcel : routed[region].parcels) {
+      work.note_sent(region, std::span(parcel.runs).size_bytes() + std::span(parcel.spans).size_bytes());
+      std::exchange(parcel, {}).deal_out(target_of);
+    }
   });
-  const auto exchange = [&]<class T>(std::vector<T> Spans::* part) {
-    std::vector<std::vector<T>> lists;
-    lists.reserve(outgoing.size());
-    for (Spans& spans : outgoing) lists.push_back(std::move(spans.*part));
-    return team.exchange(lists);
-  };
-  const Spans arrived{exchange(&Spans::runs), exchange(&Spans::spans)};
-  arrived.deal_out(target_of);
+  rounds.resize(std::ranges::max(team.gather(std::vector{rounds.size()})), std::vector<Spans>(team.size()));
+  for (std::vector<Spans>& outgoing : rounds) {
+    const auto exchange = [&]<class T>(std::vector<T> Spans::* part) {
+      std::vector<std::vector<T>> lists;
+      lists.reserve(outgoing.size());
+      for (Spans& spans : outgoing) lists.push_back(std::move(spans.*part));
+      return team.exchange(lists);
+    };
+    const Spans arrived{exchange(&Spans::runs), exchange(&Spans::spans)};
+    arrived.deal_out([&](const SpanRun& run) -> Spans& { return spans_[run.region]; });
+  }
 }
 
 /// The runs of one pattern arrived in the order of their links, so only the patterns need sorting.

@@ -81,7 +81,7 @@ class Epoch {
     std::vector<LinkSpan> spans;
 
     void add(RegionId region, PatternId pattern, Rate uncontended, const LinkSpan& span);
-    /// Appends each run to the Spans that `target_of(region)` returns.
+    /// Appends each run to the Spans that `target_of(run)` returns.
     template <class TargetOf>
     void deal_out(TargetOf target_of) const;
   };

@@ -11,6 +11,7 @@ namespace {
 
 std::vector<TierUse> tiers_of(const Fabric& fabric) {
   std::vector<TierUse> tiers;
+  tiers.reserve(fabric.topology().facts().cable_tiers.size() + 1);
   for (std::size_t tier = 0; tier < fabric.topology().facts().cable_tiers.size(); ++tier)
     tiers.push_back({fabric.spec().tiers[tier].name, 2 * fabric.inventory().cables_in_tier(tier)});
   tiers.push_back({"scale-up", fabric.scale_up_links()});
