@@ -51,14 +51,15 @@ std::optional<Seconds> PatternRouter::sum_routes(const Pattern& pattern, Pattern
 /// Turns the sums into spans that are sorted and disjoint. A few sums that do not overlap need only be sorted.
 void PatternRouter::separate_spans() {
   constexpr std::size_t few = 64;
-  const std::vector<LinkSpan>& sums = sum_.spans();
+  const bool are_few = sum_.spans().size() <= few;
   std::vector<LinkSpan>& spans = load_.spans;
-  if (sums.size() <= few) {
-    spans = sums;
+  if (are_few) {
+    spans = sum_.spans();
     std::ranges::sort(spans, {}, [](const LinkSpan& span) { return span.links.first.index; });
   }
   const auto overlap = [](const LinkSpan& one, const LinkSpan& next) { return one.links.contains(next.links.first); };
-  if (sums.size() > few || std::ranges::adjacent_find(spans, overlap) != spans.end()) {
+  if (!are_few || std::ranges::adjacent_find(spans, overlap) != spans.end()) {
+    const std::vector<LinkSpan> sums = sum_.take();
     const LinkPools pools(sums, &LinkSpan::links);
     spans.resize(pools.size());
     for (std::size_t pool = 0; pool < pools.size(); ++pool) spans[pool] = {pools.links(pool), 0};

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <utility>
 #include <vector>
 
 #include "fabric/route.hpp"
@@ -38,12 +39,19 @@ class SpanSum {
 
   /// Returns the sums, in the order in which their ranges were first added. The ranges may overlap.
   const std::vector<LinkSpan>& spans() const { return spans_; }
+  /// Moves those sums out, and frees the table. Nothing may be added until `clear` is called.
+  std::vector<LinkSpan> take() {
+    buckets_ = std::vector<std::uint32_t>();
+    return std::move(spans_);
+  }
 
  private:
   static constexpr std::uint32_t vacant = ~0U;
 
   void grow() {
-    buckets_.assign(4 * buckets_.size(), vacant);
+    const std::size_t size = 2 * buckets_.size();
+    buckets_ = std::vector<std::uint32_t>();
+    buckets_.assign(size, vacant);
     for (std::uint32_t index = 0; index < spans_.size(); ++index) bucket_of(spans_[index].links) = index;
   }
 
