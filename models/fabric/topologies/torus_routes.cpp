@@ -62,7 +62,7 @@ bool Torus::walk(const Network& network, Vertex from, Vertex to, Chooser& choose
   const Point there = point_of(to);
   for (Point here = point_of(from); here != there;) {
     const NearerLegs choices = nearer_legs(here, there);
-    const auto [axis, direction, hops] = choices[chooser.next(size32(choices))];
+    const auto [axis, direction, hops] = choices.at(chooser.next(size32(choices)));
     const Hop hop = hop_from(&network, here, axis, direction);
     if (weight_of(network, hop, route) == 0) return false;
     take(network, hop, 1, route);
