@@ -21,7 +21,7 @@ void SiteState::apply(const SiteChange& change, const Placement& placement) {
   }
 }
 
-std::vector<NodeId> FabricState::apply(const SiteChange& change) {
+void FabricState::apply(const SiteChange& change) {
   for (const auto& [impairment, begins] : change.impairments) {
     if (begins) {
       health_.add(impairment);
@@ -29,12 +29,7 @@ std::vector<NodeId> FabricState::apply(const SiteChange& change) {
       health_.remove(impairment);
     }
   }
-  std::vector<NodeId> vacated;
-  for (const Placement::Move& move : change.moves) {
-    vacated.push_back(placement_.host_of(move.home));
-    placement_.move(move);
-  }
-  return vacated;
+  for (const Placement::Move& move : change.moves) placement_.move(move);
 }
 
 std::vector<NodeId> FabricState::homes_with_changed_gpus(const SiteChange& change) const {

@@ -48,8 +48,7 @@ class FabricState {
   FabricState(const Fabric& fabric, Placement placement)
       : fabric_(&fabric), health_(fabric), placement_(std::move(placement)) {}
 
-  /// Returns the hosts that the change's moves took work away from.
-  std::vector<NodeId> apply(const SiteChange& change);
+  void apply(const SiteChange& change);
 
   Router router() const { return {*fabric_, health_, placement_}; }
 
