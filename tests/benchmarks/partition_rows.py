@@ -4,12 +4,17 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from measuring import MeasurementError, duration, lightcone
+from measuring import MeasurementError, duration, lightcone, settings
 
 
 def partition() -> Iterator[tuple[str, object]]:
-    work = "A step of one site of a million GPUs"
-    run = partial(lightcone, "step", Path(__file__).with_name("one_large_site.toml"))
+    """By default these groups take PAT, whose transfers are many times those of the flagship's rings."""
+    yield from on_more_ranks("A step of one site of a million GPUs")
+    yield from on_more_ranks("The same with rings", "job.algorithm=ring")
+
+
+def on_more_ranks(work: str, *keys: str) -> Iterator[tuple[str, object]]:
+    run = partial(lightcone, "step", Path(__file__).with_name("one_large_site.toml"), *settings(*keys))
     alone, two, eight = (run(ranks=ranks) for ranks in (1, 2, 8))
     if not alone.results == two.results == eight.results:
         raise MeasurementError(f"{work}: the results depend on the layout")
