@@ -6,6 +6,8 @@
 #include <tuple>
 #include <utility>
 
+#include "fabric/topologies/file_bundles.hpp"
+
 namespace lightcone {
 
 template <MaybeConst<SurveyedCables> T>
@@ -40,20 +42,6 @@ namespace {
 
 constexpr std::uint32_t batch_leaves = 64;
 
-std::vector<IdRange<CableId>> find_bundles(const std::vector<Cable>& cables) {
-  std::vector<IdRange<CableId>> bundles;
-  for (std::uint32_t first = 0; first < cables.size(); first = size32(bundles)) {
-    const Cable& one = cables[first];
-    std::uint32_t count = 1;
-    while (one.lower.kind == End::network_switch && first + count < cables.size() &&
-           cables[first + count].lower == one.lower && cables[first + count].position.tier == one.position.tier) {
-      ++count;
-    }
-    bundles.insert(bundles.end(), count, {{first}, count});
-  }
-  return bundles;
-}
-
 /// The weights of the hops between switches, which make adaptive routing fill unlike cables evenly. A hop up weighs as
 /// its rate. A hop down weighs as its share of the most that its upper switch can send to any one lower switch, so that
 /// the number of parallel cables counts once on a path, and not again on the way down.
@@ -82,6 +70,21 @@ class HopWeights {
 
 }  // namespace
 
+std::vector<FileTopology::Neighbours> FileTopology::describe_neighbours(const Blueprint& blueprint,
+                                                                        const Lists<Hop>& hops, Vertex first_switch) {
+  std::map<std::vector<std::tuple<Vertex, std::uint8_t, float>>, Vertex> first_twins;
+  std::vector<Neighbours> all;
+  for (const Switch& one : blueprint.switches) {
+    const Vertex vertex = first_switch + size32(all);
+    all.push_back({one.uplinks, vertex, std::ranges::is_sorted(hops[vertex], {}, &Hop::to)});
+    if (one.uplinks.count == 0 || one.uplinks.count != hops[vertex].size()) continue;
+    std::vector<std::tuple<Vertex, std::uint8_t, float>> ends;
+    for (const Hop& hop : hops[vertex]) ends.emplace_back(hop.to, hop.tier, hop.weight);
+    all.back().twin = first_twins.try_emplace(std::move(ends), vertex).first->second;
+  }
+  return all;
+}
+
 std::vector<std::byte> FileTopology::pack(const SitePlan& plan) {
   const std::uint32_t ports = size32(plan.owners);
   const HopWeights weights(plan.blueprint.cables, plan.facts.cable_tiers);
@@ -107,34 +110,19 @@ std::vector<std::byte> FileTopology::pack(const SitePlan& plan) {
   }
   for (std::uint32_t port = 0; port < ports; ++port) places[port] = places[plan.owners[port]];
 
+  const Lists<Hop> hops_to_switches(vertices, to_switches);
+
   Packer packer;
   pack_wiring(plan.blueprint, packer);
-  packer.add(plan.facts, plan.owners, places, find_bundles(plan.blueprint.cables), Lists<Hop>(vertices, to_switches),
-             hops_to_ports);
+  packer.add(plan.facts, plan.owners, places, find_bundles(plan.blueprint),
+             describe_neighbours(plan.blueprint, hops_to_switches, ports), hops_to_switches, hops_to_ports);
   return std::move(packer).take();
 }
 
 FileTopology::FileTopology(std::uint64_t key, Unpacker tables)
     : key_(key), wiring_(unpack_wiring(tables)), batches_(ceil_div(wiring_->switches(), batch_leaves)) {
-  tables.read(facts_, owners_, places_, bundles_, to_switches_, to_ports_);
+  tables.read(facts_, owners_, places_, bundles_, neighbours_, to_switches_, to_ports_);
   ports_ = size32(owners_);
-}
-
-void FileTopology::minimal_hops(const Network& /*network*/, Vertex from, Vertex to, Hops& hops) const {
-  const LeafDistances to_target = distances_from(to_switches_[to]);
-  if (from >= ports_ && to_target.of(from) == 0) {
-    for (const Hop& up : to_switches_[to]) {
-      if (up.to == from) hops.push_back({to, up.cable, Direction::down, up.tier});
-    }
-    return;
-  }
-  Distance nearest = from < ports_ ? unreachable - 1 : to_target.of(from) - 1;
-  if (from < ports_) {
-    for (const Hop& hop : to_switches_[from]) nearest = std::min(nearest, to_target.of(hop.to));
-  }
-  for (const Hop& hop : to_switches_[from]) {
-    if (to_target.of(hop.to) == nearest) hops.push_back(hop);
-  }
 }
 
 void FileTopology::all_hops(const Network* /*network*/, Vertex from, Hops& hops) const {
@@ -144,17 +132,19 @@ void FileTopology::all_hops(const Network* /*network*/, Vertex from, Hops& hops)
 
 FileTopology::LeafDistances FileTopology::distances_from(std::span<const Hop> port_hops) const {
   LeafDistances to_target{ports_, {}};
-  for (const Hop& hop : port_hops) {
-    const std::uint32_t leaf = hop.to - ports_;
-    Batch& batch = batches_[leaf / batch_leaves];
-    std::call_once(batch.once, [&] {
-      const std::uint32_t first = leaf - (leaf % batch_leaves);
-      batch.block = share_on_host(mix(key_, first), [&] { return packed(measure(first)); });
-      Unpacker(batch.block).read(batch.distances);
-    });
-    to_target.rows.push_back(&batch.distances[leaf % batch_leaves * std::size_t{wiring_->switches()}]);
-  }
+  for (const Hop& hop : port_hops) to_target.rows.push_back(distances_of(hop.to));
   return to_target;
+}
+
+const FileTopology::Distance* FileTopology::distances_of(Vertex vertex) const {
+  const std::uint32_t leaf = vertex - ports_;
+  Batch& batch = batches_[leaf / batch_leaves];
+  std::call_once(batch.once, [&] {
+    const std::uint32_t first = leaf - (leaf % batch_leaves);
+    batch.block = share_on_host(mix(key_, first), [&] { return packed(measure(first)); });
+    Unpacker(batch.block).read(batch.distances);
+  });
+  return &batch.distances[leaf % batch_leaves * std::size_t{wiring_->switches()}];
 }
 
 /// Returns the distances of all switches from 64 leaves. It runs their breadth-first searches at once, with a bit each.
