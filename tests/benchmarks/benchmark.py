@@ -61,7 +61,11 @@ TABLES = {
         estimate_rows.million,
         memory_rows.replica_memory,
     ],
-    ("A further 54-day replica of 100,000 GPUs", "ECMP", "Adaptive"): [estimate_rows.speeds, estimate_rows.fixed_torus],
+    ("A further 54-day replica of 100,000 GPUs", "ECMP", "Adaptive"): [
+        estimate_rows.speeds,
+        estimate_rows.from_file,
+        estimate_rows.fixed_torus,
+    ],
     ("A replica", "By the estimate", "By `exact`"): [estimate_rows.against_exact],
     ("Error of the step, 95th percentile", "ECMP", "Adaptive"): [estimate_rows.errors, estimate_rows.large_errors],
     ("Points of goodput from following every change", "ECMP", "Adaptive"): [estimate_rows.damaged],
@@ -89,7 +93,7 @@ TABLES = {
     ],
 }
 # Each of these takes minutes, so they run only if they are named.
-LONG_ROWS = {"decision", "fixed_torus", "large_sweep"}
+LONG_ROWS = {"decision", "large_sweep"}
 
 
 def line_of(cells):

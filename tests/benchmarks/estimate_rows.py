@@ -3,10 +3,11 @@
 import itertools
 import math
 import statistics
+import tempfile
 from functools import cache
 
 from measuring import ROOT, TOOLS, duration, in_pairs, measure
-from rows import FABRICS, FLAGSHIP, ONE_SITE, yardstick
+from rows import FABRICS, FLAGSHIP, ONE_SITE, write_schedule, yardstick
 
 RACKS = ROOT / "tests/benchmarks/racks.toml"
 FSDP = ROOT / "inputs/fsdp.toml"
@@ -88,6 +89,14 @@ def speeds():
     cases["1,400 full NVL72 racks"] = RACKS, ["job={ep=24, dp=24696, global_batch=197568, check_memory=false}"]
     for name, (scenario, keys) in cases.items():
         yield name, *(share_of_yardstick(replicas(scenario, 3, *keys, routing)) for routing in ROUTINGS)
+
+
+def from_file():
+    with tempfile.TemporaryDirectory() as folder:
+        schedule = write_schedule(folder, 100).with_suffix(".csv")
+        fabric = f"fabric={{topology='file', file='{schedule}', file_format='csv'}}"
+        costs = [replicas(ONE_SITE, 3, fabric, routing) for routing in ROUTINGS]
+    yield "three tiers, from a cable schedule", *map(share_of_yardstick, costs)
 
 
 def fixed_torus():

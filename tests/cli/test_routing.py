@@ -112,6 +112,29 @@ def test_unlike_uplinks_from_a_file_are_all_filled(lightcone, finishes, uplinks,
     assert times == pytest.approx([4 * GB / (links * LINK_RATE)] * 4, rel=0.01)
 
 
+def three_tiers_from_a_file(lightcone):
+    """Three pods of three leaves, each with four hosts and an uplink to both of its pod's spines. Each spine has
+    uplinks to two core switches."""
+    rows = [f"gpu{host},leaf{host // 4},400G" for host in range(36)]
+    rows += [f"leaf{leaf},spine{2 * (leaf // 3) + place},400G" for leaf in range(9) for place in range(2)]
+    rows += [f"spine{spine},core{2 * (spine % 2) + place},400G" for spine in range(6) for place in range(2)]
+    file = lightcone.save("\n".join(["from,to,rate", *rows, ""]), ".csv")
+    keys = fabric(topology="file", file=str(file), file_format="csv", transport="ideal", routing="adaptive")
+    return {"cluster.gpus_per_node": 1} | keys
+
+
+@pytest.mark.parametrize(
+    ("senders", "shift", "dead", "links"),
+    [(4, 4, None, 2), (8, 12, None, 4), (12, 24, None, 4), (12, 24, "core0", 3), (4, 12, "spine2", 1)],
+)
+def test_the_leaves_of_a_pod_from_a_file_have_their_own_uplinks_and_share_its_core(
+    lightcone, finishes, senders, shift, dead, links
+):
+    scenario = three_tiers_from_a_file(lightcone) | (faults(dead) if dead else {})
+    times = finishes(scenario, [(gpu, gpu + shift, GB, 0) for gpu in range(senders)])
+    assert times == pytest.approx([senders * GB / (links * LINK_RATE)] * senders, rel=0.01)
+
+
 TWO_PLANES = fabric(planes=2, transport={"base": "roce", "efficiency": 1})
 SURVIVORS = {
     "the NIC": fabric(transport={"base": "spectrum-x", "efficiency": 1}),

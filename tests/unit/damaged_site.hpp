@@ -2,6 +2,11 @@
 
 #pragma once
 
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <cstdio>
+#include <fstream>
 #include <map>
 #include <string>
 #include <tuple>
@@ -47,7 +52,31 @@ inline Shape experts(Overrides keys) {
   return {std::move(keys)};
 }
 
+/// A cable schedule, in a file that lasts as long as this object. It has three pods of eight nodes, each with a leaf
+/// for each rail and four spines, and 16 core switches.
+struct ThreePodsFile {
+  ThreePodsFile() {
+    std::ofstream file(path);
+    file << "from,from port,to,rate\n";
+    for (int nic = 0; nic < 192; ++nic)
+      file << fmt::format("gpu{:02},mlx5_{},leaf{},400G\n", nic / 8, nic % 8, (nic / 64 * 8) + (nic % 8));
+    for (int cable = 0; cable < 96; ++cable)
+      file << fmt::format("leaf{},{},spine{},400G\n", cable / 4, 20 + (cable % 4), (cable / 32 * 4) + (cable % 4));
+    for (int cable = 0; cable < 48; ++cable)
+      file << fmt::format("spine{},{},core{},400G\n", cable / 4, 20 + (cable % 4), cable % 16);
+  }
+  ThreePodsFile(const ThreePodsFile&) = delete;
+  ThreePodsFile& operator=(const ThreePodsFile&) = delete;
+  ~ThreePodsFile() { std::remove(path.c_str()); }
+
+  std::string path = fmt::format("{}three_pods_{}.csv", testing::TempDir(), getpid());
+};
+
 inline Shape shape_named(const std::string& name) {
+  if (name == "from_file") {
+    static const ThreePodsFile file;
+    return small({fmt::format("fabric={{topology='file', file='{}', file_format='csv'}}", file.path)});
+  }
   using enum PartKind;
   const std::string rails = "fabric={topology='rail-optimized', radix=16, oversubscription=[3]}";
   const std::string dragonfly = "fabric={topology='dragonfly-plus', radix=12, oversubscription=[1, 3]}";
@@ -190,7 +219,7 @@ inline auto all_damaged_sites() {
   return testing::Combine(
       testing::Values("rails", "pods", "interleaved", "sharded", "scattered", "planes", "spare_rail", "rail_only",
                       "optical_scale_up", "dragonfly", "non_minimal", "torus", "cubes", "scattered_cubes", "wide",
-                      "racks", "experts", "all_to_all", "dualpipe"),
+                      "racks", "experts", "all_to_all", "dualpipe", "from_file"),
       testing::Values("ecmp", "adaptive"));
 }
 

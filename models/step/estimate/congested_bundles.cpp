@@ -19,9 +19,11 @@ CongestedBundles::CongestedBundles(const Program& program) : first_buckets_{0} {
 
 bool CongestedBundles::store(PatternId pattern, std::uint32_t bundle, const BySample* byte_times) {
   const std::uint32_t buckets = first_buckets_[pattern + 1] - first_buckets_[pattern];
+  // Bundles are stored in ascending order, so neighbours share a bucket, which is then still in the cache.
+  constexpr std::uint32_t neighbours = 64;
   // This scales the upper 32 bits of the hash to the number of buckets, which avoids a division.
   const std::uint32_t bucket =
-      first_buckets_[pattern] + static_cast<std::uint32_t>(((mix(0, bundle) >> 32) * buckets) >> 32);
+      first_buckets_[pattern] + static_cast<std::uint32_t>(((mix(0, bundle / neighbours) >> 32) * buckets) >> 32);
   const std::span<const Congestion> old = std::ranges::equal_range(buckets_[bucket], bundle, {}, &Congestion::bundle);
   if (byte_times == nullptr ? old.empty() : !old.empty() && old.front().byte_times == *byte_times) return false;
   const Congestion now{bundle, byte_times != nullptr ? *byte_times : BySample{}};

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "program/link_pools.hpp"
+#include "step/estimate/drain_bundles.hpp"
 
 namespace lightcone {
 namespace {
@@ -87,8 +88,7 @@ std::size_t Contention::update(const LinkIndex& index, LinkIndex::Affected& affe
   }
   affected.vacated.clear();
   visits_ = 0;
-  affected.bundles.drain([&](std::uint32_t bundle) {
-    const std::span<const Entry> entries = index.entries_of(bundle);
+  drain_bundles(affected.bundles, index, [&](std::uint32_t bundle, std::span<const Entry> entries) {
     measured_.clear();
     for_each_pool(entries, [&](IdRange<LinkId> pool) { measure_pool(entries, pool); });
     if (measured_.empty() && !is_congested_[bundle]) return;

@@ -7,6 +7,7 @@
 
 #include "lightcone/random.hpp"
 #include "program/load.hpp"
+#include "step/estimate/drain_bundles.hpp"
 
 namespace lightcone {
 
@@ -33,8 +34,7 @@ ReducedProblem::ReducedProblem(const Program& program, const StepGraph& graph,
       }
     }
   }
-  bundles.drain([&](std::uint32_t bundle) {
-    const std::span<const LinkIndex::Entry> entries = index.entries_of(bundle);
+  drain_bundles(bundles, index, [&](std::uint32_t /*bundle*/, std::span<const LinkIndex::Entry> entries) {
     for_each_pool(entries,
                   [&](IdRange<LinkId> pool) { add_pool(entries, pool, router.fabric.payload_rate(pool.first).value); });
   });
