@@ -56,12 +56,22 @@ bool are_of_one_series(const std::vector<std::string_view>& words) {
          });
 }
 
+/// Returns true for n{01..10}, and for n01-n10, whose halves differ only in their last digits.
+bool is_foreign_range(std::string_view list) {
+  constexpr std::size_t none = std::string_view::npos;
+  if (list.find('{') != none && list.find("..") != none) return true;
+  const std::size_t dash = list.find('-', (list.size() / 2) - std::min<std::size_t>(list.size() / 2, 1));
+  if (dash == none) return false;
+  const auto stem_of = [](std::string_view name) { return name.substr(0, name.find_last_not_of("0123456789") + 1); };
+  const std::string_view first = list.substr(0, dash);
+  const std::string_view last = list.substr(dash + 1);
+  const std::string_view stem = stem_of(first);
+  return !stem.empty() && stem == stem_of(last) && stem != first && stem != last;
+}
+
 /// A name may have spaces, so these part hosts only if the hosts are of one series.
 std::vector<std::string> hosts_in(std::string_view list, std::size_t most, const std::string& place) {
-  const std::size_t dash = list.find('-', (list.size() / 2) - std::min<std::size_t>(list.size() / 2, 1));
-  const bool is_range = dash != std::string_view::npos && list.find_first_of(" ;,[") == std::string_view::npos &&
-                        are_of_one_series({list.substr(0, dash), list.substr(dash + 1)});
-  if (is_range || (list.find('{') != std::string_view::npos && list.find("..") != std::string_view::npos))
+  if (is_foreign_range(list))
     throw InputError(place, "looks like a range of hosts; write it as Slurm does, such as n[01-10]");
   const std::vector<std::string_view> words = words_of(list, " ;\t\r\n");
   try {

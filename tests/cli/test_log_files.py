@@ -85,6 +85,11 @@ def test_a_host_list_is_a_fault_on_each_host(lightcone):
     assert faults_by_cause(lightcone, text, ".csv") == [15]
 
 
+@pytest.mark.parametrize("host", ["b1c69b67-d454-4fc6-b02c-c729fa0b3ae9", "a12b-a34c", "r1n1-r2x"])
+def test_a_host_whose_halves_begin_alike_is_no_range(lightcone, host):
+    assert faults_by_cause(lightcone, f"start_h,end_h,nodes\n1,2,{host}\n", ".csv") == [1]
+
+
 def test_hosts_of_one_series_need_no_commas(lightcone):
     text = "start_h,end_h,nodes\n1,2,n1 n2 n[3-4]\n3,4,n5; n6\n5,6,rack1 node7\n7,8,gpu-8-a\n"
     assert faults_by_cause(lightcone, text, ".csv") == [8]

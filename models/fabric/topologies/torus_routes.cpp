@@ -60,15 +60,15 @@ bool Torus::pick_only(const Network& network, const Trip& trip, Route& route) co
 /// At each GPU a flow chooses among the directions that bring it nearer.
 bool Torus::walk(const Network& network, Vertex from, Vertex to, Chooser& chooser, Route& route) const {
   const Point there = point_of(to);
-  for (Point here = point_of(from); here != there;) {
+  for (Point here = point_of(from);;) {
     const NearerLegs choices = nearer_legs(here, there);
-    const auto [axis, direction, hops] = choices.at(chooser.next(size32(choices)));
+    if (choices.empty()) return true;
+    const auto [axis, direction, hops] = choices[chooser.next(size32(choices))];
     const Hop hop = hop_from(&network, here, axis, direction);
     if (weight_of(network, hop, route) == 0) return false;
     take(network, hop, 1, route);
     here[axis] = next_place(here[axis], sizes_[axis], direction == Direction::up);
   }
-  return true;
 }
 
 Torus::NearerLegs Torus::nearer_legs(const Point& from, const Point& to) const {
