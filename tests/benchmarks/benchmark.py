@@ -63,6 +63,7 @@ TABLES = {
     ],
     ("A further 54-day replica of 100,000 GPUs", "ECMP", "Adaptive"): [
         estimate_rows.speeds,
+        estimate_rows.full_racks,
         estimate_rows.from_file,
         estimate_rows.fixed_torus,
     ],
@@ -93,7 +94,7 @@ TABLES = {
     ],
 }
 # Each of these takes minutes, so they run only if they are named.
-LONG_ROWS = {"decision", "large_sweep"}
+LONG_ROWS = {"decision", "full_racks", "large_sweep"}
 
 
 def line_of(cells):

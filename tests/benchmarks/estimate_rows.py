@@ -86,9 +86,13 @@ def million():
 def speeds():
     cases = {name: (ONE_SITE, keys) for name, keys in FABRICS.items() if name != "torus"}
     cases |= {"1,400 NVL72 racks, with experts": (RACKS, []), "FSDP": (FSDP, [])}
-    cases["1,400 full NVL72 racks"] = RACKS, ["job={ep=24, dp=24696, global_batch=197568, check_memory=false}"]
     for name, (scenario, keys) in cases.items():
         yield name, *(share_of_yardstick(replicas(scenario, 3, *keys, routing)) for routing in ROUTINGS)
+
+
+def full_racks():
+    job = "job={ep=24, dp=24696, global_batch=197568, check_memory=false}"
+    yield "1,400 full NVL72 racks", *(share_of_yardstick(replicas(RACKS, 1, job, routing)) for routing in ROUTINGS)
 
 
 def from_file():
