@@ -12,6 +12,7 @@ namespace {
 
 TEST(FirstDraws, AreThoseOfEachPartsOwnStream) {
   std::vector<std::uint64_t> parts;
+  parts.reserve(10'007);
   for (std::uint64_t part = 0; part < 10'007; ++part) parts.push_back(mix(1, part));
   for (const auto& [least, most] : {std::pair(0.99, 1.0), {0.0, 0.02}, {0.0, 1.0}}) {
     std::vector<std::uint32_t> expected;
